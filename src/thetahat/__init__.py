@@ -1,0 +1,1 @@
+"""Maximum likelihood estimation that is right, or says why not."""

@@ -1,0 +1,1 @@
+"""Solvers and stable functions. Nothing here knows any statistics."""
