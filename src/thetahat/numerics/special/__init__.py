@@ -1,0 +1,25 @@
+"""Stable special functions with their first and second derivatives, in the convention of `numerics.jets`."""
+
+from thetahat.numerics.special.bessel import log_i0e
+from thetahat.numerics.special.elementary import deviance, expm1mx, exprel, log1mexp, log1prel, log_cloglog, softplus
+from thetahat.numerics.special.gamma import lgamma, log_factorial_rest, stirling
+from thetahat.numerics.special.normal import log_mills, log_ndtr
+from thetahat.numerics.special.zeta import log_hurwitz1p, log_zeta1p
+
+__all__ = [
+    "deviance",
+    "expm1mx",
+    "exprel",
+    "lgamma",
+    "log1mexp",
+    "log1prel",
+    "log_cloglog",
+    "log_factorial_rest",
+    "log_hurwitz1p",
+    "log_i0e",
+    "log_mills",
+    "log_ndtr",
+    "log_zeta1p",
+    "softplus",
+    "stirling",
+]

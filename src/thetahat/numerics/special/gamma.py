@@ -1,0 +1,88 @@
+"""The log-gamma function, and what is left of it once its large terms are taken out."""
+
+import numpy as np
+from scipy import special
+
+from thetahat.numerics.jets import Jet, Real
+from thetahat.numerics.special.pieces import either, horner, undefined
+
+HALF_LOG_2PI = 0.5 * float(np.log(2 * np.pi))
+BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510, 43867 / 798)  # B2, B4, ...
+
+_ASYMPTOTIC = 8  # Stirling's series holds from here up
+_VALUE = [b / (2 * n * (2 * n - 1)) for n, b in enumerate(BERNOULLI, 1)][::-1]
+_SLOPE = [-b / (2 * n) for n, b in enumerate(BERNOULLI, 1)][::-1]
+_CURVE = BERNOULLI[::-1]
+
+
+def lgamma(u: Real, *, wrt: tuple[int, ...] = ()) -> Jet:
+    """log Gamma(u), for u >= 0."""
+    return either(u < 0.0, undefined, _lgamma, u, wrt)
+
+
+def _lgamma(u: Real, wrt: tuple[int, ...]) -> Jet:
+    return (special.gammaln(u), special.psi(u), _trigamma(u)) if wrt else (special.gammaln(u),)
+
+
+def _trigamma(u: Real) -> Real:
+    if u.size < 128:
+        return special.zeta(2.0, abs(u))  # one call, but slow for each element, and unbounded for u < 0
+    inverse = 1.0 / (u + _ASYMPTOTIC)
+    square = inverse * inverse
+    total = inverse + square * (0.5 + inverse * horner(_CURVE, square))
+    for shift in range(_ASYMPTOTIC):
+        term = u + shift
+        term *= term
+        total += np.reciprocal(term, out=term)
+    return total
+
+
+def stirling(u: Real, *, wrt: tuple[int, ...] = ()) -> Jet:
+    """The error of Stirling's formula: lgamma(u) - (u - 1/2) log u + u - log(2 pi) / 2."""
+    return either(u >= _ASYMPTOTIC, _stirling_series, _stirling_plain, u, wrt)
+
+
+def _stirling_series(u: Real, wrt: tuple[int, ...]) -> Jet:
+    inverse = 1.0 / u
+    square = inverse * inverse
+    value = horner(_VALUE, square) * inverse
+    if not wrt:
+        return (value,)
+    return value, horner(_SLOPE, square) * square, horner(_CURVE, square) * square * inverse
+
+
+def _stirling_plain(u: Real, wrt: tuple[int, ...]) -> Jet:
+    log, above = np.log(u), u + 1.0  # the step up takes the pole at zero out of the gamma functions
+    value = special.gammaln(above) - (u + 0.5) * log + u - HALF_LOG_2PI
+    if not wrt:
+        return (value,)
+    half = 0.5 / u
+    return value, special.psi(above) - log - half, _trigamma(above) + (half - 1.0) / u
+
+
+def log_factorial_rest(x: Real, *, wrt: tuple[int, ...] = ()) -> Jet:
+    """lgamma(x + 1) - x log x + x, which is 0 at x = 0."""
+    if wrt or not x.ndim:
+        return _rest(x, wrt)
+    count = x.clip(0, _RESTS.size - 1).astype(np.intp)
+    return either(count == x, lambda _, count: (_RESTS.take(count, mode="clip"),), lambda x, _: _rest(x, ()), x, count)
+
+
+def _rest(x: Real, wrt: tuple[int, ...]) -> Jet:
+    return either(x >= _ASYMPTOTIC, _rest_series, _rest_plain, x, wrt)
+
+
+def _rest_series(x: Real, wrt: tuple[int, ...]) -> Jet:
+    error = _stirling_series(x, wrt)
+    value = error[0] + 0.5 * np.log(x) + HALF_LOG_2PI
+    return (value, error[1] + 0.5 / x, error[2] - 0.5 / (x * x)) if wrt else (value,)
+
+
+def _rest_plain(x: Real, wrt: tuple[int, ...]) -> Jet:
+    factorial = _lgamma(x + 1.0, wrt)
+    value = factorial[0] - special.xlogy(x, x) + x
+    return (value, factorial[1] - np.log(x), factorial[2] - 1.0 / x) if wrt else (value,)
+
+
+with np.errstate(all="ignore"):
+    _RESTS = _rest(np.arange(1024.0), ())[0]

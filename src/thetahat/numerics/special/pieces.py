@@ -1,0 +1,66 @@
+"""Tools for writing a piecewise formula once, for scalars and arrays alike."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from thetahat.numerics.jets import Jet, Real
+
+
+def either(chosen: Any, first: Callable[..., Jet], second: Callable[..., Jet], *args: Any) -> Jet:
+    """The jet `first(*args)` where `chosen` holds, and `second(*args)` elsewhere.
+
+    The commoner formula runs on everything and the other is patched in, so each must return new, distinct arrays.
+    """
+    if not chosen.ndim:
+        return first(*args) if chosen else second(*args)
+    count = np.count_nonzero(chosen)
+    if count == chosen.size:
+        return first(*args)
+    if not count:
+        return second(*args)
+    if 2 * count > chosen.size:
+        chosen, first, second = ~chosen, second, first
+    jet = second(*args)
+    places = chosen.ravel().nonzero()[0]
+    for part, patch in zip(jet, first(*[pick(arg, chosen.shape, places) for arg in args])):
+        part.put(places, patch)
+    return jet
+
+
+def pick(arg: Any, shape: tuple[int, ...], places: Real) -> Any:
+    """The elements of a broadcast array at flat `places`. Anything but an array stands for all places."""
+    if not isinstance(arg, np.ndarray):
+        return arg
+    return (arg if arg.shape == shape else np.broadcast_to(arg, shape)).take(places)
+
+
+def undefined(x: Real, wrt: tuple[int, ...]) -> Jet:
+    """The jet of a unary function outside its domain."""
+    return (x * np.nan, x * np.nan, x * np.nan) if wrt else (x * np.nan,)
+
+
+def horner(coefficients: Sequence[float], x: Real) -> Real:
+    """A polynomial of degree one or more, highest power first."""
+    if not x.ndim:
+        point, value = float(x), 0.0
+        for coefficient in coefficients:
+            value = value * point + coefficient
+        return np.float64(value)
+    total = x * coefficients[0]
+    for coefficient in coefficients[1:-1]:
+        total += coefficient
+        total *= x
+    total += coefficients[-1]
+    return total
+
+
+def power_series(coefficients: Sequence[float]) -> Callable[[Real, tuple[int, ...]], Jet]:
+    """The jet of a polynomial, lowest power first."""
+    value, slope, curve = (np.polyder(np.array(coefficients[::-1], float), order).tolist() for order in range(3))
+
+    def jet(x: Real, wrt: tuple[int, ...]) -> Jet:
+        return (horner(value, x), horner(slope, x), horner(curve, x)) if wrt else (horner(value, x),)
+
+    return jet
