@@ -1,0 +1,24 @@
+"""Where columns come from: arrays, frames and files. No library but NumPy is imported until it is needed."""
+
+from os import PathLike
+from typing import Any
+
+from thetahat.data.sources.columns import as_column
+from thetahat.data.sources.frames import open_frame
+from thetahat.data.sources.options import File
+from thetahat.data.table import Table
+
+__all__ = ["File", "as_column", "open_table"]
+
+
+def open_table(data: Any) -> Table:
+    """Open a mapping of columns, a data frame, a path or glob, "-" for standard input, a File or a Table."""
+    if isinstance(data, dict):
+        return open_frame(data)
+    if isinstance(data, (str, PathLike, File)):
+        from thetahat.data.sources.files import open_files
+
+        return open_files(data if isinstance(data, File) else File(data))
+    if hasattr(type(data), "numeric_names"):
+        return data
+    return open_frame(data)

@@ -1,0 +1,162 @@
+"""Tables that the caller already holds: mappings of columns, and data frames both eager and lazy."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from thetahat.data.sources.columns import as_column, is_from
+from thetahat.data.sources.names import position_of
+from thetahat.data.table import CHUNK_CELLS, LARGE_BYTES, Column, Rows, Table, counted_from
+from thetahat.errors import InputError
+
+_FROM_ONE = counted_from(1)
+
+
+def open_frame(data: Any) -> Table:
+    if isinstance(data, Mapping):
+        keys = list(data)
+        return MemoryTable(keys, lambda i: data[keys[i]])
+    if is_from(data, "pandas", "DataFrame"):
+        keys = data.columns.tolist()
+        return MemoryTable(keys, lambda i: data[keys[i]] if data.columns.is_unique else data.iloc[:, i])
+    if is_from(data, "polars", "DataFrame"):
+        return MemoryTable(data.columns, data.to_series)
+    if is_from(data, "polars", "LazyFrame"):
+        return LazyTable(data)
+    if is_from(data, "pyarrow", "Table", "RecordBatch"):
+        return MemoryTable(data.column_names, data.column)
+    if is_from(data, "dask.dataframe", "DataFrame"):
+        return DaskTable(data)
+    if isinstance(data, np.ndarray) and (fields := data.dtype.names):
+        return MemoryTable(fields, lambda i: data[fields[i]])
+
+    import narwhals
+
+    frame = narwhals.from_native(data, pass_through=True)
+    if not isinstance(frame, (narwhals.DataFrame, narwhals.LazyFrame)):
+        raise InputError(
+            f"data must be a data frame, a mapping of columns or a path; it is of type {type(data).__name__}. "
+            "Pass a plain list or array of values as x, without data."
+        )
+    names = frame.collect_schema().names()
+    whole = frame.collect() if isinstance(frame, narwhals.LazyFrame) else frame
+    return MemoryTable(names, lambda i: whole[names[i]].to_native())
+
+
+class MemoryTable:
+    """Columns in memory; `column_at` fetches one by position."""
+
+    is_large = False  # reading shares the caller's memory
+
+    def __init__(self, names: Sequence[object], column_at: Callable[[int], Any]) -> None:
+        self.names = list(map(str, names))
+        self._column_at = column_at
+        self._taken: dict[int, Column] = {}  # a generator gives its values only once
+
+    def _column(self, position: int) -> Column:
+        if position not in self._taken:
+            self._taken[position] = as_column(self._column_at(position), self.names[position])
+        return self._taken[position]
+
+    def numeric_names(self) -> list[str]:
+        return [name for i, name in enumerate(self.names) if self._column(i).values.dtype.kind in "fi"]
+
+    def read(self, names: Sequence[str]) -> Rows:
+        columns = {name: self._column(position_of(name, self.names)) for name in names}
+        if len(columns) > 1 and len({len(column.values) for column in columns.values()}) > 1:
+            lengths = ", ".join(f"{column.name!r} has {len(column.values):,}" for column in columns.values())
+            raise InputError(f"The columns differ in their number of rows: {lengths}.")
+        return Rows(columns, _FROM_ONE)
+
+    def chunks(self, names: Sequence[str]) -> Iterator[Rows]:
+        columns = self.read(names).columns
+        length = max((len(column.values) for column in columns.values()), default=0)
+        step = rows_per_chunk(len(columns))
+        for start in range(0, max(length, 1), step):
+            part = {name: _sliced(column, slice(start, start + step)) for name, column in columns.items()}
+            yield Rows(part, counted_from(start + 1))
+
+
+def rows_per_chunk(columns: int) -> int:
+    return max(CHUNK_CELLS // max(columns, 1), 1)
+
+
+def _sliced(column: Column, rows: slice) -> Column:
+    censoring = None if column.censoring is None else column.censoring[rows]
+    return Column(column.name, column.values[rows], censoring, column.levels)
+
+
+class LazyTable:
+    """A Polars query, run for just the columns that are asked for."""
+
+    def __init__(self, frame: Any) -> None:
+        self._frame = frame
+        self._schema = frame.collect_schema()
+        self.names: list[str] = self._schema.names()
+
+    @cached_property
+    def is_large(self) -> bool:
+        import polars as pl
+
+        limit = LARGE_BYTES // (8 * max(len(self.names), 1))
+        return self._frame.head(limit + 1).select(pl.len()).collect(engine="streaming").item() > limit
+
+    def numeric_names(self) -> list[str]:
+        return [name for name, dtype in self._schema.items() if dtype.is_numeric()]
+
+    def read(self, names: Sequence[str]) -> Rows:
+        return open_frame(self._select(names).collect()).read(names)
+
+    def chunks(self, names: Sequence[str]) -> Iterator[Rows]:
+        first = 1
+        for batch in steady_types(self._select(names)).collect_batches(chunk_size=rows_per_chunk(len(names))):
+            yield Rows(open_frame(batch).read(names).columns, counted_from(first))
+            first += batch.height
+
+    def _select(self, names: Sequence[str]) -> Any:
+        import polars as pl
+
+        return self._frame.select(pl.nth(sorted({position_of(name, self.names) for name in names})))
+
+
+def steady_types(query: Any) -> Any:
+    """Make floats of the integers and booleans that have a gap anywhere, so that all chunks have the same types."""
+    import polars as pl
+
+    whole = [i for i, dtype in enumerate(query.collect_schema().dtypes()) if dtype.is_integer() or dtype == pl.Boolean]
+    if not whole:
+        return query
+    gaps = query.select(pl.nth(whole).null_count()).collect(engine="streaming").row(0)
+    return query.with_columns(pl.nth(i).cast(pl.Float64) for i, count in zip(whole, gaps) if count)
+
+
+class DaskTable:
+    """A Dask frame. `chunks` brings its partitions here one by one; `select` lets work go to them instead."""
+
+    is_large = True
+
+    def __init__(self, frame: Any) -> None:
+        self._frame = frame
+        self.names = list(map(str, frame.columns))
+
+    def numeric_names(self) -> list[str]:
+        return [name for name, dtype in zip(self.names, self._frame.dtypes) if dtype.kind in "iuf"]
+
+    def select(self, names: Sequence[str]) -> Any:
+        """The Dask frame of these columns; `open_table(partition).read(names)` reads each of its partitions."""
+        positions = sorted({position_of(name, self.names) for name in names})
+        return self._frame[[self._frame.columns[i] for i in positions]]
+
+    def read(self, names: Sequence[str]) -> Rows:
+        return open_frame(self.select(names).compute()).read(names)
+
+    def chunks(self, names: Sequence[str]) -> Iterator[Rows]:
+        frame = self.select(names)
+        nullable = [key for key, dtype in frame.dtypes.items() if dtype.kind in "iub" and hasattr(dtype, "na_value")]
+        first = 1
+        for partition in frame.to_delayed():
+            part = partition.compute().astype(dict.fromkeys(nullable, "Float64"))
+            yield Rows(open_frame(part).read(names).columns, counted_from(first))
+            first += len(part)
