@@ -3,6 +3,8 @@
 from thetahat.numerics.special.bessel import log_i0e
 from thetahat.numerics.special.elementary import deviance, expm1mx, exprel, log1mexp, log1prel, log_cloglog, softplus
 from thetahat.numerics.special.gamma import lgamma, log_factorial_rest, stirling
+from thetahat.numerics.special.incomplete_beta import log_beta_p, log_t_sf
+from thetahat.numerics.special.incomplete_gamma import log_gamma_p, log_gamma_q
 from thetahat.numerics.special.normal import log_mills, log_ndtr
 from thetahat.numerics.special.zeta import log_hurwitz1p, log_zeta1p
 
@@ -13,12 +15,16 @@ __all__ = [
     "lgamma",
     "log1mexp",
     "log1prel",
+    "log_beta_p",
     "log_cloglog",
     "log_factorial_rest",
+    "log_gamma_p",
+    "log_gamma_q",
     "log_hurwitz1p",
     "log_i0e",
     "log_mills",
     "log_ndtr",
+    "log_t_sf",
     "log_zeta1p",
     "softplus",
     "stirling",

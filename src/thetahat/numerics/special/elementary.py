@@ -120,12 +120,12 @@ def deviance(x: Real, t: Real, *, wrt: tuple[int, ...] = ()) -> Jet:
     slope = mean - x
     gap = t - np.log(x + (x == 0.0))
     value = slope - x * gap
-    # The plain form is off by x |t| roundings, which matters only for a large x close to its mean.
-    value = either(value < 1e-3 * x, _deviance_close, lambda x, gap, value: (value,), x, gap, value)[0]
+    # The plain form is off by x |t| roundings, which matters only for an x close to its mean.
+    value = either(value < 0.05 * x, _deviance_close, lambda x, gap, value: (value,), x, gap, value)[0]
     if not wrt:
         return (value,)
     return value, slope, mean if mean.shape == slope.shape else np.full(slope.shape, mean)
 
 
 def _deviance_close(x: Real, gap: Real, _: Real) -> Jet:
-    return (x * gap * gap * horner(_EXPM1MX, gap),)
+    return (x * expm1mx(gap)[0],)

@@ -13,6 +13,13 @@ _ASYMPTOTIC = 8  # Stirling's series holds from here up
 _VALUE = [b / (2 * n * (2 * n - 1)) for n, b in enumerate(BERNOULLI, 1)][::-1]
 _SLOPE = [-b / (2 * n) for n, b in enumerate(BERNOULLI, 1)][::-1]
 _CURVE = BERNOULLI[::-1]
+_LGAMMA1P = [(-1) ** n * float(special.zeta(n)) / n for n in range(15, 1, -1)] + [-np.euler_gamma, 0.0]
+
+_SHIFTS = np.arange(float(_ASYMPTOTIC))[:, None]
+_POWERS = -np.arange(1.0, 2 * len(BERNOULLI) + 2)[:, None]
+_STIRLING = np.zeros((3, len(_POWERS)))  # the series of lgamma, digamma and trigamma in these powers
+_STIRLING[0, :-1:2], _STIRLING[1, 1::2], _STIRLING[2, 2::2] = _VALUE[::-1], _SLOPE[::-1], BERNOULLI
+_STIRLING[1, 0], _STIRLING[2, :2] = -0.5, (1.0, 0.5)
 
 
 def lgamma(u: Real, *, wrt: tuple[int, ...] = ()) -> Jet:
@@ -35,6 +42,25 @@ def _trigamma(u: Real) -> Real:
         term *= term
         total += np.reciprocal(term, out=term)
     return total
+
+
+def lgamma1p(u: Real, *, wrt: tuple[int, ...] = ()) -> Jet:
+    """lgamma(1 + u), with relative accuracy near zero."""
+    jet = _lgamma(1.0 + u, wrt)
+    return *either(abs(u) < 0.1, lambda u, _: (horner(_LGAMMA1P, u),), lambda _, plain: (plain,), u, jet[0]), *jet[1:]
+
+
+def lgamma_rise(u: Real, step: Real, *, derivatives: bool = True) -> Jet:
+    """The jet of lgamma at u + step less that at u, however small the step. For scalars and vectors."""
+    start, far = u + _SHIFTS, u + _ASYMPTOTIC
+    ratio, log = step / start, np.log1p(step / far)
+    series = _STIRLING @ (far**_POWERS * np.expm1(_POWERS * log))
+    value = series[0] + ((far - 0.5) * log + step * (np.log(far + step) - 1.0)) - np.log1p(ratio).sum(0)
+    if not derivatives:
+        return (value,)
+    inverse = 1.0 / (start + step)
+    gap = ratio * inverse
+    return value, series[1] + log + gap.sum(0), series[2] - (gap * (inverse + 1.0 / start)).sum(0)
 
 
 def stirling(u: Real, *, wrt: tuple[int, ...] = ()) -> Jet:
