@@ -173,3 +173,11 @@ def test_a_bad_shape_gives_nan(bad):
     one = np.float64(1)
     for jet in (log_gamma_q(bad, ROWS), log_beta_p(bad, one, ROWS), log_beta_p(one, bad, ROWS), log_t_sf(ROWS, bad)):
         assert np.isnan(jet).all()
+
+
+def test_wild_input_never_raises_or_gives_a_probability_above_one():
+    wild = np.array([-np.inf, -1e308, -1, 0, 5e-324, 1e-200, 1, 1e100, 1e308, np.inf, np.nan])
+    a, b, t = np.meshgrid(wild, wild, wild, sparse=True)
+    for jet in (log_gamma_p(a, t, wrt=(0, 1)), log_beta_p(a, b, t, wrt=(0, 1, 2)), log_t_sf(t, a, wrt=(0, 1))):
+        assert not (jet[0] > 1e-13).any()
+    assert log_beta_p(wild[:0], wild[6], wild[6], wrt=(0,))[2].shape == (0,)

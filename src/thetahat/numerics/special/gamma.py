@@ -28,20 +28,24 @@ def lgamma(u: Real, *, wrt: tuple[int, ...] = ()) -> Jet:
 
 
 def _lgamma(u: Real, wrt: tuple[int, ...]) -> Jet:
-    return (special.gammaln(u), special.psi(u), _trigamma(u)) if wrt else (special.gammaln(u),)
+    return (special.gammaln(u), *_polygammas(u)) if wrt else (special.gammaln(u),)
 
 
-def _trigamma(u: Real) -> Real:
-    if u.size < 128:
-        return special.zeta(2.0, abs(u))  # one call, but slow for each element, and unbounded for u < 0
-    inverse = 1.0 / (u + _ASYMPTOTIC)
+def _polygammas(u: Real) -> Jet:
+    """Digamma and trigamma. SciPy's are the quicker for a few elements only."""
+    if u.size < 200:
+        return special.psi(u), special.zeta(2.0, abs(u))  # zeta's work is unbounded for u < 0
+    far = u + _ASYMPTOTIC
+    inverse = 1.0 / far
     square = inverse * inverse
-    total = inverse + square * (0.5 + inverse * horner(_CURVE, square))
+    digamma = np.log(far) - 0.5 * inverse + square * horner(_SLOPE, square)
+    trigamma = inverse + square * (0.5 + inverse * horner(_CURVE, square))
     for shift in range(_ASYMPTOTIC):
-        term = u + shift
-        term *= term
-        total += np.reciprocal(term, out=term)
-    return total
+        np.reciprocal(np.add(u, shift, out=far), out=inverse)
+        digamma -= inverse
+        inverse *= inverse
+        trigamma += inverse
+    return digamma, trigamma
 
 
 def lgamma1p(u: Real, *, wrt: tuple[int, ...] = ()) -> Jet:
@@ -82,8 +86,8 @@ def _stirling_plain(u: Real, wrt: tuple[int, ...]) -> Jet:
     value = special.gammaln(above) - (u + 0.5) * log + u - HALF_LOG_2PI
     if not wrt:
         return (value,)
-    half = 0.5 / u
-    return value, special.psi(above) - log - half, _trigamma(above) + (half - 1.0) / u
+    half, (digamma, trigamma) = 0.5 / u, _polygammas(above)
+    return value, digamma - log - half, trigamma + (half - 1.0) / u
 
 
 def log_factorial_rest(x: Real, *, wrt: tuple[int, ...] = ()) -> Jet:

@@ -20,12 +20,14 @@ def log_beta_p(a: Real, b: Real, t: Real, *, wrt: tuple[int, ...] = ()) -> Jet:
 
 
 def _log_lower(a: Real, b: Real, t: Real, wrt: tuple[int, ...]) -> Real:
-    return tails.split(np.isfinite(t) & ((a > 0.0) & (b > 0.0) & (a + b < np.inf)), _inside, _edge, a, b, t, wrt)
+    positive = a + b < 1e300 * np.minimum(a, b)  # and finite, with a ratio that does not overflow
+    return tails.split(np.isfinite(t) & positive, _inside, _edge, a, b, t, wrt)
 
 
 def _edge(a: Real, b: Real, t: Real, wrt: tuple[int, ...]) -> Real:
     valid = (a >= 0.0) & (b >= 0.0) & (a + b > 0.0) & (a + b < np.inf) & ~np.isnan(t)
-    return tails.limit((a == 0.0) | ((b > 0.0) & (t > 0.0)), valid, wrt)
+    at_end = (a == 0.0) | (b == 0.0) | np.isinf(t)
+    return tails.limit((a == 0.0) | ((b > 0.0) & (t > 0.0)), valid & at_end, wrt)
 
 
 def _inside(a: Real, b: Real, t: Real, wrt: tuple[int, ...]) -> Real:

@@ -14,18 +14,26 @@ _ROOT_HALF, _ROOT_HALF_PI = 0.5**0.5, (np.pi / 2) ** 0.5
 
 def log_ndtr(z: Real, *, wrt: tuple[int, ...] = ()) -> Jet:
     """log Phi(z)."""
-    return either(z < -_FAR, _log_ndtr_far, _log_ndtr_plain, z) if wrt else (special.log_ndtr(z),)
+    return either(z < -_FAR, _log_ndtr_far, _log_ndtr_plain, z, wrt)
 
 
-def _log_ndtr_plain(z: Real) -> Jet:
-    value = special.log_ndtr(z)
+def _log_ndtr_plain(z: Real, wrt: tuple[int, ...]) -> Jet:
+    if z.size < 200:
+        value = special.log_ndtr(z)
+    else:  # more calls, but half the time for each element
+        tail = special.ndtr(-abs(z))
+        value = np.where(z < 0.0, np.log(tail), np.log1p(-tail))
+    if not wrt:
+        return (value,)
     z = np.minimum(z, 40.0)  # the density is zero by then, and 0 * inf is not
     slope = np.exp(-0.5 * z * z - HALF_LOG_2PI - value)
     return value, slope, -slope * (slope + z)
 
 
-def _log_ndtr_far(z: Real) -> Jet:
-    value, slope, curve = _log_mills_far(-z, (0,))
+def _log_ndtr_far(z: Real, wrt: tuple[int, ...]) -> Jet:
+    if not wrt:
+        return (special.log_ndtr(z),)
+    value, slope, curve = _log_mills_far(-z, wrt)
     return value - 0.5 * z * z - HALF_LOG_2PI, -slope - z, curve - 1.0
 
 
