@@ -6,9 +6,9 @@ from typing import Any
 from thetahat.data.sources.columns import as_column
 from thetahat.data.sources.frames import open_frame
 from thetahat.data.sources.options import File
-from thetahat.data.table import Table
+from thetahat.data.table import Column, Table
 
-__all__ = ["File", "as_column", "open_table"]
+__all__ = ["File", "as_column", "open_table", "parse_values"]
 
 
 def open_table(data: Any) -> Table:
@@ -22,3 +22,10 @@ def open_table(data: Any) -> Table:
     if hasattr(type(data), "numeric_names"):
         return data
     return open_frame(data)
+
+
+def parse_values(text: str, name: str = "values") -> Column:
+    """Read values typed on one line: "2,0,3", "1.5 <0.5 2", "yes,no", or with decimal commas "1,5; 2,5"."""
+    from thetahat.data.sources.values import read_values
+
+    return read_values(text, name)

@@ -4,6 +4,7 @@ import numbers
 import struct
 import sys
 from collections.abc import Iterable, Mapping, Set
+from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,7 @@ def _not_one_column(name: str, shape: tuple[int, ...]) -> InputError:
 def _from_list(values: list | tuple, name: str) -> Column:
     first = values[0] if values else None
     if isinstance(first, (list, tuple, np.ndarray)):  # rows of one value each are a column
-        values = [item[0] if np.iterable(item) and len(item) == 1 else item for item in values]
+        values = [item[0] if type(item) is type(first) and length_hint(item) == 1 else item for item in values]
     for code in "d" if isinstance(first, float) else "qd" if type(first) is int else "":
         try:  # as fast as NumPy's conversions, and unlike them it refuses text and never rounds to an integer
             packed = struct.Struct(f"{len(values)}{code}").pack(*values)

@@ -18,6 +18,8 @@ class File:
         separator: The character between fields, or "tab" or "space".
         decimal: The decimal mark, "." or ",". The other one then separates thousands.
         header: The number of the row that holds the column names, from 1; 0 if there is none.
+        keep_totals: Read rows that look like totals as data.
+        keep_case: Keep labels apart that differ only in letter case, such as the genotypes "Aa" and "aa".
     """
 
     path: str | PathLike[str]
@@ -27,6 +29,8 @@ class File:
     separator: str | None = None
     decimal: str | None = None
     header: int | None = None
+    keep_totals: bool = False
+    keep_case: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.path, (str, PathLike)):
@@ -44,5 +48,5 @@ class File:
 
 def option(name: str, value: object) -> str:
     """How to give an option, for messages that both the command line and Python show."""
-    typed = value if str(value).isalnum() else repr(value)
-    return f"--{name} {typed} (in Python, th.File(path, {name}={value!r}))"
+    typed = "" if value is True else f" {value}" if str(value).isalnum() else f" {value!r}"
+    return f"--{name.replace('_', '-')}{typed} (in Python, th.File(path, {name}={value!r}))"

@@ -1,0 +1,220 @@
+"""From a file's cells to a Column. Every reader, fast or slow, ends here, so a cell means the same in all of them."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from thetahat.data.sources.names import folded, listed
+from thetahat.data.sources.numerals import (
+    MISSING_LABELS,
+    decimal_mark,
+    evidence,
+    is_missing,
+    mostly_numbers,
+    numeral,
+)
+from thetahat.data.sources.options import File, option
+from thetahat.data.table import Column
+from thetahat.errors import InputError
+
+_EXACT_INTEGERS = 2**53
+
+
+@dataclass
+class Cells:
+    """Part of a column: the plain numbers, read in bulk, and each distinct other cell once, to be read with care."""
+
+    numbers: np.ndarray  # NaN where the cell is empty or among `others`
+    others: list[Any] = field(default_factory=list)
+    codes: np.ndarray | None = None  # each row's position in `others`, or -1
+
+    def spread(self, per_other: Sequence[object], elsewhere: object, dtype: type) -> np.ndarray:
+        """One value for each of `others` -> one for each row."""
+        table: np.ndarray = np.fromiter((*per_other, elsewhere), dtype, len(per_other) + 1)
+        return table[np.full(len(self.numbers), -1) if self.codes is None else self.codes]
+
+    def kept(self, keep: np.ndarray) -> "Cells":
+        if self.codes is None:
+            return Cells(self.numbers[keep])
+        codes = self.codes[keep]
+        used = np.flatnonzero(np.bincount(codes + 1, minlength=len(self.others) + 1)[1:])
+        renumbered = np.full(len(self.others) + 1, -1)
+        renumbered[used] = np.arange(len(used))
+        return Cells(self.numbers[keep], [self.others[i] for i in used], renumbered[codes])
+
+    def floats(self, decimal: str | None) -> np.ndarray:
+        """Each cell's number, or NaN."""
+        if self.codes is None:
+            return self.numbers
+        numerals = [numeral(cell) if isinstance(cell, str) else None for cell in self.others]
+        values = [read.value(decimal) if read else None for read in numerals]
+        return np.where(self.codes < 0, self.numbers, self.spread(values, np.nan, float))
+
+
+def cells_of_list(items: Sequence[Any], numeric: bool | None, decimal: str | None) -> Cells:
+    """Cells from text, or from a format that also has numbers, booleans and dates of its own."""
+    kinds = set(map(type, items))
+    if numeric and (kinds <= {int, float} or (kinds == {str} and "_" not in "".join(items))):
+        for dtype, allowed in ((np.int64, float not in kinds), (np.float64, str not in kinds or decimal == ".")):
+            try:
+                if allowed:
+                    return Cells(np.array(items, dtype=dtype))
+            except (ValueError, OverflowError):
+                continue
+    numbers = np.full(len(items), np.nan)
+    if kinds != {str}:
+        if numeric is not False:
+            numbers[:] = [item if type(item) in (int, float) else np.nan for item in items]
+        items = [None if number == number else _as_text(item) for item, number in zip(items, numbers.tolist())]
+    positions = {item: i for i, item in enumerate(dict.fromkeys(item for item in items if item is not None))}
+    return Cells(numbers, list(positions), np.array([positions.get(item, -1) for item in items], dtype=np.int64))
+
+
+def _as_text(item: Any) -> object:
+    """A typed cell as a CSV file would have it; dates and times stay as they are."""
+    if isinstance(item, bool):
+        return str(item).lower()
+    if isinstance(item, float):
+        return repr(item).removesuffix(".0")
+    return str(item) if isinstance(item, (int, list, dict)) else item
+
+
+def cells_of_series(series: Any, numeric: bool | None, decimal: str | None) -> Cells:
+    """Cells from a Polars series of text or numbers."""
+    import polars as pl
+
+    if series.dtype != pl.String:
+        return Cells(series.to_numpy())
+    numbers = np.full(len(series), np.nan)
+    if numeric:
+        bare = series.str.strip_chars()
+        read = bare.cast(pl.Int64, strict=False)
+        if decimal and read.null_count():
+            if decimal == ",":  # a point separates thousands here: spoil such cells, to have their groups checked
+                bare = bare.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
+            read = bare.cast(pl.Float64, strict=False)
+        numbers, series = read.to_numpy(), pl.select(pl.when(read.is_null()).then(series)).to_series()
+    others = series.drop_nulls().unique(maintain_order=True)
+    if others.is_empty():
+        return Cells(numbers)
+    codes = series.cast(pl.Enum(others)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+    return Cells(numbers, others.to_list(), codes)
+
+
+class ColumnReader:
+    """Reads one column, part after part and file after file, keeping to what the earlier parts decided."""
+
+    def __init__(self, options: File) -> None:
+        self._options = options
+        self.name = ""
+        self.numeric: bool | None = None
+        self.decimal = options.decimal
+        self._marks_elsewhere: Callable[[], set[str]] = set
+        self._separator: str | None = None
+        self._currency = ""
+        self._labels: dict[str, str | None] = {}  # each spelling met -> its label
+        self._by_key: dict[str, str] = {}
+        self._respelled: dict[str, str] = {}
+
+    def begin(
+        self,
+        name: str,
+        sample: Sequence[object],
+        marks_elsewhere: Callable[[], set[str]] = set,
+        separator: str | None = None,
+    ) -> None:
+        """Start on a file, given some of this column's cells in it."""
+        self.name, self._marks_elsewhere, self._separator = self.name or name, marks_elsewhere, separator
+        if self.numeric is None:
+            self.numeric = mostly_numbers(sample)
+        self.decimal = self._options.decimal
+        if self.numeric and not self.decimal:
+            own = evidence(sample)
+            self.decimal = own.shown or (decimal_mark(own, marks_elsewhere(), separator) if own.two_ways else None)
+
+    def read(self, cells: Cells, place: Callable[[int], str]) -> Column:
+        if self.numeric is None:
+            self.numeric = mostly_numbers(cells.others) if np.isnan(cells.numbers).all() else True
+        if self.numeric is False:
+            return Column(self.name, cells.spread(self._unified(cells), None, object))
+        if cells.codes is None or not cells.others:
+            return Column(self.name, cells.numbers)
+        return self._read_numbers(cells, cells.codes, place)
+
+    def _read_numbers(self, cells: Cells, codes: np.ndarray, place: Callable[[int], str]) -> Column:
+        def refusal(i: int, cause: str) -> InputError:
+            where = place(int(np.argmax(codes == i)))
+            return InputError(f"{cells.others[i].strip()!r} in column {self.name!r}, {where}, {cause}")
+
+        if not self.decimal and ((own := evidence(cells.others)).shown or own.two_ways):
+            self.decimal = own.shown or decimal_mark(own, self._marks_elsewhere(), self._separator)
+            if not self.decimal:
+                raise refusal(
+                    [str(cell).strip() for cell in cells.others].index(own.two_ways[0]),
+                    "is ambiguous: its mark could be a decimal mark or separate thousands. "
+                    f"Name the file's decimal mark with {option('decimal', '.')}, or with ',' likewise.",
+                )
+        values, censoring, bad = [np.nan] * len(cells.others), [0] * len(cells.others), {}
+        for i, cell in enumerate(cells.others):
+            read = numeral(cell) if isinstance(cell, str) else None
+            if read and (value := read.value(self.decimal)) is not None:
+                values[i], censoring[i] = value, read.censoring
+                self._currency = self._currency or read.currency
+                if read.currency not in ("", self._currency):
+                    raise refusal(i, f"is in another currency than the amounts in {self._currency} before it.")
+            elif not is_missing(cell):
+                bad[i] = self._label(cell) if isinstance(cell, str) else cell
+        numbers = np.where(codes < 0, cells.numbers, cells.spread(values, np.nan, float))
+        if bad:  # kept in place, for the caller to name them or to take them as labels
+            words = cells.spread([bad.get(i) for i in range(len(values))], None, object)
+            numbers = np.where(np.isnan(numbers), words, numbers)
+        return Column(self.name, numbers, cells.spread(censoring, 0, np.int8) if any(censoring) else None)
+
+    def _unified(self, cells: Cells) -> list[object]:
+        """The label of each distinct cell. The commonest spelling goes first, and so names its label."""
+        if cells.codes is not None:
+            counts = np.bincount(cells.codes + 1, minlength=len(cells.others) + 1)[1:]
+            new = {cell: n for cell, n in zip(cells.others, counts.tolist()) if cell not in self._labels}
+            for cell, _ in Counter(new).most_common():
+                if isinstance(cell, str):
+                    self._label(cell)
+        return [self._labels.get(cell, cell) for cell in cells.others]
+
+    def _label(self, cell: str) -> str | None:
+        if cell not in self._labels:
+            text, key = " ".join(cell.split()), folded(cell)
+            label = self._by_key.setdefault(text if self._options.keep_case else key, text)
+            self._labels[cell] = None if key in MISSING_LABELS else label
+            if label != text and key not in MISSING_LABELS:
+                self._respelled[text] = label
+        return self._labels[cell]
+
+    def notes(self) -> list[str]:
+        if not self._respelled:
+            return []
+        spellings, labels = listed(list(self._respelled), 5), listed(list(self._respelled.values()), 5)
+        return [
+            f"In column {self.name!r}, read {spellings} as {labels}. "
+            f"To keep them apart, use {option('keep_case', True)}."
+        ]
+
+
+def whole_numbers_as_integers(column: Column) -> Column:
+    values = column.values
+    if values.dtype.kind == "f":
+        for part in (values[:100], values):
+            if not (np.array_equal(part, np.rint(part)) and np.abs(part).max() <= _EXACT_INTEGERS):
+                return column
+        return replace(column, values=values.astype(np.int64))
+    return column
+
+
+def integers_as_floats(column: Column) -> Column:
+    """Serial numbers too long for a float stay integers, so that they stay distinct."""
+    values = column.values
+    if values.dtype.kind in "ib" and np.abs(values).max() <= _EXACT_INTEGERS:
+        return replace(column, values=values.astype(np.float64))
+    return column

@@ -1,0 +1,116 @@
+"""Numbers as people write them: either decimal mark, grouped thousands, currency signs and detection limits."""
+
+import math
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+# Among labels only the first set is missing: "none", "-" and "?" can be real answers.
+MISSING_LABELS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n"})
+MISSING_NUMBERS = MISSING_LABELS | {"n.a.", "none", "missing", "#na", "-", "--", "---", "–", "—", ".", "..", "?"}
+
+_TO_ASCII = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | str.maketrans("−–’\xa0\u202f\u2009", "--'   ")
+_PARTS = re.compile(r"([<>]?) *([+-]?)([$€£¥]?) *([+-]?)([\d.,][\d.,' ]*?|inf|infinity|∞)(e[+-]?\d+)? *([$€£¥]?)")
+_DIGITS = {
+    # Groups are of three digits, or of two before the last as in India.
+    mark: re.compile(
+        rf"(\d+|[1-9]\d{{0,2}}([{other}' ]\d{{3}})+|[1-9]\d?(,\d\d)+{other}\d{{3}})(\{mark}\d*)?|\{mark}\d+"
+    )
+    for mark, other in (".,", ",.")
+}
+
+
+class Numeral(NamedTuple):
+    """A cell's value under each decimal mark: None where that mark cannot read it."""
+
+    with_point: float | None
+    with_comma: float | None
+    censoring: int = 0
+    currency: str = ""
+
+    def value(self, decimal: str | None) -> float | None:
+        return self.with_comma if decimal == "," else self.with_point
+
+
+def numeral(text: str) -> Numeral | None:
+    """Read one cell; None if it is no number under either decimal mark."""
+    parts = _PARTS.fullmatch((text if text.isascii() else text.translate(_TO_ASCII)).strip().lower())
+    if not parts:
+        return None
+    limit, sign, before, inner_sign, digits, exponent, after = parts.groups("")
+    if sign and inner_sign:
+        return None
+    values: list[float | None] = []
+    for mark, other in (".,", ",."):
+        if digits[0] in "i∞":
+            values.append(float(f"{sign}{inner_sign}inf"))
+        elif _DIGITS[mark].fullmatch(digits) and not (exponent and other in digits):
+            bare = digits.replace(other, "").replace(" ", "").replace("'", "").replace(",", ".")
+            values.append(float(sign + inner_sign + bare + exponent))
+        else:
+            values.append(None)
+    if values == [None, None]:
+        return None
+    return Numeral(values[0], values[1], {"<": -1, ">": 1, "": 0}[limit], before or after)
+
+
+def is_number(cell: object) -> bool:
+    return numeral(cell) is not None if isinstance(cell, str) else type(cell) in (int, float)
+
+
+def is_blank(cell: object) -> bool:
+    return cell is None or (isinstance(cell, str) and not cell.strip())
+
+
+def is_missing(cell: object) -> bool:
+    return cell is None or (isinstance(cell, str) and cell.strip().lower() in MISSING_NUMBERS)
+
+
+def is_word(cell: object) -> bool:
+    return not is_missing(cell) and not is_number(cell)
+
+
+def mostly_numbers(cells: Iterable[object]) -> bool | None:
+    """Whether these are the cells of a column of numbers, bad cells allowed; None if all are missing."""
+    votes = [is_number(cell) for cell in cells if not is_missing(cell)]
+    return 2 * sum(votes) >= len(votes) if votes else None
+
+
+class Evidence(NamedTuple):
+    """What some cells say about the decimal mark."""
+
+    shown: str | None  # the mark that most of the cells with only one reading have
+    two_ways: list[str]  # cells such as "1,234"
+    looks_grouped: bool  # "450" beside "1,150": whoever wrote a final decimal zero would have written "450,000"
+
+
+def evidence(cells: Iterable[object]) -> Evidence:
+    points = commas = 0
+    two_ways, small, large = [], False, False
+    for cell in cells:
+        if not isinstance(cell, str) or (read := numeral(cell)) is None:
+            continue
+        if read.with_comma is None:
+            points += 1
+        elif read.with_point is None:
+            commas += 1
+        elif read.with_point != read.with_comma:
+            two_ways.append(cell.strip())
+        elif math.isfinite(read.with_point):
+            small, large = small or abs(read.with_point) < 1000, large or abs(read.with_point) >= 1000
+    shown = "," if commas > points else "." if points else None
+    return Evidence(shown, two_ways, small and not large and any(cell.endswith("0") for cell in two_ways))
+
+
+def decimal_mark(own: Evidence, elsewhere: set[str], separator: str | None) -> str | None:
+    """A column's decimal mark, from its own cells, the marks that the file's other columns show, and the separator."""
+    if own.shown:
+        return own.shown
+    if len(elsewhere) == 1 and (separator != "," or "." in elsewhere):
+        return next(iter(elsewhere))
+    if not own.two_ways or "," in elsewhere:
+        return None
+    if any("," in cell for cell in own.two_ways):
+        return "." if separator == "," and own.looks_grouped else None
+    # "1.234" is what it seems to be, except where decimal commas are at home or the points look like grouping.
+    return "." if separator == "," or not (separator == ";" or own.looks_grouped) else None

@@ -1,0 +1,69 @@
+"""Parquet, read by Polars."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from thetahat.data.sources.cells import ColumnReader, cells_of_series
+from thetahat.data.sources.columns import as_column
+from thetahat.data.sources.frames import rows_per_chunk, steady_types
+from thetahat.data.sources.names import position_of
+from thetahat.data.sources.stream import Stream
+from thetahat.data.table import Rows, counted_from
+from thetahat.errors import InputError
+
+
+class Parquet:
+    is_typed = True
+
+    def __init__(self, stream: Stream) -> None:
+        import polars as pl
+
+        self._stream, self.source = stream, stream.source
+        with self._errors():
+            self._scan = pl.scan_parquet(stream.plain_path().absolute(), glob=False, hive_partitioning=False)
+            self._schema = self._scan.collect_schema()
+            self._length = self._scan.select(pl.len()).collect().item()
+        self.names: list[str] = self._schema.names()
+        self.cell_count = self._length * len(self.names)
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        import polars as pl
+
+        try:
+            yield
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            cause = str(error).partition("\n")[0]
+            raise InputError(f"{self.source} is a damaged or truncated Parquet file: {cause}") from None
+
+    def numeric_names(self) -> list[str]:
+        return [name for name, dtype in self._schema.items() if dtype.is_numeric()]
+
+    def pieces(self, readers: Mapping[str, ColumnReader], whole: bool) -> Iterator[Rows]:
+        import polars as pl
+
+        positions = {name: position_of(name, self.names, self.source) for name in readers}
+        query = self._scan.select(pl.nth(sorted(set(positions.values()))))
+        first = 1
+        for frame in self._frames(query, self._length if whole else rows_per_chunk(len(readers))):
+            place, columns = counted_from(first, self.source), {}
+            for name, reader in readers.items():
+                series = frame.get_column(self.names[positions[name]])
+                if series.dtype != pl.String:
+                    columns[name] = as_column(series, series.name)
+                    continue
+                if first == 1:
+                    # The file has a type for numbers, so text is labels unless detection limits made it text.
+                    has_limits = series.str.contains(r"^\s*[<>]").any()
+                    reader.begin(series.name, series.drop_nulls().head(1000).to_list() if has_limits else ["label"])
+                columns[name] = reader.read(cells_of_series(series, reader.numeric, reader.decimal), place)
+            yield Rows(columns, place)
+            first += frame.height
+
+    def _frames(self, query: Any, step: int) -> Iterator[Any]:
+        with self._errors():
+            if self._length <= step:
+                yield query.collect()
+            else:
+                yield from steady_types(query).collect_batches(chunk_size=step)

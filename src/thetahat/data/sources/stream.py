@@ -1,0 +1,139 @@
+"""The bytes of one file: from a path or a pipe, compressed or not."""
+
+import codecs
+import gzip
+import io
+import shutil
+import sys
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from thetahat.data.sources.options import option
+from thetahat.errors import InputError
+
+SMALL_BYTES = 256_000  # Python reads this much in a fraction of the time that importing Polars takes
+HEAD_BYTES = 32_000
+BLOCK_BYTES = 8_000_000
+LINE_BYTES = 64_000_000
+_LOOK_AHEAD = 4096
+
+
+class Stream:
+    """A file that can be read again and again; a pipe is first copied to a temporary file."""
+
+    def __init__(self, path: Path | None, source: str, encoding: str | None) -> None:
+        """`path` is None for standard input."""
+        self.source, self._encoding = source, encoding
+        with self.errors():
+            if path is None:
+                if sys.stdin is None or sys.stdin.isatty():
+                    raise InputError("Nothing is piped to standard input. Give a file, or pipe one in.")
+                self._spool(getattr(sys.stdin, "buffer", None) or io.BytesIO(sys.stdin.read().encode()))
+            elif path.is_fifo():
+                with path.open("rb") as pipe:
+                    self._spool(pipe)
+            else:
+                self.path = path
+            with self.path.open("rb") as file:
+                self._is_gzip = file.read(2) == b"\x1f\x8b"
+            with self._open() as file:
+                self.start = file.read(SMALL_BYTES + 1)
+            self.size = self.path.stat().st_size  # an estimate, under compression
+            if self._is_gzip:
+                self.size = self.size * len(self.start) // len(zlib.compress(self.start, 6))
+
+    def _spool(self, pipe: IO[bytes]) -> None:
+        copy = tempfile.NamedTemporaryFile(prefix="thetahat-")  # noqa: SIM115 (it is deleted along with this object)
+        shutil.copyfileobj(pipe, copy)
+        copy.flush()
+        self._copy, self.path = copy, Path(copy.name)
+
+    def _open(self) -> Any:
+        return gzip.open(self.path) if self._is_gzip else self.path.open("rb")
+
+    def plain_path(self) -> Path:
+        """The file without compression, for formats that are not read from front to back."""
+        if self._is_gzip:
+            with self.errors(), self._open() as file:
+                self._spool(file)
+            self._is_gzip = False
+        return self.path
+
+    @contextmanager
+    def errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise InputError(f"{self.source} is a damaged or truncated gzip file: {error}.") from None
+        except OSError as error:
+            raise InputError(f"Cannot read {self.source}: {error.strerror or error}.") from None
+        except UnicodeError:
+            raise self.not_text() from None
+
+    def not_text(self) -> InputError:
+        return InputError(
+            f"{self.source} is not {self._encoding or 'UTF-8'} text, Parquet or a workbook. If it is text in another "
+            f"encoding, such as cp1252 or utf-16, name it with {option('encoding', 'cp1252')}."
+        )
+
+    def text(self, block: bytes) -> str:
+        with self.errors():
+            return block.decode()
+
+    def blocks(self, quoted: bool, prefix: bytes = b"") -> Iterator[tuple[bytes, bool]]:
+        """Whole lines in UTF-8, and whether they are the last. The first block is all of a small file, or a head.
+
+        Each later block starts with `prefix`. If `quoted`, no block ends inside a quoted cell.
+        """
+        with self.errors(), self._open() as file:
+            if self._encoding or self.start.count(b"\r") > 2 * self.start.count(b"\n"):
+                file = _Recoded(file, self._encoding or "utf-8")
+            is_small = len(self.start) <= SMALL_BYTES
+            parts = [file.read(-1 if is_small else HEAD_BYTES).removeprefix(codecs.BOM_UTF8)]
+            parts += [self._line(file) for _ in range(50)]  # however long its lines, a head has some rows
+            while True:
+                parts.append(self._line(file))
+                if quoted and any(b'"' in part for part in parts) and sum(part.count(b'"') for part in parts) % 2:
+                    parts += self._to_closing_quote(file)
+                ahead = file.read(_LOOK_AHEAD)  # so that a totals row and the notes under it share the last block
+                if len(ahead) < _LOOK_AHEAD:
+                    yield b"".join([*parts, ahead]), True
+                    return
+                yield b"".join(parts), False
+                parts = [prefix, ahead, file.read(BLOCK_BYTES)]
+
+    def _line(self, file: Any) -> bytes:
+        line = file.readline(LINE_BYTES)
+        if len(line) >= LINE_BYTES:
+            raise InputError(
+                f"{self.source} has a line of over {LINE_BYTES // 10**6} MB; put each row on its own line."
+            )
+        return line
+
+    def _to_closing_quote(self, file: Any) -> list[bytes]:
+        lines = []
+        for _ in range(1000):  # beyond that it was a stray quote, as in 5" pipe
+            lines.append(self._line(file))
+            if lines[-1].count(b'"') % 2:
+                break
+        return lines
+
+
+class _Recoded:
+    """Text in any encoding and with any line ends, read as UTF-8 with line feeds."""
+
+    def __init__(self, file: IO[bytes], encoding: str) -> None:
+        try:
+            self._text = io.TextIOWrapper(file, encoding)
+        except LookupError:
+            raise InputError(f"There is no encoding {encoding!r}; common ones are utf-8, cp1252 and utf-16.") from None
+
+    def read(self, size: int) -> bytes:
+        return self._text.read(size).encode()
+
+    def readline(self, size: int) -> bytes:
+        return self._text.readline(size).encode()
