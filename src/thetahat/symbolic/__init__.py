@@ -1,0 +1,1 @@
+"""Formula text to expressions, their exact derivatives, and NumPy code."""

@@ -1,0 +1,117 @@
+"""What the names in a formula mean: a parsed tree becomes an expression."""
+
+import difflib
+import inspect
+import math
+import operator
+from collections.abc import Callable, Mapping
+from functools import partial, reduce
+
+from thetahat.symbolic import functions as fn
+from thetahat.symbolic.algebra import Expr, lift
+from thetahat.symbolic.functions import elementary, exp, lgamma, log, power, primitive
+from thetahat.symbolic.parse import Node, parse, refuse
+
+CONSTANTS = {"pi": math.pi, "π": math.pi, "e": math.e, "inf": math.inf}
+
+Functions = Mapping[str, tuple[int | None, Callable[..., Expr]]]  # name -> (number of arguments, builder)
+
+_log_ndtr = primitive("log_ndtr")
+
+
+def _lbeta(a: Expr, b: Expr) -> Expr:
+    return lgamma(a) + lgamma(b) - lgamma(a + b)
+
+
+def _choose(n: Expr, k: Expr) -> Expr:
+    return exp(lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1))
+
+
+def _extreme(op: str, *args: Expr) -> Expr:
+    return reduce(partial(elementary, op), args)
+
+
+_COMPOSED: dict[str, Callable[..., Expr]] = {
+    "+": lambda a, b: a + b,
+    "-": lambda a, b: a - b,
+    "*": lambda a, b: a * b,
+    "/": lambda a, b: a / b,
+    "^": power,
+    "neg": operator.neg,
+    ">": lambda a, b: elementary("<", b, a),
+    ">=": lambda a, b: elementary("<=", b, a),
+    "where": fn.where,
+    "exp": exp,
+    "log": log,
+    "ln": log,
+    "log10": lambda u: log(u) / math.log(10),
+    "log1p": lambda u: log(1 + u),
+    "logit": fn.logit,
+    "sqrt": lambda u: power(u, lift(0.5)),
+    "tan": lambda u: elementary("sin", u) / elementary("cos", u),
+    "tanh": lambda u: elementary("sinh", u) / elementary("cosh", u),
+    "gamma": lambda u: exp(lgamma(u)),
+    "factorial": lambda u: exp(lgamma(u + 1)),
+    "beta": lambda a, b: exp(_lbeta(a, b)),
+    "lbeta": _lbeta,
+    "choose": _choose,
+    "zeta": lambda s: exp(primitive("log_zeta1p")(s - 1)),
+    "i0": lambda u: exp(primitive("log_i0e")(u) + u),
+    "Phi": lambda z: exp(_log_ndtr(z)),
+    "erf": lambda u: 2 * exp(_log_ndtr(u * math.sqrt(2))) - 1,
+    "erfc": lambda u: 2 * exp(_log_ndtr(u * -math.sqrt(2))),
+}
+_PRIMITIVES = {
+    1: "lgamma stirling log_factorial_rest expm1mx log1prel exprel log1mexp log_cloglog log_ndtr log_mills log_i0e",
+    2: "deviance log_gamma_p log_gamma_q log_t_sf log_hurwitz1p",
+    3: "log_beta_p",
+}
+FUNCTIONS: Functions = {
+    **{op: (2 if op in ("atan2", *fn.COMPARISONS) else 1, partial(elementary, op)) for op in fn.ELEMENTARY},
+    **{op: (None, partial(_extreme, op)) for op in ("min", "max")},
+    **{name: (count, primitive(name)) for count, names in _PRIMITIVES.items() for name in names.split()},
+    **{name: (len(inspect.signature(build).parameters), build) for name, build in _COMPOSED.items()},
+    "softplus": (1, fn.softplus),
+}
+
+
+def express(
+    formula: str,
+    names: Mapping[str, Expr],
+    definitions: Mapping[str, str] | None = None,
+    functions: Functions = FUNCTIONS,
+) -> Expr:
+    """The formula's expression. `definitions` are named sub-formulas, each of which may use the earlier ones."""
+    defined = definitions or {}
+
+    def unknown(node: Node, what: str, known: list[str]) -> str:
+        near = difflib.get_close_matches(node.text, known, n=1)
+        hint = f"did you mean {near[0]!r}?" if near else f"known: {', '.join(known)}"
+        return f"Unknown {what} {node.text!r} ({hint})"
+
+    def build(node: Node) -> Expr:
+        if node.kind == "number":
+            return lift(float(node.text))
+        if node.kind == "name":
+            if node.text in names:
+                return names[node.text]
+            if node.text in defined:
+                earlier = dict(list(defined.items())[: list(defined).index(node.text)])
+                return express(defined[node.text], names, earlier, functions)
+            if node.text not in CONSTANTS:
+                refuse(formula, node.at, unknown(node, "symbol", [*names, *defined, "pi"]))
+            return lift(CONSTANTS[node.text])
+        if node.text not in functions:
+            if node.text in names:
+                refuse(formula, node.at, f"An operator is missing (write {node.text}*(...), not {node.text}(...))")
+            refuse(formula, node.at, unknown(node, "function", sorted(filter(str.isidentifier, functions))))
+        count, builder = functions[node.text]
+        if count not in (None, len(node.args)):
+            refuse(formula, node.at, f"{node.text} takes {count} argument{'s' * (count != 1)}, not {len(node.args)},")
+        args = [build(arg) for arg in node.args]
+        try:
+            return builder(*args)
+        except (OverflowError, ZeroDivisionError):
+            refuse(formula, node.at, "A number overflows")
+
+    return build(parse(formula))
