@@ -1,0 +1,112 @@
+"""Newton steps: solving with a Hessian, in one lane or many."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from thetahat.numerics.lanes import Lanes, diagonal
+
+_WRITTEN_OUT = 5  # up to this size, elimination written out in full beats LAPACK, in a batch and alone
+_ROUNDING = 1e-14  # the share of a diagonal entry below which its pivot is rounding error
+# A curvature is told from none when it is this many times the floor, and the slope: just beside a level ridge that
+# bends, the Hessian is definite by about as much as the gradient is short of zero.
+_CLEAR = 100.0
+
+
+class Solved(NamedTuple):
+    step: np.ndarray  # solves (floor - hessian) @ step = gradient
+    gain: Lanes  # the rise that the quadratic model expects of the step
+    size: Lanes  # the step's length
+    concave: Lanes
+    definite: Lanes  # concave beyond doubt, in every direction
+    conditioning: Lanes  # near 1 for independent coordinates, near 0 on a thin ridge
+
+
+def solve(hessian: np.ndarray, gradient: np.ndarray, floor: Lanes = 0.0) -> Solved:
+    """The Newton step, with `floor` added to the curvature in every direction."""
+    k = len(gradient)
+    if k <= _WRITTEN_OUT:
+        if gradient.ndim == 1:
+            return _elimination(k)(hessian.tolist(), gradient.tolist(), floor)
+        return _elimination(k)(hessian, gradient, floor)
+    if gradient.ndim == 1:
+        return _cholesky(hessian, gradient, floor)
+    floors = np.broadcast_to(floor, gradient.shape[1:])
+    each = [_cholesky(hessian[..., i], gradient[:, i], floors[i]) for i in range(len(floors))]
+    return Solved(*(np.stack(field, axis=-1) for field in zip(*each)))
+
+
+def covariance(hessian: np.ndarray) -> np.ndarray:
+    """The inverse of minus a definite Hessian."""
+    k = len(hessian)
+    if k <= _WRITTEN_OUT:
+        rows = hessian.tolist() if hessian.ndim == 2 else hessian
+        columns = [_elimination(k)(rows, [float(i == j) for j in range(k)], 0.0).step for i in range(k)]
+        return np.array(columns).reshape(hessian.shape)
+    scale = np.abs(diagonal(hessian)) ** -0.5
+    scales = scale * scale[:, None]
+    return np.linalg.inv((-hessian * scales).T).T * scales
+
+
+def cautious_step(hessian: np.ndarray, gradient: np.ndarray, floor: Lanes, radius: Lanes) -> np.ndarray:
+    """An ascent step for any Hessian: Newton's along each of its axes, uphill, and no longer than `radius`.
+
+    Limiting each axis alone lets well-determined directions converge while a flat one is still on its way.
+    """
+    g, floor, radius = gradient.T, np.asarray(floor)[..., None], np.asarray(radius)[..., None]
+    scale = (np.abs(diagonal(hessian).T) + np.abs(g) + floor) ** -0.5
+    scaled = -hessian.T * scale[..., None] * scale[..., None, :]
+    curvature, axes = np.linalg.eigh(np.where(np.isfinite(scaled), scaled, 0.0))
+    axes *= scale[..., None]
+    slope = (g[..., None] * axes).sum(-2)
+    squared = (axes * axes).sum(-2)
+    bend = np.abs(curvature) + floor * squared + 1e-15
+    length = np.abs(slope) / bend
+    length = np.where(curvature < -0.2, np.maximum(length, bend**-0.5), length)  # leave a saddle or a trough briskly
+    length = np.copysign(np.minimum(length, radius / np.sqrt(squared)), slope)
+    return (axes * length[..., None, :]).sum(-1).T
+
+
+@cache
+def _elimination(k: int) -> Callable[..., Solved]:
+    """LDL elimination for size k with its loops unrolled; the entries may be numbers or arrays of lanes."""
+    span = range(k)
+    lines = ["gain = size = 0.0 * floor", "concave = definite = gain == 0", "conditioning = gain + 1.0"]
+    for j in span:
+        for i in range(j, k):
+            lines.append(f"c{i}_{j} = -h[{i}][{j}]" + "".join(f" - l{i}_{p} * c{j}_{p}" for p in range(j)))
+        lines += [
+            f"top = abs(h[{j}][{j}])",
+            f"concave = concave & (c{j}_{j} + floor > 0)",
+            f"definite = definite & (c{j}_{j} > {_CLEAR} * (floor + abs(g[{j}])) + {_ROUNDING} * top)",
+            f"d{j} = abs(c{j}_{j} + floor) + 1e-300",
+            f"conditioning = conditioning * (d{j} / (top + floor + 1e-300))",
+            f"y{j} = g[{j}]" + "".join(f" - l{j}_{p} * y{p}" for p in range(j)),
+            *(f"l{i}_{j} = c{i}_{j} / d{j}" for i in range(j + 1, k)),
+        ]
+    for j in reversed(span):
+        lines += [
+            f"s{j} = y{j} / d{j}" + "".join(f" - l{i}_{j} * s{i}" for i in range(j + 1, k)),
+            f"gain, size = gain + g[{j}] * s{j}, size + s{j} * s{j}",
+        ]
+    step = f"array([{', '.join(f's{j}' for j in span)}])" if k else "array(g)"
+    lines.append(f"return Solved({step}, gain / 2, size**0.5, concave, definite, conditioning)")
+    namespace: dict[str, Any] = {"Solved": Solved, "array": np.array}
+    exec("\n    ".join(["def eliminate(h, g, floor):", *lines]), namespace)
+    return namespace["eliminate"]
+
+
+def _cholesky(hessian: np.ndarray, gradient: np.ndarray, floor: float) -> Solved:
+    from scipy.linalg import lapack
+
+    top = np.abs(np.diagonal(hessian))
+    factor, failed = lapack.dpotrf(floor * np.eye(len(top)) - hessian, lower=True)
+    if failed:
+        return Solved(gradient, 0.0 * float(gradient.sum() + hessian.sum()), np.inf, False, False, 0.0)
+    step, _ = lapack.dpotrs(factor, gradient, lower=True)
+    pivots = np.diagonal(factor) ** 2
+    definite = bool((pivots > _CLEAR * (floor + np.abs(gradient)) + _ROUNDING * top).all())
+    conditioning = float((pivots / (top + floor)).min())
+    return Solved(step, float(gradient @ step) / 2, float(np.linalg.norm(step)), True, definite, conditioning)
