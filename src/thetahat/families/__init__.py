@@ -1,0 +1,1 @@
+"""Families of distributions: how one is declared, and the built-in ones."""

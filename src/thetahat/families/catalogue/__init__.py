@@ -1,0 +1,1 @@
+"""The built-in declarations. A `Family` bound to its own name in one of these modules is registered."""

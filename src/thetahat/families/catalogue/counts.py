@@ -1,0 +1,130 @@
+"""Counts of events."""
+
+from typing import Any
+
+import numpy as np
+
+from thetahat.families.family import Family, Limit
+
+poisson = Family(
+    "poisson",
+    summary="Counts of independent events at a steady rate.",
+    params={"rate": "[0, inf)"},
+    support="0, 1, ...",
+    pdf="rate^x * exp(-rate) / x!",
+    logpdf="-deviance(x, log(rate)) - log_factorial_rest(x)",
+    logsf="log_gamma_p(x + 1, log(rate))",
+    logcdf="log_gamma_q(x + 1, log(rate))",
+    mean="rate",
+    sample=lambda rng, size, rate: rng.poisson(rate, size),
+    start={"rate": "mean(x)"},
+    exposure="rate",
+    regress="rate",
+    exact="garwood",
+    example={"rate": 3.5},
+    scipy=("poisson", {"mu": "rate"}),
+)
+
+
+def _negative_binomial(rng: np.random.Generator, size: Any, mean: Any, dispersion: Any) -> Any:
+    dispersion = dispersion + 1e-30
+    return rng.poisson(mean * dispersion * rng.standard_gamma(1 / dispersion, size))
+
+
+negative_binomial = Family(
+    "negative_binomial",
+    summary="Counts with variance mean + dispersion * mean^2; dispersion = 0 is the Poisson.",
+    params={"mean": "(0, inf)", "dispersion": "[0, inf)"},
+    support="0, 1, ...",
+    where={"r": "1 / dispersion", "t": "log1p(dispersion * x) - log1p(dispersion * mean)"},
+    pdf="gamma(x + r) / (gamma(r) * x!) * (r / (r + mean))^r * (mean / (r + mean))^x",
+    logpdf="-deviance(x, log(mean) + t) - r * expm1mx(t) - log1p(dispersion * x) / 2"
+    " - log_factorial_rest(x) + stirling(x + r) - stirling(r)",
+    logsf="log_beta_p(x + 1, r, log(dispersion * mean))",
+    logcdf="log_beta_p(r, x + 1, -log(dispersion * mean))",
+    mean="mean",
+    sample=_negative_binomial,
+    start={"mean": "mean(x)", "dispersion": "max(sd(x)^2 - mean, 0.1 * mean) / mean^2"},
+    limits=[Limit("logarithmic", {"mean": -1, "dispersion": +1}, truncated=True)],
+    on_edge={"dispersion": ("poisson", {"mean": "rate"})},
+    exposure="mean",
+    regress="mean",
+    example={"mean": 3.5, "dispersion": 0.6},
+    scipy=("nbinom", {"n": "r", "p": "r / (r + mean)"}),
+)
+
+zero_inflated_poisson = Family(
+    "zero_inflated_poisson",
+    summary="Poisson counts with a share p_zero of extra zeros.",
+    params={"rate": "(0, inf)", "p_zero": "[0, 1)"},
+    support="0, 1, ...",
+    pdf=f"p_zero * (x == 0) + (1 - p_zero) * {poisson.pdf}",
+    logpdf=f"where(x == 0, log(p_zero + (1 - p_zero) * exp(-rate)), log(1 - p_zero) {poisson.logpdf})",
+    logsf=f"log(1 - p_zero) + {poisson.logsf}",
+    mean="(1 - p_zero) * rate",
+    sample=lambda rng, size, rate, p_zero: rng.poisson(rate, size) * (rng.random(size) >= p_zero),
+    start={"rate": "mean(x) / mean(x > 0)", "p_zero": "max(mean(x == 0) - exp(-rate), 0.05)"},
+    on_edge={"p_zero": ("poisson", {})},
+    exposure="rate",
+    regress="rate",
+    example={"rate": 3.5, "p_zero": 0.3},
+)
+
+zero_inflated_negative_binomial = Family(
+    "zero_inflated_negative_binomial",
+    summary="Negative binomial counts with a share p_zero of extra zeros.",
+    params={"mean": "(0, inf)", "dispersion": "[0, inf)", "p_zero": "[0, 1)"},
+    support="0, 1, ...",
+    where=negative_binomial.where,
+    pdf=f"p_zero * (x == 0) + (1 - p_zero) * {negative_binomial.pdf}",
+    logpdf="where(x == 0, log(p_zero + (1 - p_zero) * (1 + dispersion * mean)^-r),"
+    f" log(1 - p_zero) {negative_binomial.logpdf})",
+    logsf=f"log(1 - p_zero) + {negative_binomial.logsf}",
+    mean="(1 - p_zero) * mean",
+    sample=lambda rng, size, mean, dispersion, p_zero: (
+        _negative_binomial(rng, size, mean, dispersion) * (rng.random(size) >= p_zero)
+    ),
+    start={
+        "mean": "mean(x) / mean(x > 0)",
+        "dispersion": "max(mean((x > 0) * (x - mean)^2) / mean(x > 0) - mean, 0.1 * mean) / mean^2",
+        "p_zero": "max(mean(x == 0) - (1 + dispersion * mean)^(-1 / dispersion), 0.05)",
+    },
+    on_edge={"p_zero": ("negative_binomial", {}), "dispersion": ("zero_inflated_poisson", {"mean": "rate"})},
+    exposure="mean",
+    regress="mean",
+    example={"mean": 6.0, "dispersion": 0.3, "p_zero": 0.3},
+)
+
+_FROM_ONE = "This family starts at 1; for counts that include 0, try negative_binomial."
+
+logarithmic = Family(
+    "logarithmic",
+    summary="Fisher's logarithmic series: the abundances of species.",
+    params={"p": "(0, 1)"},
+    support="1, 2, ...",
+    pdf="-p^x / (x * log(1 - p))",
+    mean="-p / ((1 - p) * log(1 - p))",
+    sample=lambda rng, size, p: rng.logseries(p, size),
+    start={"p": "1 - 1 / (mean(x) * (1 + log(mean(x))))"},
+    regress="p",
+    advice=_FROM_ONE,
+    example={"p": 0.8},
+    scipy=("logser", {"p": "p"}),
+)
+
+zipf = Family(
+    "zipf",
+    summary="A power law on the whole numbers: the zeta distribution.",
+    params={"exponent": "(1, inf)"},
+    support="1, 2, ...",
+    pdf="x^-exponent / zeta(exponent)",
+    logsf="log_hurwitz1p(x + 1, exponent - 1) - log(zeta(exponent))",
+    mean="zeta(exponent - 1) / zeta(exponent)",
+    mean_needs="exponent > 2",
+    sample=lambda rng, size, exponent: rng.zipf(exponent, size),
+    start={"exponent": "1 + 1 / (mean(log(x)) + 0.3)"},
+    regress="exponent",
+    advice=_FROM_ONE,
+    example={"exponent": 3.5},
+    scipy=("zipf", {"a": "exponent"}),
+)

@@ -1,0 +1,93 @@
+"""Maxima, and excesses over a threshold."""
+
+from thetahat.families.catalogue.symmetric import LOCATION_SCALE, SAME_NAMES, STANDARD
+from thetahat.families.family import Family, Limit
+
+gumbel = Family(
+    "gumbel",
+    summary="Maxima of light-tailed values; the GEV of shape 0.",
+    params=LOCATION_SCALE,
+    support="(-inf, inf)",
+    where=STANDARD,
+    pdf="exp(-z - exp(-z)) / scale",
+    logcdf="-exp(-z)",
+    quantile="loc - scale * log(-log(q))",
+    mean="loc + 0.5772156649015329 * scale",
+    start={"loc": "mean(x) - 0.45 * sd(x)", "scale": "0.78 * sd(x)"},
+    widths={"loc": "scale"},
+    limits=[Limit("exponential", {"loc": -1}, truncated=True)],
+    regress="loc",
+    example={"loc": 10.0, "scale": 2.0},
+    scipy=("gumbel_r", SAME_NAMES),
+)
+
+# What the GEV becomes at shape -1. It is fitted only as that limit, so it is not registered.
+_REVERSED_EXPONENTIAL = Family(
+    "reversed_exponential",
+    summary="An exponential that runs down from an upper end.",
+    params={"high": "(-inf, inf)", "scale": "(0, inf)"},
+    support="(-inf, high]",
+    pdf="exp((x - high) / scale) / scale",
+    logcdf="(x - high) / scale",
+    quantile="high + scale * log(q)",
+    mean="high - scale",
+    start={"high": "greatest(x) + sd(x) / 4", "scale": "sd(x)"},
+)
+
+# y is log(1 + shape * z) / shape, written so that it passes smoothly through shape = 0.
+_REDUCED = "z * log1prel(shape * z)"
+
+gev = Family(
+    "gev",
+    summary="The generalized extreme value law of maxima; shape > 0 is a heavy tail.",
+    params={**LOCATION_SCALE, "shape": "(-1, inf)"},
+    support="(-inf, inf)",
+    where={**STANDARD, "y": _REDUCED, "g": "-log(-log(q))"},
+    pdf="(1 + shape * z)^(-1 - 1 / shape) * exp(-(1 + shape * z)^(-1 / shape)) / scale",
+    logpdf="-log(scale) - (1 + shape) * y - exp(-y)",
+    logsf="where(shape * z > -1, log_cloglog(-y), where(shape > 0, 0, -inf))",
+    logcdf="where(shape * z > -1, -exp(-y), where(shape > 0, -inf, 0))",
+    quantile="loc + scale * g * exprel(shape * g)",
+    mean="loc + scale * where(abs(shape) > 1e-4, expm1(lgamma(1 - shape)) / shape,"
+    " 0.5772156649015329 + shape * (0.9890559953279725 + 0.9074790760808863 * shape))",
+    mean_needs="shape < 1",
+    start={
+        "shape": "0",
+        "loc": "quantile(x, 0.37)",
+        # Wide enough that every value lies inside the support.
+        "scale": "max(spread(x) / (1.57 + max(shape, 0)), max(1.05 * shape, 0.25) * (loc - least(x)),"
+        " -1.05 * shape * (greatest(x) - loc))",
+    },
+    widths={"loc": "scale"},
+    rivals=[{"shape": "-0.6"}, {"shape": "1.2"}, {"shape": "2.5", "loc": "quantile(x, 0.2)"}],
+    spike="shape > 1",
+    limits=[Limit(_REVERSED_EXPONENTIAL, {"shape": -1}, keeps={"scale": "scale"})],
+    regress="loc",
+    example={"loc": 10.0, "scale": 2.0, "shape": 0.2},
+    scipy=("genextreme", {**SAME_NAMES, "c": "-shape"}),
+)
+
+generalized_pareto = Family(
+    "generalized_pareto",
+    summary="Excesses over a threshold, from 0; shape > 0 is a heavy tail.",
+    params={"scale": "(0, inf)", "shape": "(-1, inf)"},
+    support="[0, inf)",
+    where={"z": "x / scale", "y": _REDUCED, "g": "-log1p(-q)"},
+    pdf="(1 + shape * x / scale)^(-1 - 1 / shape) / scale",
+    logpdf="-log(scale) - (1 + shape) * y",
+    logsf="where(shape * z > -1, -y, -inf)",
+    logcdf="where(shape * z > -1, log1mexp(-y), 0)",
+    quantile="scale * g * exprel(shape * g)",
+    mean="scale / (1 - shape)",
+    mean_needs="shape < 1",
+    start={"shape": "0.1", "scale": "max(1.4 * median(x), -1.05 * shape * greatest(x))"},
+    rivals=[
+        {"shape": "-0.6"},
+        {"scale": "quantile(x, 0.2)", "shape": "3"},
+        {"scale": "4 * least(x)", "shape": "mean(log1p(x / least(x)))"},
+    ],
+    limits=[Limit("uniform", {"shape": -1}, keeps={"scale": "high"}, fixed={"low": 0.0})],
+    regress="scale",
+    example={"scale": 2.0, "shape": 0.2},
+    scipy=("genpareto", {"c": "shape", "scale": "scale"}),
+)

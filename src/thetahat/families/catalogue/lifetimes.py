@@ -1,0 +1,180 @@
+"""Times to an event, and other positive amounts."""
+
+from thetahat.families.family import Family, Limit, Recast
+
+POSITIVE = "(0, inf)"
+DETECTION_LIMIT = "A 0 that stands for a value below a detection limit is that limit, flagged with left_censored."
+
+exponential = Family(
+    "exponential",
+    summary="Times to an event whose hazard is constant.",
+    params={"rate": POSITIVE},
+    support="[0, inf)",
+    pdf="rate * exp(-rate * x)",
+    logsf="-rate * x",
+    quantile="-log1p(-q) / rate",
+    mean="1 / rate",
+    start={"rate": "1 / mean(x)"},
+    regress="rate",
+    exact="chi_square",
+    example={"rate": 0.4},
+    scipy=("expon", {"scale": "1 / rate"}),
+)
+
+weibull = Family(
+    "weibull",
+    summary="Lifetimes whose hazard falls (shape < 1) or rises (shape > 1) as a power of age.",
+    params={"shape": POSITIVE, "scale": POSITIVE},
+    support=POSITIVE,
+    pdf="(shape / scale) * (x / scale)^(shape - 1) * exp(-(x / scale)^shape)",
+    logsf="-(x / scale)^shape",
+    quantile="scale * (-log1p(-q))^(1 / shape)",
+    mean="scale * gamma(1 + 1 / shape)",
+    start={"shape": "1.28 / sd(log(x))", "scale": "exp(mean(log(x)) + 0.45 * sd(log(x)))"},
+    limits=[Limit("pareto", {"shape": -1, "scale": -1}, truncated=True)],
+    regress="scale",
+    advice=DETECTION_LIMIT,
+    example={"shape": 1.5, "scale": 10.0},
+    scipy=("weibull_min", {"c": "shape", "scale": "scale"}),
+)
+
+rayleigh = Family(
+    "rayleigh",
+    summary="The length of a random vector in a plane; a Weibull of shape 2.",
+    params={"scale": POSITIVE},
+    support=POSITIVE,
+    pdf="x / scale^2 * exp(-x^2 / (2 * scale^2))",
+    logsf="-x^2 / (2 * scale^2)",
+    quantile="scale * sqrt(-2 * log1p(-q))",
+    mean="scale * sqrt(pi / 2)",
+    start={"scale": "sqrt(mean(x^2) / 2)"},
+    regress="scale",
+    advice=DETECTION_LIMIT,
+    example={"scale": 3.0},
+    scipy=("rayleigh", {"scale": "scale"}),
+)
+
+lognormal = Family(
+    "lognormal",
+    summary="Amounts whose logarithm is normal.",
+    params={"meanlog": "(-inf, inf)", "sdlog": POSITIVE},
+    support=POSITIVE,
+    pdf="exp(-(log(x) - meanlog)^2 / (2 * sdlog^2)) / (x * sdlog * sqrt(2 * pi))",
+    logsf="log_ndtr((meanlog - log(x)) / sdlog)",
+    logcdf="log_ndtr((log(x) - meanlog) / sdlog)",
+    quantile="exp(meanlog + sdlog * ndtri(q))",
+    mean="exp(meanlog + sdlog^2 / 2)",
+    sample=lambda rng, size, meanlog, sdlog: rng.lognormal(meanlog, sdlog, size),
+    start={"meanlog": "mean(log(x))", "sdlog": "sd(log(x))"},
+    widths={"meanlog": "sdlog"},
+    limits=[Limit("pareto", {"meanlog": -1, "sdlog": +1}, truncated=True)],
+    regress="meanlog",
+    exact="student",
+    advice=DETECTION_LIMIT,
+    example={"meanlog": 1.0, "sdlog": 0.6},
+    scipy=("lognorm", {"s": "sdlog", "scale": "exp(meanlog)"}),
+)
+
+loglogistic = Family(
+    "loglogistic",
+    summary="Lifetimes whose hazard rises and then falls; the scale is the median.",
+    params={"shape": POSITIVE, "scale": POSITIVE},
+    support=POSITIVE,
+    pdf="(shape / x) * (x / scale)^shape / (1 + (x / scale)^shape)^2",
+    logsf="-softplus(shape * log(x / scale))",
+    logcdf="-softplus(-shape * log(x / scale))",
+    quantile="scale * exp(logit(q) / shape)",
+    mean="scale * (pi / shape) / sin(pi / shape)",
+    mean_needs="shape > 1",
+    start={"shape": "1.81 / sd(log(x))", "scale": "exp(mean(log(x)))"},
+    limits=[Limit("pareto", {"scale": -1}, keeps={"shape": "shape"}, truncated=True)],
+    regress="scale",
+    advice=DETECTION_LIMIT,
+    example={"shape": 4.0, "scale": 10.0},
+    scipy=("fisk", {"c": "shape", "scale": "scale"}),
+)
+
+
+def _gamma_shape(y: str) -> str:
+    """Within 1.5% of the root of log(shape) - digamma(shape) = s (Minka 2002, "Estimating a Gamma distribution")."""
+    s = f"max(log(mean({y})) - mean(log({y})), 1e-15)"
+    return f"(3 - {s} + sqrt(({s} - 3)^2 + 24 * {s})) / (12 * {s})"
+
+
+gamma = Family(
+    "gamma",
+    summary="Positive, skewed amounts; a sum of `shape` exponential stages.",
+    params={"shape": POSITIVE, "rate": POSITIVE},
+    support=POSITIVE,
+    pdf="rate^shape * x^(shape - 1) * exp(-rate * x) / gamma(shape)",
+    logpdf="log(shape / (2 * pi)) / 2 - stirling(shape) - log(x) - shape * expm1mx(log(x * rate / shape))",
+    logsf="log_gamma_q(shape, log(rate * x))",
+    logcdf="log_gamma_p(shape, log(rate * x))",
+    mean="shape / rate",
+    sample=lambda rng, size, shape, rate: rng.standard_gamma(shape, size) / rate,
+    start={"shape": _gamma_shape("x"), "rate": "shape / mean(x)"},
+    regress="mean",
+    recast=Recast(
+        params={"mean": POSITIVE, "shape": POSITIVE},
+        usual={"shape": "shape", "rate": "shape / mean"},
+        own={"mean": "shape / rate", "shape": "shape"},
+    ),
+    advice=DETECTION_LIMIT,
+    example={"shape": 2.5, "rate": 0.5},
+    scipy=("gamma", {"a": "shape", "scale": "1 / rate"}),
+)
+
+inverse_gamma = Family(
+    "inverse_gamma",
+    summary="The reciprocal of a gamma; its right tail is a power law.",
+    params={"shape": POSITIVE, "scale": POSITIVE},
+    support=POSITIVE,
+    pdf="scale^shape * x^(-shape - 1) * exp(-scale / x) / gamma(shape)",
+    logpdf="log(shape / (2 * pi)) / 2 - stirling(shape) - log(x) - shape * expm1mx(log(scale / (x * shape)))",
+    logsf="log_gamma_p(shape, log(scale / x))",
+    logcdf="log_gamma_q(shape, log(scale / x))",
+    mean="scale / (shape - 1)",
+    mean_needs="shape > 1",
+    sample=lambda rng, size, shape, scale: scale / rng.standard_gamma(shape, size),
+    start={"shape": _gamma_shape("1 / x"), "scale": "shape / mean(1 / x)"},
+    regress="scale",
+    advice=DETECTION_LIMIT,
+    example={"shape": 4.0, "scale": 10.0},
+    scipy=("invgamma", {"a": "shape", "scale": "scale"}),
+)
+
+inverse_gaussian = Family(
+    "inverse_gaussian",
+    summary="The time that a drifting random walk takes to reach a level.",
+    params={"mean": POSITIVE, "shape": POSITIVE},
+    support=POSITIVE,
+    where={"near": "sqrt(shape / x) * (x - mean) / mean", "far": "sqrt(shape / x) * (x + mean) / mean"},
+    pdf="sqrt(shape / (2 * pi * x^3)) * exp(-shape * (x - mean)^2 / (2 * mean^2 * x))",
+    logsf="log_ndtr(-near) + log1mexp(log_mills(far) - log_mills(near))",
+    logcdf="log_ndtr(near) + softplus(log_mills(far) - log_mills(-near))",
+    mean="mean",
+    sample=lambda rng, size, mean, shape: rng.wald(mean, shape, size),
+    start={"mean": "mean(x)", "shape": "mean^2 / mean((x - mean)^2 / x)"},
+    regress="mean",
+    advice=DETECTION_LIMIT,
+    example={"mean": 5.0, "shape": 12.0},
+    scipy=("invgauss", {"mu": "mean / shape", "scale": "shape"}),
+)
+
+gompertz = Family(
+    "gompertz",
+    summary="Lifetimes with hazard rate * exp(shape * x); shape = 0 is the exponential.",
+    params={"shape": "[0, inf)", "rate": POSITIVE},
+    support="[0, inf)",
+    pdf="rate * exp(shape * x - rate / shape * (exp(shape * x) - 1))",
+    logsf="-rate / shape * expm1(shape * x)",
+    quantile="log1p(-log1p(-q) * shape / rate) / shape",
+    start={
+        "shape": "min(1.28 / sd(x) * max(1 - sd(x) / mean(x), 0.1), 300 / greatest(x))",
+        "rate": "1 / mean(x * exprel(shape * x))",
+    },
+    on_edge={"shape": ("exponential", {})},
+    regress="rate",
+    example={"shape": 0.1, "rate": 0.02},
+    scipy=("gompertz", {"c": "rate / shape", "scale": "1 / shape"}),
+)

@@ -1,0 +1,74 @@
+"""Amounts with a power-law tail: claims, incomes, sizes."""
+
+from thetahat.families.catalogue.lifetimes import DETECTION_LIMIT, POSITIVE
+from thetahat.families.family import Family, Limit
+
+pareto = Family(
+    "pareto",
+    summary="A pure power law above a minimum.",
+    params={"shape": POSITIVE, "minimum": POSITIVE},
+    support="[minimum, inf)",
+    pdf="shape * minimum^shape / x^(shape + 1)",
+    logpdf="log(shape / x) - shape * log(x / minimum)",
+    logsf="-shape * log(x / minimum)",
+    quantile="minimum * (1 - q)^(-1 / shape)",
+    mean="shape * minimum / (shape - 1)",
+    mean_needs="shape > 1",
+    start={"minimum": "least(x) * exp(-sd(log(x)) / 4)", "shape": "1 / mean(log(x / minimum))"},
+    regress="shape",
+    example={"shape": 3.0, "minimum": 2.0},
+    scipy=("pareto", {"b": "shape", "scale": "minimum"}),
+)
+
+lomax = Family(
+    "lomax",
+    summary="The Pareto of the second kind, from 0; it tends to the exponential as the shape grows.",
+    params={"shape": POSITIVE, "scale": POSITIVE},
+    support="[0, inf)",
+    pdf="(shape / scale) * (1 + x / scale)^-(shape + 1)",
+    logsf="-shape * log1p(x / scale)",
+    quantile="scale * expm1(-log1p(-q) / shape)",
+    mean="scale / (shape - 1)",
+    mean_needs="shape > 1",
+    start={"scale": "3 * median(x)", "shape": "1 / mean(log1p(x / scale))"},
+    rivals=[{"scale": "quantile(x, 0.2)"}, {"scale": "least(x)"}, {"scale": "3 * mean(x)"}],
+    limits=[
+        Limit("exponential", {"shape": +1, "scale": +1}),
+        Limit("pareto", {"scale": -1}, keeps={"shape": "shape"}, truncated=True),
+    ],
+    regress="scale",
+    example={"shape": 3.0, "scale": 10.0},
+    scipy=("lomax", {"c": "shape", "scale": "scale"}),
+)
+
+burr = Family(
+    "burr",
+    summary="Burr's type XII: a flexible body with a power-law tail of index shape1 * shape2.",
+    params={"shape1": POSITIVE, "shape2": POSITIVE, "scale": POSITIVE},
+    support=POSITIVE,
+    where={"z": "shape2 * log(x / scale)"},
+    pdf="(shape1 * shape2 / x) * (x / scale)^shape2 * (1 + (x / scale)^shape2)^-(shape1 + 1)",
+    logpdf="log(shape1 * shape2 / x) - softplus(-z) - shape1 * softplus(z)",
+    logsf="-shape1 * softplus(z)",
+    quantile="scale * exp((log1mexp(log1p(-q) / shape1) - log1p(-q) / shape1) / shape2)",
+    mean="scale * shape1 * beta(shape1 - 1 / shape2, 1 + 1 / shape2)",
+    mean_needs="shape1 * shape2 > 1",
+    start={
+        "shape2": "1.81 / sd(log(x))",
+        "scale": "exp(mean(log(x)))",
+        "shape1": "1 / mean(softplus(shape2 * log(x / scale)))",
+    },
+    rivals=[
+        {"shape2": "5 / sd(log(x))", "scale": "quantile(x, 0.2)"},
+        {"shape2": "20 / sd(log(x))", "scale": "quantile(x, 0.05)"},
+        {"shape2": "1.4 / sd(log(x))", "scale": "quantile(x, 0.95)"},
+    ],
+    limits=[
+        Limit("weibull", {"shape1": +1, "scale": +1}, keeps={"shape2": "shape"}),
+        Limit("pareto", {"shape1": -1, "shape2": +1}, keeps={"scale": "minimum"}),
+    ],
+    regress="scale",
+    advice=DETECTION_LIMIT,
+    example={"shape1": 1.5, "shape2": 3.0, "scale": 10.0},
+    scipy=("burr12", {"c": "shape2", "d": "shape1", "scale": "scale"}),
+)

@@ -1,0 +1,155 @@
+"""Measurements about a centre, and proportions."""
+
+from thetahat.families.family import Family, Limit, Recast
+
+LOCATION_SCALE = {"loc": "(-inf, inf)", "scale": "(0, inf)"}
+STANDARD = {"z": "(x - loc) / scale"}
+SAME_NAMES = {"loc": "loc", "scale": "scale"}
+
+normal = Family(
+    "normal",
+    summary="Measurements with symmetric, light-tailed errors.",
+    params={"mean": "(-inf, inf)", "sd": "(0, inf)"},
+    support="(-inf, inf)",
+    pdf="exp(-(x - mean)^2 / (2 * sd^2)) / (sd * sqrt(2 * pi))",
+    logsf="log_ndtr((mean - x) / sd)",
+    logcdf="log_ndtr((x - mean) / sd)",
+    quantile="mean + sd * ndtri(q)",
+    mean="mean",
+    sample=lambda rng, size, mean, sd: rng.normal(mean, sd, size),
+    start={"mean": "mean(x)", "sd": "sd(x)"},
+    widths={"mean": "sd"},
+    limits=[Limit("exponential", {"mean": -1, "sd": +1}, truncated=True)],
+    regress="mean",
+    exact="student",
+    example={"mean": 10.0, "sd": 2.0},
+    scipy=("norm", {"loc": "mean", "scale": "sd"}),
+)
+
+logistic = Family(
+    "logistic",
+    summary="Like the normal, with exponential tails.",
+    params=LOCATION_SCALE,
+    support="(-inf, inf)",
+    where=STANDARD,
+    pdf="exp(z) / (scale * (1 + exp(z))^2)",
+    logsf="-softplus(z)",
+    logcdf="-softplus(-z)",
+    quantile="loc + scale * logit(q)",
+    mean="loc",
+    start={"loc": "mean(x)", "scale": "0.55 * sd(x)"},
+    widths={"loc": "scale"},
+    limits=[Limit("exponential", {"loc": -1}, truncated=True)],
+    regress="loc",
+    example={"loc": 10.0, "scale": 2.0},
+    scipy=("logistic", SAME_NAMES),
+)
+
+laplace = Family(
+    "laplace",
+    summary="A sharp peak with exponential tails; the location's estimate is the median.",
+    params=LOCATION_SCALE,
+    support="(-inf, inf)",
+    where=STANDARD,
+    pdf="exp(-abs(x - loc) / scale) / (2 * scale)",
+    logsf="where(z > 0, -z - log(2), log1p(-exp(z) / 2))",
+    logcdf="where(z < 0, z - log(2), log1p(-exp(-z) / 2))",
+    quantile="loc + scale * where(q < 0.5, log(2 * q), -log(2 * (1 - q)))",
+    mean="loc",
+    start={"loc": "median(x)", "scale": "mean(abs(x - loc))"},
+    widths={"loc": "scale"},
+    example={"loc": 10.0, "scale": 2.0},
+    scipy=("laplace", SAME_NAMES),
+)
+
+
+def _cluster(share: float, **others: str) -> dict[str, str]:
+    """A start on the tightest group of values: a heavy-tailed likelihood may peak there."""
+    return {"loc": f"cluster(x, {share})", "scale": f"cluster_width(x, {share}) / 2", **others}
+
+
+cauchy = Family(
+    "cauchy",
+    summary="Very heavy tails; it has no mean.",
+    params=LOCATION_SCALE,
+    support="(-inf, inf)",
+    where=STANDARD,
+    pdf="1 / (pi * scale * (1 + z^2))",
+    logsf="log(atan2(1, z) / pi)",
+    logcdf="log(atan2(1, -z) / pi)",
+    quantile="loc - scale / tan(pi * q)",
+    mean_needs="0",
+    start={"loc": "median(x)", "scale": "spread(x) / 2"},
+    widths={"loc": "scale"},
+    rivals=[_cluster(0.2)],
+    scan="loc",
+    regress="loc",
+    example={"loc": 10.0, "scale": 2.0},
+    scipy=("cauchy", SAME_NAMES),
+)
+
+student_t = Family(
+    "student_t",
+    summary="Measurements with outliers; it tends to the normal as df grows.",
+    params={**LOCATION_SCALE, "df": "(0, inf)"},
+    support="(-inf, inf)",
+    where=STANDARD,
+    pdf="gamma((df + 1) / 2) / (gamma(df / 2) * scale * sqrt(pi * df)) * (1 + z^2 / df)^(-(df + 1) / 2)",
+    logpdf="(df * log1p(1 / df) - 1 - log(2 * pi)) / 2 + stirling((df + 1) / 2) - stirling(df / 2)"
+    " - log(scale) - (df + 1) / 2 * log1p(z^2 / df)",
+    logsf="log_t_sf(z, df)",
+    logcdf="log_t_sf(-z, df)",
+    mean="loc",
+    mean_needs="df > 1",
+    sample=lambda rng, size, loc, scale, df: loc + scale * rng.standard_t(df, size),
+    start={"loc": "median(x)", "scale": "spread(x) / 1.5", "df": "4"},
+    widths={"loc": "scale"},
+    rivals=[_cluster(0.4, df="0.7"), _cluster(0.15, df="0.3")],
+    scan="loc",
+    spike="df < 1",
+    limits=[Limit("normal", {"df": +1}, keeps={"loc": "mean", "scale": "sd"})],
+    regress="loc",
+    example={"loc": 10.0, "scale": 2.0, "df": 4.0},
+    scipy=("t", {**SAME_NAMES, "df": "df"}),
+)
+
+uniform = Family(
+    "uniform",
+    summary="Every value between two unknown ends is as likely as any other.",
+    params={"low": "(-inf, inf)", "high": "(-inf, inf)"},
+    support="[low, high]",
+    pdf="1 / (high - low)",
+    logsf="log((high - x) / (high - low))",
+    logcdf="log((x - low) / (high - low))",
+    quantile="low + q * (high - low)",
+    mean="(low + high) / 2",
+    start={"low": "least(x) - sd(x) / 4", "high": "greatest(x) + sd(x) / 4"},
+    exact="ends",
+    example={"low": 2.0, "high": 9.0},
+    scipy=("uniform", {"loc": "low", "scale": "high - low"}),
+)
+
+beta = Family(
+    "beta",
+    summary="Proportions strictly between 0 and 1.",
+    params={"a": "(0, inf)", "b": "(0, inf)"},
+    support="(0, 1)",
+    pdf="x^(a - 1) * (1 - x)^(b - 1) / beta(a, b)",
+    logpdf="log(a * b / (2 * pi * (a + b))) / 2 - log(x) - log(1 - x) + stirling(a + b) - stirling(a) - stirling(b)"
+    " - a * expm1mx(log(x * (a + b) / a)) - b * expm1mx(log((1 - x) * (a + b) / b))",
+    logsf="log_beta_p(b, a, -logit(x))",
+    logcdf="log_beta_p(a, b, logit(x))",
+    mean="a / (a + b)",
+    sample=lambda rng, size, a, b: rng.beta(a, b, size),
+    start={"a": "mean(x) * max(mean(x) * (1 - mean(x)) / sd(x)^2 - 1, 0.1)", "b": "a * (1 - mean(x)) / mean(x)"},
+    regress="mean",
+    recast=Recast(
+        params={"mean": "(0, 1)", "precision": "(0, inf)"},
+        usual={"a": "mean * precision", "b": "(1 - mean) * precision"},
+        own={"mean": "a / (a + b)", "precision": "a + b"},
+    ),
+    advice="A proportion recorded as 0 or 1 is censored at the limit of measurement: give that limit, and flag the row"
+    " with left_censored or right_censored. For successes out of trials, use beta_binomial.",
+    example={"a": 2.0, "b": 5.0},
+    scipy=("beta", {"a": "a", "b": "b"}),
+)

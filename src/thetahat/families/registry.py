@@ -1,0 +1,36 @@
+"""The built-in families, by name."""
+
+import difflib
+
+from thetahat.errors import InputError
+from thetahat.families.catalogue import circular, counts, extremes, lifetimes, losses, symmetric, trials
+from thetahat.families.family import Family
+
+FAMILIES: dict[str, Family] = {
+    family.name: family
+    for module in (trials, counts, symmetric, lifetimes, losses, extremes, circular)
+    for label, family in vars(module).items()
+    if isinstance(family, Family) and label == family.name
+}
+
+# Other packages' names are pointed out but not accepted: their parameters often mean something else.
+_FOREIGN = {
+    **{family.scipy[0]: name for name, family in reversed(FAMILIES.items()) if family.scipy},
+    **{"gaussian": "normal", "lnorm": "lognormal", "exp": "exponential", "pois": "poisson", "unif": "uniform"},
+    **{"logis": "logistic", "llogis": "loglogistic", "invgauss": "inverse_gaussian", "wald": "inverse_gaussian"},
+    **{"gpd": "generalized_pareto", "zip": "zero_inflated_poisson", "zinb": "zero_inflated_negative_binomial"},
+    **{"negbin": "negative_binomial", "nb": "negative_binomial", "zeta": "zipf", "pareto2": "lomax"},
+}
+
+
+def lookup(name: str) -> Family:
+    if name in FAMILIES:
+        return FAMILIES[name]
+    key = name.strip().lower().replace("-", "_").replace(" ", "_")
+    if key in FAMILIES:
+        return FAMILIES[key]
+    meanings = _FOREIGN | {known: known for known in FAMILIES}
+    (nearest,) = difflib.get_close_matches(key[:50], meanings, n=1, cutoff=0)
+    raise InputError(
+        f"There is no family {name!r}. The nearest is {meanings[nearest]!r}; `thetahat families` lists them all."
+    )
