@@ -1,0 +1,114 @@
+"""The caller's arguments as columns of one length, each under the role that it plays."""
+
+import numbers
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import numpy as np
+
+from thetahat.data.sources import as_column
+from thetahat.data.table import Column, Rows, Table, counted_from
+from thetahat.errors import InputError
+
+_SHOWN = 3
+_ROW = counted_from(1)
+
+
+@dataclass(slots=True)
+class Given:
+    """Roles are "x", "lower", "upper", the other keywords, and any that the caller adds."""
+
+    columns: dict[str, Column]
+    scalars: dict[str, Any]
+    rows: Rows
+    kept: np.ndarray | None = None  # the rows' first positions, once some have been set aside
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())).values)
+
+    def keep(self, wanted: np.ndarray) -> "Given":
+        index = np.flatnonzero(wanted)
+        columns = {
+            role: Column(c.name, c.values[index], None if c.censoring is None else c.censoring[index], c.levels)
+            for role, c in self.columns.items()
+        }
+        return Given(columns, self.scalars, self.rows, index if self.kept is None else self.kept[index])
+
+    def title(self, role: str) -> str:
+        column = self.columns.get(role)
+        return role if column is None or column.name == role else f"{role} (column {column.name!r})"
+
+    def refuse(self, role: str, bad: Any, cause: str, advice: str = "") -> NoReturn:
+        """Raise for the rows marked bad, showing the first few with their values in `role`."""
+        if role in self.scalars:
+            found = f"it is {shown(self.scalars[role])}"
+            if np.ndim(bad) and not np.all(bad):
+                found += f", which does not suit {self._place(int(np.argmax(bad)))}"
+        else:
+            values = self.columns[role].values
+            index = np.flatnonzero(np.broadcast_to(bad, values.shape))
+            found = ", ".join(f"{shown(values[i])} in {self._place(i)}" for i in index[:_SHOWN])
+            found = f"found {found}" + (f" and {len(index) - _SHOWN:,} more" if len(index) > _SHOWN else "")
+        raise InputError(f"{self.title(role)} {cause}; {found}. {advice}".strip())
+
+    def require(self, role: str, good: Any, cause: str, advice: str = "") -> None:
+        if not np.all(good):
+            self.refuse(role, np.logical_not(good), cause, advice)
+
+    def _place(self, position: int) -> str:
+        return self.rows.place(int(position if self.kept is None else self.kept[position]))
+
+
+def shown(value: Any) -> str:
+    if is_missing(value):
+        return "a blank"
+    if isinstance(value, (bool, np.bool_)):
+        return str(value)
+    return f"{value:.15g}" if isinstance(value, numbers.Real) else f"{value!r:.60}"
+
+
+def is_missing(value: Any) -> bool:
+    return value is None or value != value
+
+
+def gather(roles: Mapping[str, Any], table: Table | None) -> Given:
+    """Each role is values, a scalar or, with a table, the name of a column."""
+    names = _names(roles, table)
+    return _assemble(roles, table.read(names) if table and names else Rows({}, _ROW))
+
+
+def gather_chunks(roles: Mapping[str, Any], table: Table) -> Iterator[Given]:
+    """As `gather`, a bounded number of rows at a time. Each role must be a column's name or a scalar."""
+    return (_assemble(roles, rows) for rows in table.chunks(_names(roles, table)))
+
+
+def _names(roles: Mapping[str, Any], table: Table | None) -> list[str]:
+    names = {value: role for role, value in roles.items() if isinstance(value, str)}
+    if names and table is None:
+        name, role = next(iter(names.items()))
+        raise InputError(f"{role} is the text {name!r}, which names a column, but there is no data= to find it in.")
+    return list(names)
+
+
+def _assemble(roles: Mapping[str, Any], rows: Rows) -> Given:
+    columns, scalars = {}, {}
+    for role, value in roles.items():
+        if type(value) is np.ndarray and value.ndim:
+            columns[role] = as_column(value, role)
+        elif isinstance(value, str):
+            columns[role] = rows.columns[value]
+        elif isinstance(value, Column):
+            columns[role] = value
+        elif value is None or isinstance(value, (numbers.Number, np.generic, np.ndarray)):
+            scalars[role] = as_column([value], role).values[0]
+        else:
+            columns[role] = as_column(value, role)
+    given = Given(columns, scalars, rows)
+    length = len(given) if columns else 1
+    if len(columns) > 1 and any(len(column.values) != length for column in columns.values()):
+        lengths = ", ".join(f"{given.title(role)} has {len(c.values):,}" for role, c in columns.items())
+        raise InputError(f"The columns must have the same number of rows, but {lengths}.")
+    for role in scalars.keys() & {"x", "lower", "upper", "weights", "event", "right_censored", "left_censored"}:
+        columns[role] = Column(role, np.full(length, scalars.pop(role)))
+    return given

@@ -1,0 +1,179 @@
+"""From the caller's columns to a checked Sample, or a refusal that names the cause and the rows."""
+
+import numbers
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from thetahat.data import labels, support
+from thetahat.data.given import Given, is_missing
+from thetahat.data.sample import Sample
+from thetahat.errors import InputError
+from thetahat.families.family import Family
+
+FIXED = "fixed "  # the role of a fixed parameter is this and its name
+_FLOAT = np.dtype(np.float64)
+
+
+@dataclass(slots=True)
+class Source:
+    """What a reader should be told of where a sample came from."""
+
+    name: str  # of the values' column
+    notes: tuple[str, ...] = ()
+    success: str | None = None
+    dropped: int = 0  # rows with a missing value
+    kept: np.ndarray | None = None  # the positions of the sample's rows among the caller's, unless they are all there
+
+
+def observe(family: Family, given: Given, success: Any = None, missing: str = "raise") -> tuple[Sample, Source]:
+    """Columns under roles that mean nothing here, such as covariates, are only searched for missing values."""
+    if missing not in ("raise", "drop"):
+        raise InputError(f"missing must be 'raise' or 'drop', not {missing!r}.")
+    _check_roles(family, given, success)
+    first = given.columns.get("x") or given.columns["lower"]
+    source = Source(first.name, given.rows.notes)
+    given = _without_unused_rows(given, source, missing)
+    source.kept = given.kept
+
+    if family.binary and "x" in given.columns:
+        successes, source.success = labels.outcomes(given, success)
+        x = successes.astype(float)
+    else:
+        x = _numbers(given, "x" if "x" in given.columns else "lower", may_be_censored="x" in given.columns)
+    sample = Sample(x)
+    if len(given.columns) + len(given.scalars) == 1 and first.censoring is None:
+        support.check(family, given, sample)
+        return sample, source
+
+    for role in (*given.columns, *given.scalars):
+        if role in ("trials", "exposure") or role.startswith(FIXED):
+            sample.known[role.removeprefix(FIXED)] = _known(family, given, role)
+    if "weights" in given.columns:
+        sample.weights = _numbers(given, "weights")
+    if "upper" in given.columns:
+        sample.upper = _numbers(given, "upper")
+    sample.kind = _censoring(given, source)
+    below, above = (
+        _numbers(given, role) if role in given.columns or role in given.scalars else None
+        for role in ("truncated_below", "truncated_above")
+    )
+    if sample.upper is None and below is None and above is None and support.check(family, given, sample):
+        return sample, source
+    return support.confine(family, given, sample, below, above), source
+
+
+def _check_roles(family: Family, given: Given, success: Any) -> None:
+    roles = given.columns.keys() | given.scalars.keys() if given.scalars else given.columns.keys()
+    if ("x" in roles) == ("lower" in roles):
+        raise InputError("Give the values either as x or as interval=(lower, upper): one of the two.")
+    if family.needs_trials != ("trials" in roles):
+        if family.needs_trials:
+            raise InputError(f"{family.name} needs trials=, the number of trials behind each count.")
+        raise InputError(f"{family.name} takes no trials; for successes out of trials, the family is binomial.")
+    if success is not None and not family.binary:
+        raise InputError(f"success= names one of two outcomes, which suits bernoulli but not {family.name}.")
+    if len(roles) == 1:
+        return
+    if "exposure" in roles and not family.exposure:
+        raise InputError(f"{family.name} takes no exposure; that is for counts of events, such as the poisson.")
+    if "event" in roles and "right_censored" in roles:
+        raise InputError("event and right_censored are opposite flags for the same thing; give only one of them.")
+    flags = roles & {"event", "right_censored", "left_censored"}
+    if flags and "lower" in roles:
+        raise InputError(f"{min(flags)} cannot go with interval=; leave an end blank or infinite instead.")
+    if family.periodic and roles & {*flags, "lower", "truncated_below", "truncated_above"}:
+        raise InputError(f"{family.name} takes exact rows only: a circle has no left or right to censor or truncate.")
+
+
+def _blank(values: np.ndarray) -> np.ndarray | None:
+    """Which values are missing, or None if none is."""
+    if values.dtype is _FLOAT:
+        least = values[values.argmin()]  # the quickest search for NaN, which argmin stops at
+        return None if least == least else np.isnan(values)
+    if values.dtype != object or not any(map(is_missing, set(values.tolist()))):
+        return None
+    return np.fromiter(map(is_missing, values), bool, len(values))
+
+
+def _without_unused_rows(given: Given, source: Source, missing: str) -> Given:
+    if not len(given):
+        raise InputError(f"{given.title('x' if 'x' in given.columns else 'lower')} is empty: there is nothing to fit.")
+    if "weights" in given.columns:
+        weights = _numbers(given, "weights")
+        if not 0 < weights[weights.argmin()] <= weights[weights.argmax()] < np.inf:
+            given.require(
+                "weights", ~(weights < 0) & (weights != np.inf), "must be frequencies, finite and not negative"
+            )
+            if not weights.any():
+                raise InputError(f"Every row of {given.title('weights')} is 0: there is nothing to fit.")
+            given = given.keep(weights != 0)
+
+    blanks = {role: blank for role, column in given.columns.items() if (blank := _blank(column.values)) is not None}
+    if not blanks:
+        return given
+    lower, upper = blanks.pop("lower", False), blanks.pop("upper", False)
+    if np.any(lower & upper):  # one blank end is an open end
+        blanks["lower"] = np.asarray(lower & upper)
+    if not blanks:
+        return given
+    if missing == "raise":
+        role = next(iter(blanks))
+        given.refuse(role, blanks[role], "has missing values", "To leave such rows out, use missing='drop'.")
+    dropped = np.logical_or.reduce(list(blanks.values()))
+    if dropped.all():
+        raise InputError("Every row has a missing value: there is nothing left to fit.")
+    source.dropped = int(dropped.sum())
+    return given.keep(~dropped)
+
+
+def _numbers(given: Given, role: str, may_be_censored: bool = False) -> Any:
+    if role in given.scalars:
+        value = given.scalars[role]
+        given.require(role, isinstance(value, (numbers.Real, np.bool_)) and value == value, "must be a number")
+        return np.float64(value)
+    column = given.columns[role]
+    if column.censoring is not None and not may_be_censored:
+        given.require(role, column.censoring == 0, "must hold plain numbers, with no < or > before them")
+    values = column.values
+    if values.dtype == object:
+        numeric = [value is None or isinstance(value, numbers.Real) for value in values]
+        given.require(role, numeric, "must hold numbers")
+    return values if values.dtype is _FLOAT and values.flags.c_contiguous else values.astype(np.float64)
+
+
+def _known(family: Family, given: Given, role: str) -> Any:
+    values = _numbers(given, role)
+    if role == "trials":
+        whole = (values >= 0) & (values < np.inf) & (np.floor(values) == values)
+        given.require(role, whole, "must be whole numbers, not negative")
+    elif role == "exposure":
+        advice = "A row with no time at risk says nothing; leave it out, or give it a weight of 0."
+        given.require(role, (values > 0) & (values < np.inf), "must be positive and finite", advice)
+    else:
+        domain = family.domains[role.removeprefix(FIXED)]
+        if not family.periodic or role != FIXED + family.periodic:
+            given.require(role, domain.contains(values), f"must lie in {domain}")
+    return values
+
+
+def _censoring(given: Given, source: Source) -> np.ndarray | None:
+    """The kinds of the rows, from their flags and from cells written "<0.5" or ">1000"."""
+    sides: dict[str, np.ndarray] = {}
+    for role, side in (("event", "right"), ("right_censored", "right"), ("left_censored", "left")):
+        if role in given.columns:
+            true, word = labels.flag(given, role)
+            sides[side] = ~true if role == "event" else true
+            if word not in (None, "1"):
+                source.notes += (f"In {given.title(role)}, {word!r} counted as true.",)
+    if "event" in given.columns and "left" in sides:
+        sides["right"] = sides["right"] & ~sides["left"]  # a left-censored value was not observed either
+    marks = given.columns["x"].censoring if "x" in given.columns else None
+    if marks is not None:
+        sides = {"right": sides.get("right", False) | (marks > 0), "left": sides.get("left", False) | (marks < 0)}
+        source.notes += (f"Cells written with < or > were read as censored: {np.count_nonzero(marks):,}.",)
+    if len(sides) == 2:
+        given.require("x", ~(sides["right"] & sides["left"]), "cannot be both left- and right-censored in one row")
+    kinds = [true.view(np.int8) * np.int8(1 if side == "right" else 2) for side, true in sides.items() if true.any()]
+    return None if not kinds else kinds[0] if len(kinds) == 1 else kinds[0] + kinds[1]

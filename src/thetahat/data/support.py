@@ -1,0 +1,128 @@
+"""Holding rows against the family's support and their truncation windows."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from thetahat.data.given import Given
+from thetahat.data.sample import BLANK, EXACT, INTERVAL, Sample, classify
+from thetahat.families.family import Family
+from thetahat.symbolic.algebra import symbol
+from thetahat.symbolic.codegen import elementwise
+
+_SLICE = 65_536
+
+
+def check(family: Family, given: Given, sample: Sample) -> bool:
+    """Refuse values outside the support. True if the sample can stand as it is, False if it needs `confine`."""
+    x, support = sample.x, family.values
+    least, greatest = x[x.argmin()], x[x.argmax()]
+    if family.periodic:
+        given.require("x", np.isfinite(x), "must be finite")
+        return True
+    low, high = known_ends(family, sample.known)
+    if support.whole and not all((np.floor(part) == part).all() for part in np.split(x, range(_SLICE, len(x), _SLICE))):
+        given.refuse("x", np.floor(x) != x, f"must be whole numbers for {family.name}")
+    if type(low) is type(high) is float and low < least and greatest < high:
+        return True
+    closed_low, closed_high = _closed(family, low, high)
+    censored = False if sample.kind is None else sample.kind != EXACT
+    # A row may be censored at the very end of the support, as a unit that has not yet been run is.
+    too_low = np.where(censored, x < low - support.whole, x < low if closed_low else x <= low)
+    too_high = (x > high) | ((x == high) & ~np.asarray(censored | closed_high))
+    given.require("x", np.isfinite(x), "must be finite")
+    if too_low.any() or too_high.any():
+        near = ((x == low - support.whole) | (x == high)).any()
+        cause = f"must lie in the support of {family.name}, {support}"
+        given.refuse("x", too_low | too_high, cause, family.advice if near else "")
+    return sample.kind is None or not (censored & ((x <= low) | (x >= high))).any()
+
+
+def confine(family: Family, given: Given, sample: Sample, below: Any, above: Any) -> Sample:
+    """The sample with each censored row cut down to the support and its window, and so perhaps of another kind."""
+    whole, shape = family.discrete, sample.x.shape
+    if sample.upper is None:
+        role = "x"
+        check(family, given, sample)
+        lower, upper = sample.ends()
+    else:
+        role = "lower"
+        lower = np.where(np.isnan(sample.x), -np.inf, sample.x)
+        upper = np.where(np.isnan(sample.upper), np.inf, sample.upper)
+        given.require(role, lower <= upper, "must not exceed the interval's upper end")
+        if (lower == upper).any():
+            points = given.keep(lower == upper)
+            points.columns["x"] = points.columns["lower"]
+            check(family, points, Sample(lower, known=sample.known).map(lambda values: values[lower == upper]))
+    exact = lower == upper
+    low, high = known_ends(family, sample.known)
+    low = low - whole  # so that the support is (low, high], like every other set of values here
+
+    below = np.broadcast_to(-np.inf if below is None else below, shape)
+    above = np.broadcast_to(np.inf if above is None else above, shape)
+    if whole:
+        lower, upper, below, above = map(np.floor, (lower, upper, below, above))
+    given.require(role, exact | (np.maximum(lower, low) < np.minimum(upper, high)), _impossible(family))
+    for name, good, rule in (
+        ("truncated_below", (upper > below) | (exact & (upper == below) & (not whole)), "above"),
+        ("truncated_above", (lower < above) | (exact & (lower == above)), "at or below"),
+    ):
+        given.require(role, good, f"must lie {rule} {name}, or the row could not have been seen")
+    given.require(role, np.maximum(below, low) < np.minimum(above, high), "has an empty truncation window")
+
+    below, above = np.where(below <= low, -np.inf, below), np.where(above >= high, np.inf, above)
+    lower = np.where(exact, lower, np.maximum(np.where(lower <= low, -np.inf, lower), below))
+    upper = np.where(exact, upper, np.minimum(np.where(upper >= high, np.inf, upper), above))
+    kind, x = classify(lower, upper)
+    if whole:  # a range of one count is that count
+        single = (kind != EXACT) & (np.minimum(upper, high) - np.maximum(lower, low) == 1)
+        kind, x = np.where(single, np.int8(EXACT), kind), np.where(single, np.minimum(upper, high), x)
+    # A row that fills its window has probability 1 whatever the parameters.
+    blank = (kind == BLANK) | (~exact & (lower == below) & (upper == above))
+    if blank.any():
+        kind, x = np.where(blank, np.int8(BLANK), kind), np.where(blank, _any_value(family, x[~blank]), x)
+    return Sample(
+        x,
+        kind if kind.any() else None,
+        upper if (kind == INTERVAL).any() else None,
+        sample.weights,
+        below if (below > -np.inf).any() else None,
+        above if (above < np.inf).any() else None,
+        sample.known,
+    )
+
+
+def known_ends(family: Family, known: dict[str, Any]) -> tuple[Any, Any]:
+    """The ends of the support, row by row where trials or fixed parameters set them."""
+    support = family.values
+    if not known or support.formulas == (None, None):
+        return support.low, support.high
+    low, high = (_end(family, formula, tuple(known)) for formula in support.formulas)
+    return low(*known.values())[0] if low else support.low, high(*known.values())[0] if high else support.high
+
+
+@lru_cache(maxsize=256)
+def _end(family: Family, formula: str | None, known: tuple[str, ...]) -> Any:
+    if formula is None:
+        return None
+    end = family.express(formula, {name: symbol(name) for name in (*family.params, "trials")})
+    return elementwise([end], known) if end.symbols <= set(known) else None
+
+
+def _closed(family: Family, low: Any, high: Any) -> tuple[bool, bool]:
+    """An end that is set by trials or by a fixed parameter belongs to the support."""
+    support = family.values
+    return support.closed[0] or low is not support.low, support.closed[1] or high is not support.high
+
+
+def _impossible(family: Family) -> str:
+    return f"is censored to values that {family.name} cannot take (its support is {family.values})"
+
+
+def _any_value(family: Family, others: np.ndarray) -> float:
+    """A harmless stand-in for the x of a blank row."""
+    if len(others):
+        return float(others[0])
+    low, high = family.values.low, family.values.high
+    return next(x for x in (1.0, (low + high) / 2, low + 1, high - 1) if low < x < high)
