@@ -1,0 +1,208 @@
+"""A family at given parameters: its density, tails, quantiles, mean and random values.
+
+`params` maps each parameter, and "trials" where the family has them, to numbers or arrays that broadcast.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+
+from thetahat.data.support import known_ends
+from thetahat.errors import InputError
+from thetahat.families.domain import Domain
+from thetahat.families.family import Family
+from thetahat.families.registry import lookup
+from thetahat.likelihood import terms
+from thetahat.likelihood.links import Link, off_edge
+from thetahat.numerics.jets import Jet, JetFunction, Real, pairs
+from thetahat.numerics.roots import solve_increasing
+from thetahat.symbolic import functions as fn
+from thetahat.symbolic.algebra import Expr, atoms, lift, symbol
+from thetahat.symbolic.codegen import elementwise, jet_function
+
+Params = Mapping[str, Any]
+
+
+def log_density(family: Family, x: Real, params: Params) -> Real:
+    x = np.asarray(x, float)
+    value = _evaluate(family, "density", x, params)
+    if family.periodic:
+        return value
+    low, high = known_ends(family, dict(params))
+    possible = family.values.contains(x) & (x >= low) & (x <= high) & (value == value)
+    return np.where(possible & ((np.floor(x) == x) | (not family.discrete)), value, -np.inf)[()]
+
+
+def log_tail(family: Family, x: Real, params: Params, upper: bool) -> Real:
+    """log P(X > x) if `upper`, else log P(X <= x)."""
+    x, support = np.floor(x) if family.discrete else np.asarray(x, float), family.values
+    value = np.minimum(_evaluate(family, "upper" if upper else "lower", x, params), 0.0)
+    value = np.where(x <= support.low - support.whole, 0.0 if upper else -np.inf, value)
+    return np.where(x >= support.high, -np.inf if upper else 0.0, value)[()]
+
+
+def quantile(family: Family, q: Real, params: Params) -> Real:
+    """The least x with P(X <= x) >= q."""
+    q = np.asarray(q, float)
+    if not family.discrete:
+        return _evaluate(family, "quantile", q, params)
+
+    def excess(x: Real, q: Real, *values: Real) -> Real:
+        given = dict(zip(params, values))
+        # The slack keeps a q that the distribution function meets exactly from being missed by rounding.
+        lower = log_tail(family, x, given, upper=False) - np.log(q) + 1e-13
+        return np.where(q < 0.5, lower, np.log1p(-q) - log_tail(family, x, given, upper=True) + 1e-13)
+
+    low, high = known_ends(family, dict(params))
+    with np.errstate(all="ignore"):
+        return solve_increasing(
+            excess, low, high, (q, *(np.asarray(v, float)[()] for v in params.values())), integer=True
+        )
+
+
+def draw(
+    family: Family, rng: np.random.Generator, size: Any, params: Params, below: Real = None, above: Real = None
+) -> np.ndarray:
+    """Random values, confined to the window (below, above] if there is one."""
+    if family.sample is None:
+        x = np.array(np.broadcast_to(quantile(family, rng.random(size), params), size))
+    else:
+        arguments = {name: np.asarray(v).astype(np.int64) if name == "trials" else v for name, v in params.items()}
+        x = np.asarray(family.sample(rng, size, **arguments), float)
+    if below is None and above is None:
+        return x
+    below, above = -np.inf if below is None else below, np.inf if above is None else above
+    outside = (x <= below) | (x > above)
+    if outside.any():
+        below, above, *values = (
+            np.broadcast_to(v, x.shape)[outside] if np.ndim(v) else v for v in (below, above, *params.values())
+        )
+        x[outside] = _within(family, rng.random(np.count_nonzero(outside)), dict(zip(params, values)), below, above)
+    return x
+
+
+def _within(family: Family, shares: np.ndarray, params: Params, below: Real, above: Real) -> Real:
+    """The values at these shares of a window, which may be so far out that its probability underflows."""
+    with np.errstate(all="ignore"):
+        upper = np.broadcast_to(
+            log_tail(family, below, params, True) < log_tail(family, above, params, False), shares.shape
+        )
+        ends = [
+            np.where(upper, *(log_tail(family, end, params, side) for side in (True, False))) for end in (below, above)
+        ]
+        target = np.logaddexp(ends[0] + np.log1p(-shares), ends[1] + np.log(shares))
+        q = np.where(upper, -np.expm1(target), np.exp(target))
+        if family.quantile and np.all((q > 1e-300) & (q < 1 - 1e-8)):
+            return np.clip(quantile(family, q, params), below, above)
+
+        def excess(x: Real, target: Real, upper: Real, *values: Real) -> Real:
+            given = dict(zip(params, values))
+            return np.where(
+                upper, target - log_tail(family, x, given, True), log_tail(family, x, given, False) - target
+            )
+
+        low, high = known_ends(family, dict(params))
+        low, high = np.maximum(low, below + family.discrete), np.minimum(high, above)
+        return solve_increasing(excess, low, high, (target, upper * 1.0, *params.values()), integer=family.discrete)
+
+
+def _evaluate(family: Family, what: str, at: Real, params: Params) -> Real:
+    values = [
+        off_edge(family.domains.get(name), np.asarray(params[name], float)[()]) for name in terms.plain_symbols(family)
+    ]
+    with np.errstate(all="ignore"):
+        return _compiled(family, what)(at[()], *values)[0] + np.zeros_like(at)
+
+
+@lru_cache(maxsize=256)
+def _compiled(family: Family, what: str) -> Callable[..., Any]:
+    names, x = terms.plain_symbols(family), terms.observed(family, "x")
+    if what == "quantile":
+        expression = quantile_expression(family, names, symbol("x", positive=True))
+    elif what == "density":
+        expression = terms.log_density(family, names, x)
+    else:
+        expression = terms.log_tail(family, names, x, upper=what == "upper")
+    return elementwise([expression], ["x", *names], rows=["x"])
+
+
+def log_odds_expression(family: Family, names: terms.Names, x: Expr) -> Expr:
+    """The log-odds of X <= x, which keeps its digits in both tails."""
+    return terms.log_tail(family, names, x, upper=False) - terms.log_tail(family, names, x, upper=True)
+
+
+def quantile_expression(family: Family, names: terms.Names, q: Expr) -> Expr:
+    """The quantile of a density: the declared formula, or else the root of the distribution function."""
+    if family.quantile:
+        return family.express(family.quantile, {**names, "q": q})
+    x = from_line(family.values, symbol(".y"))
+    odds = log_odds_expression(family, names, x)
+    args = sorted(atom for atom in atoms([odds]) if atom.op == "symbol" and atom.tag != ".y")
+    function = jet_function(odds, [".y", *(atom.tag for atom in args)], rows=[".y"])
+    root = fn.Primitive(f"root of {odds.terms}", partial(_root, function))
+    return from_line(family.values, root(fn.logit(q), *map(lift, args)))
+
+
+def from_line(domain: Domain, y: Expr) -> Expr:
+    """A smooth, increasing map of the whole line onto the inside of the domain."""
+    match Link("", domain).finite:
+        case True, True:
+            return domain.low + (domain.high - domain.low) * fn.elementary("expit", y)
+        case True, False:
+            return domain.low + fn.exp(y)
+        case False, True:
+            return domain.high - fn.exp(-y)
+    return y
+
+
+def _root(function: JetFunction, level: Real, *args: Real, wrt: tuple[int, ...]) -> Jet:
+    """The jet, in `args`, of the y at which `function(y, *args)` equals `level`, by the implicit function theorem."""
+    y = solve_increasing(lambda y, level, *args: function(y, *args)[0] - level, -np.inf, np.inf, (level, *args))
+    if not wrt:
+        return (y,)
+    k = len(wrt)
+    _, along, *rest = function(np.asarray(y)[()], *args, wrt=(0, *wrt))
+    second = dict(zip(pairs(k + 1), rest[k:]))
+    slopes = [-partial / along for partial in rest[:k]]
+    bends = (
+        second[i + 1, j + 1] + second[0, i + 1] * slopes[j] + (second[0, j + 1] + second[0, 0] * slopes[j]) * slopes[i]
+        for i, j in pairs(k)
+    )
+    return y, *slopes, *(-bend / along for bend in bends)
+
+
+def mean_expression(family: Family, names: terms.Names) -> Expr:
+    """The declared formula, or else the sum or integral, which is not finite where there is no mean."""
+    if family.mean:
+        return family.express(family.mean, names)
+    low, high = terms.support_ends(family, names)
+    if low.constant == -math.inf and high.constant == math.inf:
+        parts = [(lift(0.0), low, lift(0.0), -1), (lift(0.0), lift(0.0), high, +1)]
+    else:
+        parts = [(high, low, high - family.discrete, -1) if low.constant == -math.inf else (low, low, high, +1)]
+    total = parts[0][0]
+    for origin, start, stop, sign in parts:
+        start = start - (family.discrete and sign < 0)
+        total += sign * fn.exp(
+            terms.log_mass(family, names, start, stop, lambda t, o=origin, s=sign: fn.log(s * (t - o)))
+        )
+    return total
+
+
+def to_scipy(family: Family, params: Params) -> Any:
+    from scipy import stats
+
+    if family.scipy is None:
+        raise InputError(f"SciPy has no counterpart of {family.name}; use the fit's own sf, cdf and quantile.")
+    for name, (simpler, renamed) in family.on_edge.items():
+        if np.all(params[name] == family.domains[name].low):  # SciPy's form has no such edge
+            return to_scipy(lookup(simpler), {renamed.get(key, key): v for key, v in params.items() if key != name})
+    name, formulas = family.scipy
+    names = terms.plain_symbols(family)
+    arguments = elementwise([family.express(formula, names) for formula in formulas.values()], list(names))
+    return getattr(stats, name)(
+        **dict(zip(formulas, arguments(*(np.asarray(params[name], float)[()] for name in names))))
+    )

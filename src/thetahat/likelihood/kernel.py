@@ -1,0 +1,58 @@
+"""Compiling an expression for one row into the sums, over rows, of it and its derivatives."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from thetahat.symbolic.algebra import Expr, Monomial, lift, symbol
+from thetahat.symbolic.codegen import Program
+
+WEIGHTS = ".weights"
+_ROUNDING = 4e-16
+
+
+def _dot_by_lane(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.vecdot(a, b)[..., None]
+
+
+class Functions(NamedTuple):
+    statistics: Callable[..., tuple[Any, ...]]  # (*constants, *columns, ones): the sums that need making only once
+    evaluate: Callable[..., tuple[Any, ...]]  # (*u, *constants, *columns, ones, statistics): the noise, then the sums
+
+
+class Kernel:
+    """`single` takes numbers and columns of shape (rows,); `batch` takes (lanes, 1), and (rows,) or (lanes, rows)."""
+
+    def __init__(
+        self, outputs: Sequence[Expr], variables: Sequence[str], constants: Sequence[str], columns: Sequence[str]
+    ) -> None:
+        """The first output is the value, whose rounding error is estimated. A column WEIGHTS multiplies each row."""
+        if WEIGHTS in columns:
+            outputs = [output.expanded_times(symbol(WEIGHTS)) for output in outputs]
+        program = Program([*variables, *constants, *columns], columns, outputs)
+        groups = [program.by_row_factor(output) for output in outputs]
+        products = sorted({product for group in groups for product in group}, key=_simplest_first)
+        steady = [product for product in products if not any(atom.symbols & set(variables) for atom, _ in product)]
+        self.separable = len(steady) == len(products)  # so the rows are not needed again
+
+        once = Program([*constants, *columns], columns, [Expr([(product, 1.0)]) for product in steady])
+        statistics = once.compile([once.total(product) for product in steady], ["ones"])
+
+        sums = {product: f"statistics[{i}]" for i, product in enumerate(steady)}
+        sums |= {product: program.total(product) for product in products if product not in sums}
+        results = [program.emit(program.combination((c, sums[p]) for p, c in group.items())) for group in groups]
+        sizes = [
+            program.emit(f"abs({program.value(Expr([term]))} * {sums[product]})")
+            for product, coefficient in groups[0].items()
+            for term in coefficient.terms
+        ]
+        noise = program.emit(program.combination([(lift(1.0), size) for size in sizes]))
+        evaluate = program.compile([program.emit(f"{_ROUNDING} * {noise}"), *results], ["ones", "statistics"])
+
+        self.single = Functions(statistics({"dot": np.ndarray.dot}), evaluate({"dot": np.ndarray.dot}))
+        self.batch = Functions(statistics({"dot": _dot_by_lane}), evaluate({"dot": _dot_by_lane}))
+
+
+def _simplest_first(product: Monomial) -> tuple[int, Monomial]:
+    return sum(abs(n) for _, n in product), product

@@ -1,0 +1,125 @@
+"""Coordinates for the search: each parameter as a function of one unbounded number `u` that has no units.
+
+`u = 0` is the start, so a change of units changes the constants here and nothing in the search. Far out, every link
+is a logarithm, which makes the ridges that lead to infinity straight.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from thetahat.families.domain import Domain
+from thetahat.numerics.jets import Jet, Real
+from thetahat.numerics.lanes import Lanes, where
+from thetahat.symbolic.algebra import Expr, lift, symbol
+from thetahat.symbolic.calculus import jet
+from thetahat.symbolic.codegen import elementwise
+from thetahat.symbolic.functions import elementary
+
+# An edge of the space is the coordinate -EDGE or EDGE. That is 1e-40 from it: nearer than any data can tell, yet far
+# enough that formulas which are 0/0 on the edge itself need no second form.
+EDGE = 92.0
+
+Constants = tuple[Lanes, Lanes, Lanes, Lanes]  # anchor, width, low, high
+
+
+@dataclass(frozen=True)
+class Link:
+    name: str
+    domain: Domain
+    bounded: tuple[bool, bool] = (False, False)  # the sample sets this end, since the support moves with the parameter
+    linear: bool = False  # just anchor + u, for an angle or a regression coefficient
+
+    @cached_property
+    def periodic(self) -> bool:
+        return self.linear and self.domain.high < math.inf
+
+    @cached_property
+    def jet(self) -> Callable[..., Jet]:
+        """(u, *constants) -> the parameter with its first and second derivatives."""
+        return _compiled(replace(self, name=""))
+
+    @cached_property
+    def finite(self) -> tuple[bool, bool]:
+        if self.linear:
+            return False, False
+        return self.bounded[0] or self.domain.low > -math.inf, self.bounded[1] or self.domain.high < math.inf
+
+    @cached_property
+    def edges(self) -> tuple[int, ...]:
+        """The sides, -1 or +1, on which the end belongs to the space."""
+        ends = zip((-1, 1), self.domain.closed, self.bounded)
+        return () if self.linear else tuple(side for side, closed, bounded in ends if closed or bounded)
+
+    @property
+    def variable(self) -> str:
+        return f"{self.name}.u"
+
+    @property
+    def constants(self) -> list[str]:
+        return [f"{self.name}.{part}" for part in ("anchor", "width", "low", "high")]
+
+    def expression(self) -> Expr:
+        u = symbol(self.variable)
+        anchor = symbol(self.constants[0], positive=self.finite[0] != self.finite[1])
+        low, high = (
+            symbol(name, positive=self.domain.low >= 0) if bounded else lift(end)
+            for name, bounded, end in zip(self.constants[2:], self.bounded, (self.domain.low, self.domain.high))
+        )
+        match self.finite:
+            case True, True:
+                return low + (high - low) * elementary("expit", anchor + u)
+            case True, False:
+                return low + anchor * elementary("exp", u)
+            case False, True:
+                return high - anchor * elementary("exp", u)
+        return anchor + (u if self.linear else symbol(self.constants[1], positive=True) * elementary("sinh", u))
+
+    def anchored(self, start: Lanes, width: Lanes, low: Lanes, high: Lanes) -> Constants:
+        """Constants that put `u = 0` at the start, or somewhere sane if the start is not inside the range."""
+        width = where((width > 0) & (width < math.inf), width, np.float64(1))
+        inside = (start > low) & (start < high)
+        match self.finite:
+            case True, True:
+                anchor = where(inside, np.log((start - low) / (high - start)), np.float64(0))
+            case True, False:
+                anchor = where(inside, start - low, width)
+            case False, True:
+                anchor = where(inside, high - start, width)
+            case _:
+                anchor = where(abs(start) < math.inf, start, np.float64(0))
+        return anchor, width, low, high
+
+    def coordinate(self, value: Lanes, constants: Constants) -> Lanes:
+        """The inverse of `expression`: infinite on an end of the range, and NaN beyond it."""
+        anchor, width, low, high = constants
+        match self.finite:
+            case True, True:
+                return np.log((value - low) / (high - value)) - anchor
+            case True, False:
+                return np.log((value - low) / anchor)
+            case False, True:
+                return np.log((high - value) / anchor)
+        return value - anchor if self.linear else np.arcsinh((value - anchor) / width)
+
+    def side(self, direction: Lanes) -> Lanes:
+        """The sign of the coordinate that moves the parameter in this direction; it is its own inverse."""
+        return -direction if self.finite == (False, True) else direction
+
+
+@lru_cache(maxsize=256)
+def _compiled(link: Link) -> Callable[..., Jet]:
+    return elementwise(jet(link.expression(), [link.variable]), [link.variable, *link.constants])
+
+
+def off_edge(domain: Domain | None, value: Real, hair: float = 1.0) -> Real:
+    """A known value of a parameter, moved a hair inside if it is on an edge, for the same reason as EDGE."""
+    if domain is None:
+        return value
+    for end, closed, inward in zip((domain.low, domain.high), domain.closed, (hair, -hair)):
+        if closed:
+            value = np.where(value == end, end + inward * max(math.exp(-EDGE), abs(end) * 2.0**-52), value)[()]
+    return value
