@@ -1,0 +1,87 @@
+"""From a family and a sample, or a batch of samples, to a judged solution."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from thetahat.data.sample import Sample
+from thetahat.estimation.outcome import SampleOutcome, breakpoints
+from thetahat.estimation.problem import Problem
+from thetahat.estimation.search import OUT_OF_REACH, search
+from thetahat.estimation.verdict import Finding, Solution, judge
+from thetahat.families.family import Family, Limit
+from thetahat.families.registry import lookup
+from thetahat.numerics.kinks import level_slope
+from thetahat.numerics.lanes import negate, revise, some, where
+from thetahat.numerics.newton import Run
+
+
+def estimate(
+    family: Family, sample: Sample, start: Mapping[str, Any] | None = None, careful: bool = False
+) -> SampleOutcome:
+    """The caller silences NumPy's warnings: the search tries points where the arithmetic overflows."""
+    problem = Problem(family, sample, careful)
+    run, tied = search(problem, start)
+    limits = [_fit_limit(problem, run, limit) for limit in family.limits]
+    solution = judge(problem, run, tied, [limit.solution if limit else None for limit in limits])
+    for j in problem.model.sharp:
+        solution = _centre_flat_top(problem, solution, j)
+
+    # Sufficient statistics can cancel. Where they did, or left any doubt, the rows themselves decide.
+    if not careful and problem.model.sufficient:
+        doubtful = negate(solution.noise < 1e-8 + 1e-12 * abs(solution.value)) | (solution.finding > Finding.EDGE)
+        if some(doubtful):
+            if sample.x.ndim == 1:
+                return estimate(family, sample, start, careful=True)
+            again = estimate(family, sample.map(lambda values: values[doubtful]), start, careful=True)
+            if again.model is problem.model:
+                solution = revise(doubtful, solution, lambda _: again.solution)
+    return SampleOutcome(problem.likelihood, problem.likelihood.chart, solution, sample, limits)
+
+
+def _fit_limit(problem: Problem, run: Run, limit: Limit) -> SampleOutcome | None:
+    """The fit of a limit, unless what is fixed rules it out or a pilot shows it to be far lower."""
+    sample = problem.sample
+    if limit.truncated and sample.below is None:
+        return None
+    family = lookup(limit.family) if isinstance(limit.family, str) else limit.family
+    fixed = sample.known.keys() & problem.family.params.keys()
+    if not fixed <= limit.keeps.keys() - limit.runs.keys():
+        return None
+    constants = {name: np.float64(value) for name, value in limit.fixed.items()}
+    if limit.truncated and sample.below is not None:
+        least, support = sample.below.min(), family.values
+        if not support.contains(least + support.whole) or "exposure" in sample.known:
+            return None
+        constants |= {support.formulas[0]: least} if support.formulas[0] else {}
+
+    def recast(sample: Sample) -> Sample:
+        return replace(sample, known={limit.keeps.get(name, name): v for name, v in sample.known.items()} | constants)
+
+    if problem.pilot and run.regular:
+        rough = estimate(family, recast(problem.pilot.sample)).solution.value
+        if rough < problem.pilot.likelihood.value(run.u) - OUT_OF_REACH * problem.pilot.thinning:
+            return None
+    return estimate(family, recast(sample))
+
+
+def _centre_flat_top(problem: Problem, solution: Solution, j: int) -> Solution:
+    """Where the likelihood is level between two neighbouring values, move to the middle."""
+    likelihood = problem.likelihood
+    level = abs(likelihood(solution.u).gradient[j]) <= level_slope(solution.noise)
+    flat = level & solution.held[j] & (solution.finding == Finding.PEAK)
+    if not some(flat):
+        return solution
+    points, here = breakpoints(problem.sample), np.asarray(likelihood.chart.natural(solution.u)[0][j])[..., None]
+    below, above = (
+        points.max(-1, where=points < here, initial=-np.inf),
+        points.min(-1, where=points >= here, initial=np.inf),
+    )
+    closed = above - below < np.inf
+    u = solution.u.copy()
+    u[j] = where(
+        flat & closed, problem.model.links[j].coordinate((below + above) / 2, likelihood.chart.constants_of(j)), u[j]
+    )
+    return solution._replace(u=u, finding=where(flat, where(closed, Finding.FLAT_TOP, Finding.RIDGE), solution.finding))

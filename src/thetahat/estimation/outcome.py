@@ -1,0 +1,175 @@
+"""A judged solution, and the estimates and errors that follow from it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from thetahat.data.sample import Sample
+from thetahat.estimation.verdict import Solution
+from thetahat.families.family import Family
+from thetahat.likelihood.chart import Chart
+from thetahat.likelihood.likelihood import Likelihood
+from thetahat.likelihood.links import EDGE
+from thetahat.likelihood.model import Model
+from thetahat.numerics.lanes import Lanes, diagonal, some, where
+from thetahat.numerics.linear import covariance
+from thetahat.numerics.objective import Objective
+
+
+@dataclass
+class Outcome:
+    """Of any objective, in one lane or many. The numbers mean nothing in lanes whose finding has no estimate.
+
+    Callers silence NumPy's warnings.
+    """
+
+    objective: Objective
+    chart: Chart
+    solution: Solution
+
+    @property
+    def names(self) -> list[str]:
+        """The estimated parameters."""
+        return [link.name for link in self.chart.links]
+
+    @property
+    def corners(self) -> tuple[Sequence[int], Sequence[int]]:
+        """The kinked and the sharp coordinates, as `maximize_kinked` takes them."""
+        return (), ()
+
+    @property
+    def curvature(self) -> np.ndarray:
+        """The Hessian, in the coordinates, that the errors come from."""
+        return self.solution.hessian
+
+    @property
+    def on_edge(self) -> np.ndarray:
+        return self.solution.held
+
+    @cached_property
+    def _natural(self) -> np.ndarray:
+        return self.chart.natural(self.solution.u)
+
+    @cached_property
+    def estimates(self) -> np.ndarray:
+        """Exactly the edge, where they lie on one."""
+        values, u, held = self._natural[0].copy(), self.solution.u, self.solution.held
+        for j, link in enumerate(self.chart.links):
+            if link.periodic:
+                values[j] -= 2 * math.pi * np.ceil((values[j] - math.pi) / (2 * math.pi))
+            if some(held[j]):
+                _, _, low, high = self.chart.constants_of(j)
+                edge = where(link.side(u[j]) < 0, low, high)
+                values[j] = where(held[j], where(abs(u[j]) == EDGE, edge, self._corner(j)), values[j])
+        return values
+
+    def _corner(self, j: int) -> Lanes:
+        return self._natural[0][j]
+
+    @cached_property
+    def coordinate_cov(self) -> np.ndarray:
+        """The covariance of the coordinates, with those on an edge held there."""
+        cov, edge = covariance(self.curvature), self.on_edge
+        return np.where(edge | edge[:, None], 0.0, cov) if edge.any() else cov
+
+    @cached_property
+    def _scaled(self) -> tuple[np.ndarray, np.ndarray]:
+        cov, basis, slopes = self.coordinate_cov, self.chart.basis, self._natural[1]
+        cov = cov if basis is None else basis @ cov @ basis.T
+        variances = diagonal(cov)
+        return cov, slopes * (variances / variances)  # NaN on an edge, where the variance is 0
+
+    @property
+    def cov(self) -> np.ndarray:
+        cov, slopes = self._scaled
+        return cov * slopes * slopes[:, None]
+
+    @property
+    def errors(self) -> np.ndarray:
+        cov, slopes = self._scaled
+        return np.sqrt(diagonal(cov)) * abs(slopes)
+
+    def derivatives(self) -> tuple[np.ndarray, np.ndarray]:
+        """The score and the Hessian in the parameters themselves, for a single problem; one-sided on an edge."""
+        objective, u, edge = self.objective, self.solution.u, abs(self.solution.u) == EDGE
+
+        def at(u: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            _, gradient, hessian, _ = objective(u)
+            if self.chart.basis is not None:
+                inverse = np.linalg.inv(self.chart.basis)
+                gradient, hessian = inverse.T @ gradient, inverse.T @ hessian @ inverse
+            _, slopes, bends = self.chart.natural(u)
+            return gradient / slopes, (hessian - np.diag(gradient * bends / slopes)) / slopes / slopes[:, None]
+
+        if not edge.any():
+            return at(u)
+        # On the edge itself the coordinate says nothing, so extrapolate from one, two and three small steps inside.
+        near, middle, far = (at(np.where(edge, np.sign(u) * -math.log(steps * 3e-4), u)) for steps in (1, 2, 3))
+        score, hessian = (3 * a - 3 * b + c for a, b, c in zip(near, middle, far))
+        inside = at(u)
+        return np.where(edge, score, inside[0]), np.where(edge | edge[:, None], hessian, inside[1])
+
+    def loglik_at(self, values: Sequence[Lanes]) -> Lanes:
+        """For a single problem, at values of the estimated parameters; arrays of them must be of one dimension."""
+        objective, u = self.objective, self.chart.coordinates(values)
+        edge = np.isinf(u)
+        value, gradient, _, _ = objective(np.where(edge, np.sign(u) * EDGE, u))
+        impossible = (edge & (abs(gradient) > 1e-6)).any(0)  # it is still falling toward the edge
+        return np.where(impossible | np.isnan(value), -np.inf, value)[()]
+
+
+@dataclass
+class SampleOutcome(Outcome):
+    """Of a family's likelihood on a sample, or on a batch of samples."""
+
+    objective: Likelihood
+    sample: Sample
+    limits: Sequence["SampleOutcome | None"] = ()  # the fit of each of the family's limits that applies
+
+    @property
+    def model(self) -> Model:
+        return self.objective.model
+
+    @property
+    def family(self) -> Family:
+        return self.objective.model.family
+
+    @property
+    def corners(self) -> tuple[Sequence[int], Sequence[int]]:
+        return self.model.kinked, self.model.sharp
+
+    @property
+    def curvature(self) -> np.ndarray:
+        """On a corner of the density there is none, and the squared scores stand for the expected information."""
+        hessian, held = self.solution.hessian, self.solution.held
+        for j in self.model.sharp:
+            hessian = hessian.copy()
+            hessian[j, j] = where(held[j], -self.objective.sums(self.solution.u, "squares")[1 + j], hessian[j, j])
+        return hessian
+
+    @property
+    def on_edge(self) -> np.ndarray:
+        edge = self.solution.held
+        if self.model.sharp:
+            edge = edge.copy()
+            edge[self.model.sharp] = False
+        return edge
+
+    def _corner(self, j: int) -> Lanes:
+        """The value of the sample that the search came to rest beside."""
+        value, slope, _ = self._natural[:, j]
+        if not some(self.solution.held[j] & (abs(self.solution.u[j]) != EDGE)):
+            return value
+        points = breakpoints(self.sample)
+        closest = np.abs(points - np.asarray(value)[..., None]).argmin(-1)
+        nearest = np.take_along_axis(points, closest[..., None], -1)[..., 0][()]
+        return where(abs(nearest - value) < 1e-9 * abs(slope) + 1e-15 * abs(value), nearest, value)
+
+
+def breakpoints(sample: Sample) -> np.ndarray:
+    """The values at which a likelihood may have a corner."""
+    others = [values for values in (sample.upper, sample.below, sample.above) if values is not None]
+    return np.concatenate([sample.x, *others], -1) if others else sample.x

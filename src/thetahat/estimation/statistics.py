@@ -1,0 +1,107 @@
+"""The statistics that a family's start may be written in, for one weighted sample or a batch."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from thetahat.symbolic.algebra import Expr, apply, lift
+from thetahat.symbolic.language import FUNCTIONS, Functions
+
+Weights = np.ndarray  # shares that add up to 1 in each lane; of one dimension and read-only if all rows weigh the same
+
+
+@dataclass(frozen=True)
+class _Statistic:
+    name: str
+    function: Callable[..., Any] = field(repr=False, compare=False)
+
+    def __call__(self, *args: Expr) -> Expr:
+        return apply("statistic", *args, tag=self, symbols=frozenset())
+
+
+def _mean(weights: Weights, y: np.ndarray) -> Any:
+    return y.dot(weights) if y.ndim == 1 else np.vecdot(y, weights)[:, None]
+
+
+def _extreme(pick: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda _, y: y[pick(y)] if y.ndim == 1 else np.take_along_axis(y, pick(y, -1, keepdims=True), -1)
+
+
+class _Ordered:
+    """The values in order, for the statistics that need them so."""
+
+    def __init__(self, weights: Weights, y: np.ndarray) -> None:
+        self.weights, self.y = weights, y
+        self.cumulative: np.ndarray | None = None
+        if not weights.flags.writeable:
+            self.values = np.sort(y)
+            return
+        order = np.argsort(y)
+        self.values = np.take_along_axis(y, order, -1)
+        # Lane i's shares run from 2i to 2i + 1, so that one search serves all lanes.
+        self.offsets = 2.0 * np.arange(len(y))[:, None] if y.ndim > 1 else 0.0
+        self.cumulative = (np.take_along_axis(weights, order, -1).cumsum(-1) + self.offsets).ravel()
+
+    def at(self, q: Any) -> Any:
+        """The quantile; the midpoint, where a whole stretch has exactly that share below it."""
+        values, n = self.values, self.values.shape[-1]
+        if self.cumulative is None:
+            first, last = max(math.ceil(q * n) - 1, 0), min(math.floor(q * n), n - 1)
+            return (values[first] + values[last]) / 2 if values.ndim == 1 else values[:, [first, last]].mean(1)[:, None]
+        first, last = (self.cumulative.searchsorted(self.offsets + q + slack) for slack in (-1e-10, 1e-10))
+        return (values.take(first) + values.take(last)) / 2
+
+    def spread(self) -> Any:
+        """The distance between the quartiles, or the mean distance from the median if ties make that 0."""
+        spread = self.at(0.75) - self.at(0.25)
+        if spread.all():
+            return spread
+        return np.where(spread > 0, spread, _mean(self.weights, np.abs(self.y - self.at(0.5))))[()]
+
+    def tightest(self, share: float) -> tuple[Any, Any]:
+        """The ends of the shortest stretch that holds this share of the values."""
+        values = self.values
+        if self.cumulative is not None:
+            count = max(values.shape[-1], 40)
+            values = self.at((np.arange(count) + 0.5) / count)
+        reach = min(max(1, int(share * values.shape[-1])), values.shape[-1] - 1)
+        lows, highs = values[..., : values.shape[-1] - reach], values[..., reach:]
+        widths = highs - lows
+        widths[widths == 0] = np.inf  # ties make a spike, not a regular maximum
+        if values.ndim == 1:
+            return lows[best := widths.argmin()], highs[best]
+        best = widths.argmin(-1, keepdims=True)
+        return np.take_along_axis(lows, best, -1), np.take_along_axis(highs, best, -1)
+
+
+_MEAN = _Statistic("mean", _mean)
+_ORDERED = _Statistic("ordered", _Ordered)
+_QUANTILE = _Statistic("quantile", lambda _, ordered, q: ordered.at(q))
+_SPREAD = _Statistic("spread", lambda _, ordered: ordered.spread())
+_TIGHTEST = _Statistic("tightest", lambda _, ordered, share: ordered.tightest(share))
+_CENTRE = _Statistic("centre", lambda _, ends: (ends[0] + ends[1]) / 2)
+_WIDTH = _Statistic("width", lambda _, ends: ends[1] - ends[0])
+
+
+def functions_with_statistics(rows: frozenset[str]) -> Functions:
+    def mean(y: Expr) -> Expr:
+        return _MEAN(y) if y.symbols & rows else y
+
+    def sd(y: Expr) -> Expr:
+        return FUNCTIONS["sqrt"][1](mean((y - mean(y)) ** 2))
+
+    return {
+        **FUNCTIONS,
+        "mean": (1, mean),
+        "sd": (1, sd),
+        "least": (1, _Statistic("least", _extreme(np.ndarray.argmin))),
+        "greatest": (1, _Statistic("greatest", _extreme(np.ndarray.argmax))),
+        "quantile": (2, lambda y, q: _QUANTILE(_ORDERED(y), q)),
+        "median": (1, lambda y: _QUANTILE(_ORDERED(y), lift(0.5))),
+        "spread": (1, lambda y: _SPREAD(_ORDERED(y))),
+        "cluster": (2, lambda y, share: _CENTRE(_TIGHTEST(_ORDERED(y), share))),
+        "cluster_width": (2, lambda y, share: _WIDTH(_TIGHTEST(_ORDERED(y), share))),
+    }

@@ -1,0 +1,147 @@
+"""The judge. The search proposes a point; this decides what it is, on evidence of its own.
+
+A small gradient proves nothing, since it is small on the way to infinity too. A maximum needs a vanishing Newton step
+and a definite Hessian, and must beat the family's limits.
+"""
+
+from collections.abc import Sequence
+from enum import IntEnum, StrEnum
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from thetahat.data.sample import EXACT, Sample
+from thetahat.estimation.problem import Problem
+from thetahat.estimation.search import collapsed, tolerance
+from thetahat.numerics.lanes import Index, Lanes, choose, every, full, inner, negate, revise, some, take, where
+from thetahat.numerics.newton import Run, maximize
+from thetahat.numerics.objective import Objective, Tethered
+
+_FAR = 12.0  # a factor of 160,000 from the start
+
+
+class Status(StrEnum):
+    INTERIOR = "interior"
+    BOUNDARY = "boundary"
+    NO_MAXIMUM = "no_maximum"
+    NOT_IDENTIFIED = "not_identified"
+    NOT_CONVERGED = "not_converged"
+
+
+class Finding(IntEnum):
+    """The grounds for a status. Those up to EDGE have an estimate."""
+
+    PEAK = 0
+    FLAT_TOP = 1  # level along a stretch of one parameter
+    EDGE = 2
+    LIMIT = 3  # the supremum is the maximum of a simpler family
+    RUNS = 4  # some parameters run to the ends of their ranges
+    CERTAIN = 5  # and the probability of the whole sample runs to 1
+    UNBOUNDED = 6  # the distribution collapses onto a point
+    RIDGE = 7
+    TIE = 8
+    FAILED = 9
+
+
+STATUSES = [Status.INTERIOR] * 2 + [Status.BOUNDARY] + [Status.NO_MAXIMUM] * 4
+STATUSES += [Status.NOT_IDENTIFIED] * 2 + [Status.NOT_CONVERGED]
+
+
+class Solution(NamedTuple):
+    finding: Lanes
+    u: np.ndarray
+    value: Lanes  # the maximum or the supremum
+    hessian: np.ndarray  # with the held coordinates cut loose
+    noise: Lanes
+    held: np.ndarray
+    drift: np.ndarray  # the way that the coordinates run, where they do
+    limit: Lanes  # the position of the limit that is reached among the family's, or -1
+
+
+def judge(problem: Problem, run: Run, tied: Lanes, limits: Sequence[Solution | None]) -> Solution:
+    """`limits` has the solution of each of the family's limits that applies."""
+    sample, free = problem.sample, run.u * ~run.held
+    far = inner(free, free) > _FAR**2
+    spiking = False
+    if some(far) and not problem.family.discrete:
+        spiking = far & (sample.count_of(EXACT) > 0) & (collapsed(problem, run) | _common_point(sample))
+        run = run._replace(regular=run.regular & negate(spiking))
+    solution = examine(problem.likelihood, run, far & (negate(run.settled) | spiking))
+    finding, value = where(tied & run.regular, Finding.TIE, solution.finding), solution.value
+
+    if not every(finding == Finding.PEAK):
+        # A corner of the density is inside the space.
+        on_edge = np.delete(solution.held, problem.model.sharp, 0).any(0)
+        finding = where((finding == Finding.EDGE) & negate(on_edge), Finding.PEAK, finding)
+        unbounded = spiking & negate(run.settled & negate(collapsed(problem, run)))
+        finding, value = where(unbounded, Finding.UNBOUNDED, finding), where(unbounded, np.inf, value)
+        chances = problem.family.discrete or sample.count_of(EXACT) == 0
+        certain = chances & (abs(value) < 1e-6) & (finding > Finding.EDGE) & (inner(run.u, run.u) > 0)
+        finding, value = where(certain, Finding.CERTAIN, finding), where(certain, 0.0, value)
+    solution = solution._replace(finding=finding, value=value)
+    for i, limit in enumerate(limits):
+        if limit is not None:
+            solution = _against_limit(solution, limit, i, tolerance(run) + 20 * limit.noise)
+    return solution
+
+
+def examine(objective: Objective, run: Run, gone: Lanes) -> Solution:
+    """What a run found, on any objective. Lanes that are `gone` are known to be running away."""
+    finding = where(
+        run.regular, where(run.held.any(0), Finding.EDGE, Finding.PEAK), where(gone, Finding.RUNS, Finding.FAILED)
+    )
+    solution = Solution(
+        finding, run.u, run.value, run.hessian, run.noise, run.held, run.u * ~run.held, full(-1, run.value)
+    )
+    if every(run.regular):
+        return solution
+    return revise(negate(run.regular | gone) & (run.value > -np.inf), solution, partial(_tether, objective, run))
+
+
+def _tether(objective: Objective, run: Run, index: Index) -> Solution:
+    """Tie the coordinates to the start with a spring, and slacken it.
+
+    If the supremum is attained, the point that balances the spring comes to rest. If not, it keeps moving.
+    """
+    objective, run = objective.lanes(index), take(run, index)
+    home = (np.zeros_like(run.u).T + 0.1 * np.cos(1 + 2 * np.arange(len(run.u)))).T  # off any line of symmetry
+    home = np.where(run.held, run.u, home)
+    slack = 1e-8 + 1e4 * run.noise
+    taut = maximize(Tethered(objective, home, 1000 * slack), run.u, run.held)
+    loose = maximize(Tethered(objective, home, slack), taut.u, run.held)
+    free = maximize(objective, loose.u, run.held)
+
+    drift, away = loose.u - taut.u, loose.u - home
+    moving = inner(drift, drift) > 1e-4 * np.minimum(inner(away, away), 1.0) + 1e-12
+    best = choose(
+        (free.value > run.value) | (free.regular & (free.value > run.value - 100 * tolerance(run))), free, run
+    )
+    finding = where(moving, Finding.RUNS, where(best.settled, Finding.RIDGE, Finding.FAILED))
+    finding = where(best.regular, where(run.held.any(0), Finding.EDGE, Finding.PEAK), finding)
+    return Solution(finding, best.u, best.value, best.hessian, best.noise, run.held, drift, full(-1, run.value))
+
+
+def _against_limit(solution: Solution, limit: Solution, position: int, slack: Lanes) -> Solution:
+    finding = solution.finding
+    running = (finding == Finding.RUNS) | (finding == Finding.FAILED)
+    reached = (limit.value > solution.value + slack) | (running & (limit.value > solution.value - 1000 * slack))
+    reached = reached & (limit.finding != Finding.FAILED) & (finding != Finding.CERTAIN)
+    if not some(reached):
+        return solution
+    # A limit without an estimate is not offered; its own finding says more.
+    estimated = limit.finding <= Finding.EDGE
+    inherited = where(
+        (limit.finding == Finding.UNBOUNDED) | (limit.finding == Finding.CERTAIN), limit.finding, Finding.RUNS
+    )
+    return solution._replace(
+        finding=where(reached, where(estimated, Finding.LIMIT, inherited), finding),
+        value=where(reached, limit.value, solution.value),
+        limit=where(reached, where(estimated, position, -1), solution.limit),
+    )
+
+
+def _common_point(sample: Sample) -> Lanes:
+    """Whether one value agrees with every row."""
+    lower, upper = sample.ends()
+    return lower.max(-1) <= upper.min(-1)
