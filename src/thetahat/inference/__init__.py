@@ -1,0 +1,1 @@
+"""Intervals, derived quantities, tests, the bootstrap and studies."""

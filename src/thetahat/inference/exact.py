@@ -1,0 +1,104 @@
+"""Intervals whose coverage is known exactly, under the names that families declare them by.
+
+Each takes the chance that it may miss on the low side and on the high side, and gives both ends in every lane: NaN
+where the data are not of the kind that it is exact for.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from thetahat.data.sample import EXACT, RIGHT, Sample
+from thetahat.estimation.outcome import SampleOutcome
+from thetahat.numerics.lanes import Lanes
+
+Ends = tuple[Lanes, Lanes]
+
+
+def exact_ends(outcome: SampleOutcome, name: str, low: float, high: float) -> tuple[Lanes, Lanes, str]:
+    """The ends, and the name of the method."""
+    sample = outcome.sample
+    if outcome.family.exact is None or sample.known.keys() & outcome.family.params.keys() & set(outcome.model.columns):
+        return np.nan, np.nan, ""
+    method, titles = _METHODS[outcome.family.exact]
+    suits = True if sample.weights is None else (sample.weights % 1 == 0).all(-1)
+    if method is not _chi_square:
+        suits = suits & (sample.count_of(EXACT) == sample.nobs) & (not sample.truncated)
+    estimates = dict(zip(outcome.names, outcome.estimates))
+    ends = method(outcome, estimates, name, low, high)
+    title = titles[list(outcome.family.params).index(name)]
+    return np.where(suits, ends[0], np.nan), np.where(suits, ends[1], np.nan), title
+
+
+def _total(sample: Sample, values: Any) -> Lanes:
+    return sample.count(np.broadcast_to(values, sample.x.shape))
+
+
+def _clopper_pearson(outcome: SampleOutcome, _: Any, __: str, low: float, high: float) -> Ends:
+    sample = outcome.sample
+    successes = _total(sample, sample.x)
+    failures = _total(sample, sample.known.get("trials", 1.0)) - successes
+    return (
+        np.where(successes > 0, special.betaincinv(successes, failures + 1, low), 0.0),
+        np.where(failures > 0, special.betainccinv(successes + 1, failures, high), 1.0),
+    )
+
+
+def _garwood(outcome: SampleOutcome, _: Any, __: str, low: float, high: float) -> Ends:
+    sample = outcome.sample
+    events, exposure = _total(sample, sample.x), _total(sample, sample.known.get("exposure", 1.0))
+    return np.where(events > 0, special.gammaincinv(events, low), 0.0) / exposure, special.gammainccinv(
+        events + 1, high
+    ) / exposure
+
+
+def _chi_square(outcome: SampleOutcome, estimates: dict[str, Lanes], name: str, low: float, high: float) -> Ends:
+    """A constant hazard. It stays exact with late entry, and if the test ends at a failure but not at a set time."""
+    sample = outcome.sample
+    failures = sample.count_of(EXACT)
+    suits = (failures > 0) & (sample.above is None)
+    if sample.kind is not None:
+        last = sample.x.max(-1, where=sample.kind == EXACT, initial=-np.inf, keepdims=True)
+        suits = suits & (failures + sample.count((sample.kind == RIGHT) & (sample.x == last)) == sample.nobs)
+    per_failure = np.where(suits, estimates[name] / failures, np.nan)
+    return special.gammaincinv(failures, low) * per_failure, special.gammainccinv(failures, high) * per_failure
+
+
+def _student(outcome: SampleOutcome, estimates: dict[str, Lanes], name: str, low: float, high: float) -> Ends:
+    centre, spread = outcome.family.params
+    n = outcome.sample.nobs
+    df = n - (centre in estimates)
+    if name == spread:
+        squares = n * estimates[spread] ** 2 / 2
+        return np.sqrt(squares / special.gammainccinv(df / 2, low)), np.sqrt(
+            squares / special.gammaincinv(df / 2, high)
+        )
+    if spread in estimates:
+        error, points = estimates[spread] / np.sqrt(df), [special.stdtrit(df, miss) for miss in (low, high)]
+    else:
+        error, points = outcome.sample.known[spread] / np.sqrt(n), [special.ndtri(miss) for miss in (low, high)]
+    return estimates[centre] + points[0] * error, estimates[centre] - points[1] * error
+
+
+def _ends(outcome: SampleOutcome, estimates: dict[str, Lanes], name: str, low: float, high: float) -> Ends:
+    """A uniform's end lies beyond the extreme value by more than c ranges with chance (1 + c)^-df."""
+    first, last = ({**outcome.sample.known, **estimates}[end] for end in outcome.family.params)
+    df = outcome.sample.nobs - len(estimates) + 1
+    outward = 1 if name == list(outcome.family.params)[1] else -1
+    inner, outer = (low, high)[::outward]
+    if inner and outer:  # the shortest interval, which starts at the estimate
+        inner, outer = 0.0, inner + outer
+    near, far = (estimates[name] + outward * (last - first) * np.expm1(-np.log(p) / df) for p in (1 - inner, outer))
+    return (near, far) if outward > 0 else (far, near)
+
+
+# Each method with its title for each parameter.
+_METHODS: dict[str, tuple[Callable[..., Ends], list[str]]] = {
+    "clopper_pearson": (_clopper_pearson, ["Clopper-Pearson"]),
+    "garwood": (_garwood, ["Garwood"]),
+    "chi_square": (_chi_square, ["chi-square"]),
+    "student": (_student, ["Student", "chi-square"]),
+    "ends": (_ends, ["from the range"] * 2),
+}

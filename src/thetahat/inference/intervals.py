@@ -1,0 +1,196 @@
+"""Estimates, errors and intervals of quantities, by each method."""
+
+import numbers
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from thetahat.data.sample import LEFT, RIGHT
+from thetahat.errors import InputError
+from thetahat.estimation.outcome import Outcome, SampleOutcome
+from thetahat.estimation.verdict import Finding
+from thetahat.inference.exact import exact_ends
+from thetahat.inference.profile import profile_ends
+from thetahat.inference.quantity import Quantity, parameters
+from thetahat.likelihood.links import EDGE
+from thetahat.numerics.lanes import inner
+from thetahat.numerics.objective import lanes_of
+
+Side = Literal["both", "lower", "upper"]
+Method = Literal["auto", "exact", "profile", "wald", "bootstrap"]
+
+
+@dataclass(frozen=True)
+class Confidence:
+    level: float = 0.95
+    method: str = "auto"
+    side: str = "both"
+    rng: Any = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.level, numbers.Real) or not 0 < self.level < 1:
+            raise InputError(f"level must lie between 0 and 1, such as 0.95 for 95%; it is {self.level!r}.")
+        for name, allowed in (("method", ["auto", *METHODS]), ("side", ["both", "lower", "upper"])):
+            if getattr(self, name) not in allowed:
+                raise InputError(f"{name} must be one of {', '.join(allowed)}; it is {getattr(self, name)!r}.")
+
+    @property
+    def misses(self) -> tuple[float, float]:
+        """The chance that the truth is below the interval, and above it."""
+        miss = 1 - self.level
+        return {"both": (miss / 2, miss / 2), "lower": (miss, 0.0), "upper": (0.0, miss)}[self.side]
+
+
+class Bounds(NamedTuple):
+    """For each lane of a quantity. A method gives NaN in the lanes that it does not suit."""
+
+    low: np.ndarray
+    high: np.ndarray
+    method: np.ndarray  # "exact (Garwood)", "profile", ...
+
+
+def value_and_error(outcome: Outcome, quantity: Quantity) -> tuple[np.ndarray, np.ndarray]:
+    """The estimate, and its standard error by the delta method: NaN where an edge holds the quantity still."""
+    u = lanes_of(outcome.solution.u, quantity.owner)
+    t, along, _ = quantity(u)
+    cov = outcome.coordinate_cov
+    variance = inner(along, cov @ along if cov.ndim == 2 else (cov[..., quantity.owner] * along).sum(1))
+    if (edge := abs(u) == EDGE).any():  # what keeps moving as the edge is approached is at an end of its own range
+        moved = quantity(np.where(edge, 1.5 * u, u))[0] - t
+        t = np.where(abs(moved) > 1, moved * np.inf, t)
+    value, slope = quantity.from_scale(t, *quantity.args)
+    return value, np.where((variance > 0) & np.isfinite(t), np.sqrt(variance) * abs(slope), np.nan)
+
+
+def bounds(outcome: Outcome, quantity: Quantity, confidence: Confidence) -> Bounds:
+    """Lanes that the method does not suit get the profile interval, and say so. NaN where the fit gives no bounds."""
+    count = len(quantity.owner)
+    result = Bounds(np.full(count, np.nan), np.full(count, np.nan), np.full(count, "", object))
+    pending = np.flatnonzero(np.atleast_1d(outcome.solution.finding)[quantity.owner] <= Finding.UNBOUNDED)
+    for name in _AUTO if confidence.method == "auto" else (confidence.method, "profile"):
+        if not len(pending):
+            break
+        found = METHODS[name](outcome, quantity.lanes(pending), confidence)
+        for whole, part in zip(result, found):
+            whole[pending] = part
+        pending = pending[np.isnan(found.low) | np.isnan(found.high)]
+        if len(pending) and confidence.method == "exact" and outcome.solution.u.ndim == 1:
+            raise InputError(
+                "No exact interval is known for this model and these data; use method='profile' or 'auto'."
+            )
+    for end, miss, side in zip(result, confidence.misses, (-1, 1)):
+        if not miss:
+            end[:] = np.where(np.isnan(end), np.nan, quantity.natural(side * np.inf))
+    return result
+
+
+def profile_bounds(outcome: Outcome, quantity: Quantity, scores: Any, method: str) -> Bounds:
+    """Ends where the signed root of the likelihood ratio equals `scores`, given as (low, high), each for all lanes or
+    for each. An infinite score asks for no end."""
+    count = len(quantity.owner)
+    score = np.concatenate([np.broadcast_to(end, count) for end in scores])
+    ends = score * np.inf
+    index = np.flatnonzero(np.isfinite(score))
+    wanted = quantity.lanes(index % count)
+    side, drop = np.where(score[index] < 0, -1.0, 1.0), np.maximum(score[index] ** 2 / 2, 1e-7)
+    ends[index] = side * np.inf
+    bounded = np.flatnonzero(~_open_toward_limit(outcome, wanted, side, drop))
+    if len(bounded):
+        ends[index[bounded]] = profile_ends(outcome, wanted.lanes(bounded), side[bounded], drop[bounded])
+    return Bounds(quantity.natural(ends[:count]), quantity.natural(ends[count:]), np.full(count, method, object))
+
+
+def normal_scores(confidence: Confidence) -> tuple[float, float]:
+    low, high = confidence.misses
+    return ndtri(low), -ndtri(high)
+
+
+def _open_toward_limit(outcome: Outcome, quantity: Quantity, side: np.ndarray, drop: np.ndarray) -> np.ndarray:
+    """Parameters have no bound toward a limit of the family that fits well enough, even beyond a dip."""
+    is_open = np.zeros(len(side), bool)
+    if isinstance(outcome, SampleOutcome) and quantity.is_parameter:
+        for limit, fit in zip(outcome.family.limits, outcome.limits):
+            if fit is not None:
+                gap = np.atleast_1d(outcome.solution.value - fit.solution.value)[quantity.owner]
+                runs = np.array([limit.runs.get(name, 0) for name in outcome.names])
+                is_open |= (gap < drop) & (runs[quantity.parameter] == side)
+    return is_open
+
+
+def _profile(outcome: Outcome, quantity: Quantity, confidence: Confidence) -> Bounds:
+    return profile_bounds(outcome, quantity, normal_scores(confidence), "profile")
+
+
+def _wald(outcome: Outcome, quantity: Quantity, confidence: Confidence) -> Bounds:
+    value, error = value_and_error(outcome, quantity)
+    value = np.where(np.atleast_1d(outcome.solution.finding)[quantity.owner] <= Finding.EDGE, value, np.nan)
+    least, most = quantity.natural(-np.inf), quantity.natural(np.inf)
+    low, high = (np.clip(value + score * error, least, most) for score in normal_scores(confidence))
+    return Bounds(low, high, np.full(len(value), "wald", object))
+
+
+def _exact(outcome: Outcome, quantity: Quantity, confidence: Confidence) -> Bounds:
+    count = len(quantity.owner)
+    result = Bounds(np.full(count, np.nan), np.full(count, np.nan), np.full(count, "exact", object))
+    if not isinstance(outcome, SampleOutcome):
+        return result
+    finding = np.atleast_1d(outcome.solution.finding)[quantity.owner]
+    for j, name in enumerate(outcome.names if outcome.family.exact else ()):
+        index = np.flatnonzero((quantity.parameter == j) & (finding <= Finding.EDGE))
+        if len(index):
+            *ends, title = exact_ends(outcome, name, *confidence.misses)
+            result.low[index], result.high[index] = _carried(outcome, quantity.lanes(index), j, ends, confidence)
+            result.method[index] = f"exact ({title})"
+    if len(outcome.names) == 1 and len(index := np.flatnonzero(finding == Finding.CERTAIN)):
+        # When every unit survived, the likelihood is the very tail probability that an exact test would use.
+        sample = outcome.sample
+        one_sided = np.maximum(sample.count_of(RIGHT), sample.count_of(LEFT)) == sample.nobs
+        index = index[np.atleast_1d(one_sided)[quantity.owner[index]]]
+        scores = [side * np.sqrt(-2 * np.log(miss)) for side, miss in zip((-1, 1), confidence.misses)]
+        for whole, part in zip(result, profile_bounds(outcome, quantity.lanes(index), scores, "exact (no failures)")):
+            whole[index] = part
+    return result
+
+
+def _carried(outcome: SampleOutcome, quantity: Quantity, j: int, ends: list[Any], confidence: Confidence) -> Any:
+    """A parameter's exact ends as those of a quantity that depends on it alone; NaN unless that is monotone."""
+    owner = quantity.owner
+    if quantity.is_parameter:
+        return [np.broadcast_to(end, np.shape(outcome.solution.value)).reshape(-1)[owner] for end in ends]
+    if confidence.side != "both":  # which of the parameter's bounds is needed depends on the quantity's direction
+        ends = list(exact_ends(outcome, outcome.names[j], *[1 - confidence.level] * 2)[:2])
+    link, constants = outcome.chart.links[j], outcome.chart.constants_of(j)
+    first, last = (np.atleast_1d(np.clip(link.coordinate(end, constants), -EDGE, EDGE))[owner] for end in ends)
+    u = lanes_of(outcome.solution.u, owner).copy()
+    path = []
+    for place in (1.5 * first, *np.linspace(first, last, 17), 1.5 * last):
+        u[j] = place
+        path.append(quantity(u)[0].copy())
+    beyond_first, *between, beyond_last = path
+    rises = np.diff(between, axis=0)
+    monotone = (rises >= 0).all(0) | (rises <= 0).all(0)
+    scaled = [
+        np.where((abs(place) == EDGE) & (abs(beyond - t) > 1), (beyond - t) * np.inf, t)
+        for place, t, beyond in ((first, between[0], beyond_first), (last, between[-1], beyond_last))
+    ]
+    return [np.where(monotone, quantity.natural(pick(*scaled)), np.nan) for pick in (np.minimum, np.maximum)]
+
+
+METHODS: dict[str, Callable[[Outcome, Quantity, Confidence], Bounds]] = {
+    "exact": _exact,
+    "profile": _profile,
+    "wald": _wald,
+}
+_AUTO = ("exact", "profile")
+
+
+def parameter_bounds(outcome: Outcome, confidence: Confidence) -> dict[str, Bounds]:
+    """Each estimated parameter's bounds, in every lane."""
+    names = outcome.names
+    if not names:
+        return {}
+    found = bounds(outcome, parameters(outcome, range(len(names))), confidence)
+    return {name: Bounds(*(field.reshape(len(names), -1)[j] for field in found)) for j, name in enumerate(names)}
