@@ -1,1 +1,42 @@
 """Maximum likelihood estimation that is right, or says why not."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from thetahat.api.fit import fit as fit
+    from thetahat.data.sources import File as File
+    from thetahat.errors import InputError as InputError
+    from thetahat.errors import NoEstimateError as NoEstimateError
+    from thetahat.estimation.verdict import Status as Status
+    from thetahat.families.family import Family as Family
+    from thetahat.results.estimate import Estimate as Estimate
+    from thetahat.results.estimate import Interval as Interval
+    from thetahat.results.fit import Fit as Fit
+
+__version__ = "0.1.0"
+
+# Each public name is imported from its module when first used, so that a program pays only for what it calls.
+_HOMES = {
+    "fit": "api.fit",
+    "Estimate": "results.estimate",
+    "Family": "families.family",
+    "File": "data.sources",
+    "Fit": "results.fit",
+    "InputError": "errors",
+    "Interval": "results.estimate",
+    "NoEstimateError": "errors",
+    "Status": "estimation.verdict",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'thetahat' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"thetahat.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,3 @@
+from thetahat.cli import main
+
+main(prog_name="thetahat")

@@ -1,0 +1,99 @@
+"""Fitting a family to one sample."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+
+from thetahat.api.inputs import FamilyLike, Values, as_family, checked_start, roles_of
+from thetahat.data.given import gather
+from thetahat.data.observe import Source, observe
+from thetahat.data.ownership import owned
+from thetahat.data.sample import Sample
+from thetahat.errors import InputError
+from thetahat.estimation.estimate import estimate
+from thetahat.estimation.outcome import SampleOutcome
+from thetahat.families.family import Family
+from thetahat.likelihood.links import off_edge
+from thetahat.results.sample_fit import SampleFit
+
+
+def fit(
+    family: FamilyLike,
+    x: Values = None,
+    *,
+    data: Any = None,
+    fixed: Mapping[str, Values] | None = None,
+    start: Mapping[str, float] | None = None,
+    missing: Literal["raise", "drop"] = "raise",
+    trials: Values = None,
+    exposure: Values = None,
+    weights: Values = None,
+    success: Any = None,
+    right_censored: Values = None,
+    event: Values = None,
+    left_censored: Values = None,
+    interval: tuple[Values, Values] | None = None,
+    truncated_below: Values = None,
+    truncated_above: Values = None,
+) -> SampleFit:
+    """Fit a family by maximum likelihood, and judge the result.
+
+    `x` and the keywords from `trials` on take a list, array or series, a scalar, or the name of a column of `data`.
+
+    Args:
+        family: A name such as "weibull", a `Family`, or a `scipy.stats` distribution.
+        x: The values. With `data` it may be left out where only one column could be meant.
+        data: A data frame, a mapping of columns, a path or glob, or a `File`.
+        fixed: Parameters to hold at known values, or at columns of them.
+        start: A further place to search from. The family's own starts are always tried.
+        missing: "drop" leaves out the rows with a missing value, and reports how many.
+        trials: The number of trials behind each count.
+        exposure: Time at risk: the expected count is the rate times this.
+        weights: Frequencies: a row of weight 3 is three rows.
+        success: The label that counts as 1.
+        right_censored: True where only X > x is known.
+        event: The opposite flag: true where x was observed.
+        left_censored: True where only X <= x is known.
+        interval: In place of `x`, lower < X <= upper. Equal ends are exact; a blank or infinite end is open.
+        truncated_below: The row could be seen only if X was above this.
+        truncated_above: The row could be seen only if X was at or below this.
+
+    Raises:
+        InputError: The input cannot be used. Data that have no estimate do not raise; see `Fit.status`.
+    """
+    observed = {
+        "trials": trials,
+        "exposure": exposure,
+        "weights": weights,
+        "right_censored": right_censored,
+        "event": event,
+        "left_censored": left_censored,
+        "interval": interval,
+        "truncated_below": truncated_below,
+        "truncated_above": truncated_above,
+    }
+    family = as_family(family)
+    roles, table = roles_of(family, x, data, fixed, observed)
+    with np.errstate(all="ignore"):
+        sample, source = observe(family, gather(roles, table), success, missing)
+        return fit_sample(family, sample, source, checked_start(family, start))
+
+
+def fit_sample(family: Family, sample: Sample, source: Source, start: Mapping[str, Any] | None = None) -> SampleFit:
+    """The caller silences NumPy's warnings."""
+    sample, checksums = owned(sample)
+    outcome = estimate(family, sample, start)
+    if sample.known:
+        _refuse_impossible(outcome)
+    return SampleFit.of(outcome, source, checksums)
+
+
+def _refuse_impossible(outcome: SampleOutcome) -> None:
+    """A value fixed on an edge is evaluated a hair inside it. If the hair matters, the data cannot arise there."""
+    family, sample = outcome.family, outcome.sample
+    further = {name: off_edge(family.domains.get(name), value, hair=8) for name, value in sample.known.items()}
+    on_edge = [name for name, value in further.items() if np.any(value != sample.known[name])]
+    if on_edge and estimate(family, replace(sample, known=further)).solution.value > outcome.solution.value + 0.01:
+        raise InputError(f"These data are impossible with {on_edge[0]} fixed on the edge of its range.")

@@ -1,0 +1,83 @@
+"""The arguments that the entry points share."""
+
+import numbers
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from thetahat.data.observe import FIXED
+from thetahat.data.sources import open_table
+from thetahat.data.table import Table
+from thetahat.errors import InputError
+from thetahat.families.family import Family
+from thetahat.families.registry import lookup
+
+Values: TypeAlias = Any  # a list, array or series; a scalar; or, with `data`, the name of a column
+FamilyLike: TypeAlias = str | Family | Any  # or a distribution from `scipy.stats`
+
+
+def as_family(family: FamilyLike) -> Family:
+    if isinstance(family, str):
+        return lookup(family)
+    if isinstance(family, Family):
+        return family
+    raise InputError(
+        "The first argument is the family, such as 'weibull', and the values come second; it is of type"
+        f" {type(family).__name__}."
+    )
+
+
+def roles_of(
+    family: Family, x: Values, data: Any, fixed: Mapping[str, Values] | None, observed: Mapping[str, Any]
+) -> tuple[dict[str, Any], Table | None]:
+    """What plays each role, and the table that names refer to. `observed` has the keywords of `fit` but `success`."""
+    roles = {role: value for role, value in observed.items() if value is not None}
+    table = None if data is None else open_table(data)
+    if "interval" in roles:
+        interval = roles.pop("interval")
+        if not isinstance(interval, (tuple, list)) or len(interval) != 2:
+            raise InputError("interval must be a pair (lower, upper) of columns, not a list of intervals.")
+        roles["lower"], roles["upper"] = interval
+    if fixed is not None:
+        roles |= {FIXED + name: value for name, value in _parameters(family, "fixed", fixed).items()}
+    if x is None and table is not None and "lower" not in roles:
+        x = _only_column(family, table, roles)
+    if x is not None:
+        roles["x"] = x
+    elif "lower" not in roles:
+        raise InputError("There are no values to fit: give x, or interval=(lower, upper).")
+    return roles, table
+
+
+def checked_start(family: Family, start: Mapping[str, float] | None) -> dict[str, Any] | None:
+    if start is None:
+        return None
+    for name, value in _parameters(family, "start", start).items():
+        if not isinstance(value, numbers.Real) or not family.domains[name].contains(value):
+            raise InputError(f"The start of {name} must be a number in {family.domains[name]}; it is {value!r:.60}.")
+    return {name: np.float64(value) for name, value in start.items()}
+
+
+def _parameters(family: Family, keyword: str, values: Mapping[str, Any]) -> Mapping[str, Any]:
+    if not isinstance(values, Mapping):
+        raise InputError(
+            f"{keyword} must map names of parameters to values, such as {{{next(iter(family.params))!r}: 1}}."
+        )
+    for name in values:
+        if name not in family.params:
+            raise InputError(
+                f"{keyword} names {name!r}, but the parameters of {family.name} are {', '.join(family.params)}."
+            )
+    return values
+
+
+def _only_column(family: Family, table: Table, roles: Mapping[str, Any]) -> str:
+    used = {value.strip().casefold() for value in roles.values() if isinstance(value, str)}
+    unused = [name for name in table.names if name.strip().casefold() not in used]
+    if len(unused) > 1 and not family.binary:  # whose outcomes may be labels
+        unused = [name for name in table.numeric_names() if name in unused] or unused
+    if len(unused) != 1:
+        choices = ", ".join(map(repr, (unused or table.names)[:20]))
+        raise InputError(f"Say which column holds the values, with x (-x on the command line): {choices}.")
+    return unused[0]

@@ -1,0 +1,17 @@
+import click
+
+from thetahat.families.registry import FAMILIES, lookup
+from thetahat.render.families import family_summary
+from thetahat.render.summary import Table
+from thetahat.render.text import summary_text, table_text
+
+
+@click.command("families")
+@click.argument("family", required=False)
+def command(family: str | None) -> None:
+    """List the families, or describe one."""
+    if family is not None:
+        click.echo(summary_text(family_summary(lookup(family))))
+        return
+    rows = [[name, ", ".join(each.params), each.support] for name, each in FAMILIES.items()]
+    click.echo(table_text(Table(["family", "parameters", "values"], rows)))

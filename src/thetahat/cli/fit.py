@@ -1,0 +1,33 @@
+from typing import Any
+
+import click
+
+import thetahat as th
+from thetahat.cli import NO_ESTIMATE
+from thetahat.cli import options as shared
+from thetahat.cli.output import Output
+
+
+@click.command("fit")
+@click.argument("family")
+@click.argument("file", required=False)
+@shared.values_options
+@shared.observed_options
+@shared.fix_option
+@shared.start_option
+@click.option("--quantile", multiple=True, metavar="Q", help="Also estimate this quantile, such as 0.1 for B10.")
+@shared.confidence_options
+@shared.format_option
+@shared.file_options
+def command(family: str, file: str | None, **options: Any) -> None:
+    """Fit a FAMILY to a column of a FILE (- for standard input), or to --values.
+
+    Each COLUMN may be a number too, which then holds for every row.
+    """
+    fit = th.fit(family, **shared.data_keywords(file, options))
+    confidence = shared.confidence_keywords(options)
+    output = Output(options["form"], fit, confidence)
+    if (shares := shared.numbers("--quantile", options["quantile"])) and fit.has_bounds:
+        output.add_estimates("quantiles", [fit.quantile(q, **confidence) for q in shares])
+    output.show()
+    click.get_current_context().exit(0 if fit.has_estimate else NO_ESTIMATE)

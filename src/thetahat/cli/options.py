@@ -1,0 +1,129 @@
+"""The options that commands share, and their meaning as keywords of the library."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from thetahat.data.sources import File, open_table, parse_values
+from thetahat.data.table import Table
+from thetahat.errors import InputError
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+_OBSERVED = {
+    "trials": "Trials behind each count.",
+    "exposure": "Time at risk.",
+    "weights": "Frequencies.",
+    "event": "True where the value was observed; the other rows are right-censored.",
+    "right_censored": "True where only X > x is known.",
+    "left_censored": "True where only X <= x is known.",
+    "truncated_below": "A row could be seen only if X was above this.",
+    "truncated_above": "A row could be seen only if X was at or below this.",
+}
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+values_options = together(
+    click.option("-x", metavar="COLUMN", help="The column of values; not needed if only one could be meant."),
+    click.option("--values", metavar="2,0,3", help="Values in place of a FILE. Each COLUMN is then a list too."),
+)
+observed_options = together(
+    *(click.option("--" + name.replace("_", "-"), metavar="COLUMN", help=text) for name, text in _OBSERVED.items()),
+    click.option("--interval", nargs=2, metavar="LOWER UPPER", help="In place of -x: LOWER < X <= UPPER."),
+    click.option("--success", metavar="LABEL", help="The label that counts as 1."),
+    click.option("--missing", type=click.Choice(["raise", "drop"]), default="raise", help="Rows with a missing value."),
+)
+file_options = together(
+    click.option("--sheet", help="The sheet of a workbook, by name or number."),
+    click.option("--encoding", help="The text encoding, if it is not UTF-8."),
+    click.option("--separator", help="The character between fields, or tab or space."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    click.option("--header", type=int, metavar="ROW", help="The row with the column names; 0 for none."),
+)
+fix_option = click.option("--fix", multiple=True, metavar="NAME=VALUE", help="Hold a parameter at a value or a column.")
+start_option = click.option("--start", multiple=True, metavar="NAME=VALUE", help="A further place to search from.")
+seed_option = click.option("--seed", type=click.IntRange(0), help="Makes whatever is simulated repeatable.")
+confidence_options = together(
+    click.option("--level", type=float, default=0.95, show_default=True, help="The confidence level."),
+    click.option(
+        "--side", type=click.Choice(["both", "lower", "upper"]), default="both", help="Which bound is wanted."
+    ),
+    click.option(
+        "--ci",
+        "method",
+        type=click.Choice(["auto", "exact", "profile", "wald", "bootstrap"]),
+        default="auto",
+        help="The method of the intervals.",
+    ),
+    seed_option,
+)
+format_option = click.option("--format", "form", type=click.Choice(["text", "json", "csv"]), default="text")
+
+
+def data_keywords(file: str | None, options: dict[str, Any]) -> dict[str, Any]:
+    """Take the options that describe the data out of `options`, as keywords of `fit`."""
+    reading = {name: options.pop(name) for name in ("sheet", "encoding", "separator", "decimal", "header")}
+    x, values, interval = options.pop("x", None), options.pop("values", None), options.pop("interval")
+    if file is not None and values is not None:
+        raise InputError("Give a FILE or --values, not both.")
+    if file is None and (x is not None or (values is None and not interval)):
+        raise InputError("There are no data: give a FILE (- for standard input), or --values 2,0,3.")
+    table = None if file is None else open_table(File(file, **reading))
+
+    keywords = {name: column_or_values(options.pop(name), table, name) for name in _OBSERVED}
+    keywords |= {"data": table, "success": options.pop("success"), "missing": options.pop("missing")}
+    if x is not None or values is not None:
+        keywords["x"] = x if values is None else parse_values(values)
+    if interval:
+        keywords["interval"] = tuple(column_or_values(end, table, "interval") for end in interval)
+    if fix := assignments("--fix", options.pop("fix", ())):
+        keywords["fixed"] = {name: column_or_values(text, table, name) for name, text in fix.items()}
+    if start := assignments("--start", options.pop("start", ())):
+        keywords["start"] = {name: number("--start", text) for name, text in start.items()}
+    return keywords
+
+
+def confidence_keywords(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: options[name] for name in ("level", "method", "side")} | {"rng": options["seed"]}
+
+
+def column_or_values(text: str | None, table: Table | None, name: str) -> Any:
+    """A number; otherwise a column's name, or a list where there is no file."""
+    if text is None or (table is not None and text in table.names):
+        return text
+    try:
+        return float(text)
+    except ValueError:
+        if table is not None:
+            return text
+    column = parse_values(text)
+    column.name = name
+    return column
+
+
+def assignments(option: str, items: tuple[str, ...]) -> dict[str, str]:
+    pairs = [item.partition("=") for item in items]
+    if not all(name.strip() and value.strip() for name, _, value in pairs):
+        raise InputError(f"{option} takes NAME=VALUE, such as scale=1; it was given {' '.join(items)!r}.")
+    return {name.strip(): value.strip() for name, _, value in pairs}
+
+
+def number(option: str, text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(f"{option} needs a number, not {text!r}.") from None
+
+
+def numbers(option: str, items: tuple[str, ...]) -> list[float]:
+    """An option that may be repeated, or given a list with commas."""
+    return [number(option, text) for item in items for text in item.split(",")]

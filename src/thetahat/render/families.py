@@ -1,0 +1,24 @@
+"""A family's declaration, for a reader."""
+
+from thetahat.families.family import Family
+from thetahat.render.summary import Summary, model_facts
+
+
+def family_summary(family: Family) -> Summary:
+    facts = [("About", family.summary), *model_facts(family)]
+    facts.append(("Parameters", ", ".join(f"{name} in {domain}" for name, domain in family.params.items())))
+    needs = f", if {family.mean_needs}" if family.mean_needs else ""
+    if family.mean and len(family.mean) < 80:
+        facts.append(("Mean", family.mean + needs))
+    if family.needs_trials or family.exposure:
+        facts.append(("Takes", "trials" if family.needs_trials else f"exposure, which multiplies {family.exposure}"))
+    if limits := [limit for limit in family.limits if isinstance(limit.family, str)]:
+        facts.append(
+            ("Tends to", ", ".join(f"{each.family}{' (when truncated below)' * each.truncated}" for each in limits))
+        )
+    if family.regress:
+        facts.append(("Regression", f"a formula drives {family.regress}"))
+    if family.scipy:
+        name, arguments = family.scipy
+        facts.append(("SciPy", f"{name}({', '.join(f'{key}={formula}' for key, formula in arguments.items())})"))
+    return Summary(repr(family), facts)

@@ -1,0 +1,101 @@
+"""An interval, and a quantity with its error and interval."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from thetahat.errors import NoEstimateError
+from thetahat.inference.intervals import Bounds, Confidence
+from thetahat.results.plain import plain
+
+
+class Interval(tuple[Any, Any]):
+    """Unpacks as `low, high`: numbers, or arrays. An end that the data do not bound is the end of the range."""
+
+    description: Any  # the method in full, such as "exact (Garwood)"
+    level: float
+    side: str
+
+    def __new__(cls, low: Any, high: Any, description: Any, level: float, side: str) -> "Interval":
+        interval = super().__new__(cls, (low, high))
+        interval.__dict__.update(description=description, level=level, side=side)
+        return interval
+
+    @classmethod
+    def of(cls, bounds: Bounds, confidence: Confidence, shape: tuple[int, ...] = ()) -> "Interval":
+        described = set(bounds.method) - {""}
+        description = described.pop() if len(described) == 1 else bounds.method.reshape(shape)
+        return cls(
+            shaped(bounds.low, shape), shaped(bounds.high, shape), description, confidence.level, confidence.side
+        )
+
+    @property
+    def low(self) -> Any:
+        return self[0]
+
+    @property
+    def high(self) -> Any:
+        return self[1]
+
+    @property
+    def method(self) -> Any:
+        """ "exact", "profile", "wald" or "bootstrap"; an array of them where the entries of an array differ."""
+        first_word = np.vectorize(lambda text: text.partition(" ")[0], otypes=[object])
+        return first_word(self.description)[()]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError("An Interval cannot be changed.")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Interval, (*self, self.description, self.level, self.side)
+
+    def __repr__(self) -> str:
+        return f"Interval(low={self.low!r}, high={self.high!r}, method={self.method!r}, level={self.level!r})"
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A quantity that follows from a fit. Without a maximum it has no `value` or `se`, but may still have bounds."""
+
+    name: str
+    at: Any  # the argument, such as the q of a quantile, or None
+    ci: Interval
+    _value: Any
+    _se: Any
+    reason: str | None = None  # why there is no value
+
+    @property
+    def value(self) -> Any:
+        if self.reason:
+            raise NoEstimateError(self.reason)
+        return self._value
+
+    @property
+    def se(self) -> Any:
+        """By the delta method. NaN where it has no meaning: on an edge, or for the quantile of a count."""
+        if self.reason:
+            raise NoEstimateError(self.reason)
+        return self._se
+
+    def __float__(self) -> float:
+        return float(self.value)
+
+    def to_dict(self) -> dict[str, Any]:
+        value, se = (None, None) if self.reason else (self._value, self._se)
+        record = {"name": self.name, "at": self.at, "value": value, "se": se, "ci": list(self.ci)}
+        return plain(record | {"ci_method": self.ci.method, "level": self.ci.level, "side": self.ci.side})
+
+    def __repr__(self) -> str:
+        from thetahat.render.text import estimate_text
+
+        return estimate_text(self)
+
+
+def shaped(lanes: np.ndarray, shape: tuple[int, ...]) -> Any:
+    """A float, or a read-only array of this shape."""
+    if not shape:
+        return float(lanes[0])
+    array = np.array(lanes, float).reshape(shape)
+    array.flags.writeable = False
+    return array

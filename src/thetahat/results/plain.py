@@ -1,0 +1,34 @@
+"""Results as plain data, and as strict JSON."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+FORMAT_VERSION = 1  # of every `to_dict` and JSON result; raised when a key changes its meaning or goes away
+
+
+def plain(value: Any) -> Any:
+    """The same data in Python's own types, at any depth."""
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, (np.ndarray, np.generic)):
+        value = value.tolist()
+    return [plain(item) for item in value] if isinstance(value, (list, tuple)) else value
+
+
+def to_json(record: Any) -> str:
+    """JSON has no NaN or infinity, so they are written null, "inf" and "-inf"."""
+
+    def strict(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: strict(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [strict(item) for item in value]
+        if isinstance(value, float) and not math.isfinite(value):
+            return None if math.isnan(value) else str(value)
+        return value
+
+    return json.dumps(strict(plain(record)), indent=2, allow_nan=False, default=str)

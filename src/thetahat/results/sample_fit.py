@@ -1,0 +1,100 @@
+"""The fit of a family to one sample: a `Fit` that also describes a distribution."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from thetahat.data.observe import Source
+from thetahat.data.ownership import require_unchanged
+from thetahat.errors import InputError
+from thetahat.estimation.outcome import SampleOutcome
+from thetahat.inference import answers
+from thetahat.inference.intervals import Confidence, Method, Side
+from thetahat.likelihood import distribution
+from thetahat.results.estimate import Estimate
+from thetahat.results.fit import Fit, numeric, quietly
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SampleFit(Fit):
+    """Its quantities describe one row, before any truncation and at an exposure of 1."""
+
+    _outcome: SampleOutcome
+    _checksums: list[int] | None = None
+
+    @classmethod
+    def of(cls, outcome: SampleOutcome, source: Source, checksums: list[int] | None = None) -> "SampleFit":
+        family, sample = outcome.family, outcome.sample
+        fixed = {name: float(sample.known[name]) for name in outcome.model.scalars if name in family.params}
+        nobs = sample.rows if sample.weights is None else float(sample.nobs)
+        return cls(outcome, family, int(nobs) if nobs % 1 == 0 else nobs, fixed, source, checksums)
+
+    @cached_property
+    def limit(self) -> "SampleFit | None":
+        """The fit of the simpler family that the likelihood runs toward."""
+        position = self._outcome.solution.limit
+        outcome = self._evidence.limits[position] if position >= 0 else None
+        return SampleFit.of(outcome, self._source, self._checksums) if outcome else None
+
+    @quietly
+    def quantile(
+        self, q: Any, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: Any = None
+    ) -> Estimate:
+        """The value that a share `q` lies at or below: `quantile(0.1)` is the B10 life."""
+        q = numeric("q", q)
+        if not ((q > 0) & (q < 1)).all():
+            raise InputError(f"q must lie between 0 and 1, such as 0.1 for B10; it is {q[(q <= 0) | (q >= 1)][0]:g}.")
+        confidence = Confidence(level, method, side, rng)
+        return self._estimate("quantile", q, answers.quantile(self._fitted(q.size), q.ravel(), confidence), confidence)
+
+    @quietly
+    def return_level(
+        self, period: Any, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: Any = None
+    ) -> Estimate:
+        """The value exceeded once in `period` observations on average: the 100-year level, for yearly maxima."""
+        period = numeric("period", period)
+        if not ((period > 1) & (period < 1e15)).all():
+            raise InputError("period counts observations, such as 100 years, and must be above 1 and below 1e15.")
+        confidence = Confidence(level, method, side, rng)
+        answer = answers.quantile(self._fitted(period.size), 1 - 1 / period.ravel(), confidence)
+        return self._estimate("return_level", period, answer, confidence)
+
+    def sf(
+        self, x: Any, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: Any = None
+    ) -> Estimate:
+        """P(X > x): the chance of surviving past x."""
+        return self._tail("sf", numeric("x", x), Confidence(level, method, side, rng))
+
+    def cdf(
+        self, x: Any, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: Any = None
+    ) -> Estimate:
+        """P(X <= x)."""
+        return self._tail("cdf", numeric("x", x), Confidence(level, method, side, rng))
+
+    @quietly
+    def _tail(self, name: str, x: np.ndarray, confidence: Confidence) -> Estimate:
+        return self._estimate(
+            name, x, answers.tail(self._fitted(x.size), x.ravel(), name == "sf", confidence), confidence
+        )
+
+    @quietly
+    def mean(self, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: Any = None) -> Estimate:
+        """The mean. Raises `NoEstimateError` if the fitted tail is too heavy to have one."""
+        confidence = Confidence(level, method, side, rng)
+        return self._estimate("mean", None, answers.mean(self._fitted(), confidence), confidence)
+
+    def to_scipy(self) -> Any:
+        """The fitted distribution, frozen, from `scipy.stats`. Columns of trials or fixed values stay arrays."""
+        known = {name: value for name, value in self._evidence.sample.known.items() if name != "exposure"}
+        known = {name: value.flat[0] if np.ptp(value) == 0 else value for name, value in known.items()}
+        return distribution.to_scipy(self.family, known | self.params)
+
+    def _fitted(self, count: int = 1) -> answers.Fitted:
+        return answers.fitted(self._bounded(), count)
+
+    @property
+    def _evidence(self) -> SampleOutcome:
+        require_unchanged(self._outcome.sample, self._checksums)
+        return self._outcome
