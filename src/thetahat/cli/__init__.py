@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from thetahat import __version__
+from thetahat import __version__, progress
 from thetahat.errors import InputError, NoEstimateError
 
 BAD_INPUT, NO_ESTIMATE = 2, 3
@@ -22,6 +22,7 @@ class _Commands(click.Group):
         return import_module(f"thetahat.cli.{cmd_name}").command if cmd_name in _COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
+        progress.wanted.set(True)
         try:
             return super().invoke(ctx)
         except (InputError, NoEstimateError) as error:
