@@ -9,8 +9,9 @@ from thetahat.cli.output import Output
 
 
 @click.command("fit")
-@click.argument("family")
+@click.argument("name", metavar="[FAMILY]", required=False)
 @click.argument("file", required=False)
+@shared.family_options
 @shared.values_options
 @shared.observed_options
 @shared.fix_option
@@ -19,11 +20,12 @@ from thetahat.cli.output import Output
 @shared.confidence_options
 @shared.format_option
 @shared.file_options
-def command(family: str, file: str | None, **options: Any) -> None:
+def command(name: str | None, file: str | None, **options: Any) -> None:
     """Fit a FAMILY to a column of a FILE (- for standard input), or to --values.
 
-    Each COLUMN may be a number too, which then holds for every row.
+    Each COLUMN may be a number too, which then holds for every row. With --pdf, leave FAMILY out.
     """
+    family, file = shared.family_and_file(name, file, options)
     fit = th.fit(family, **shared.data_keywords(file, options))
     confidence = shared.confidence_keywords(options)
     output = Output(options["form"], fit, confidence)

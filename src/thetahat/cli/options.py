@@ -5,9 +5,11 @@ from typing import Any
 
 import click
 
+from thetahat.api.inputs import as_family
 from thetahat.data.sources import File, open_table, parse_values
 from thetahat.data.table import Table
 from thetahat.errors import InputError
+from thetahat.families.family import Family
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -32,6 +34,12 @@ def together(*decorators: Decorator) -> Decorator:
     return decorate
 
 
+family_options = together(
+    click.option("--pdf", metavar="FORMULA", help="In place of FAMILY: your own density, such as 'g/(1+x)^(g+1)'."),
+    click.option("--logpdf", metavar="FORMULA", help="Or its logarithm."),
+    click.option("--param", multiple=True, metavar="NAME=RANGE", help="Each of its parameters, such as 'g=(0,inf)'."),
+    click.option("--support", metavar="RANGE", help="Its support, such as '(0,inf)', '[0,theta]' or '0,1,...'."),
+)
 values_options = together(
     click.option("-x", metavar="COLUMN", help="The column of values; not needed if only one could be meant."),
     click.option("--values", metavar="2,0,3", help="Values in place of a FILE. Each COLUMN is then a list too."),
@@ -67,6 +75,29 @@ confidence_options = together(
     seed_option,
 )
 format_option = click.option("--format", "form", type=click.Choice(["text", "json", "csv"]), default="text")
+
+
+def chosen_family(name: str | None, options: dict[str, Any]) -> Family:
+    """The FAMILY, or else the one that `family_options` describe, which are taken out of `options`."""
+    pdf, logpdf, params, support = (options.pop(key) for key in ("pdf", "logpdf", "param", "support"))
+    if pdf is None and logpdf is None:
+        if params or support is not None:
+            raise InputError("--param and --support describe a density of your own: give --pdf or --logpdf too.")
+        if name is None:
+            raise InputError("Name a FAMILY (`thetahat families` lists them), or give your own with --pdf.")
+        return as_family(name)
+    if name is not None:
+        raise InputError(f"Give a FAMILY or a density of your own, not both; {name!r} is one argument too many.")
+    if not params or support is None:
+        raise InputError("A density of your own needs --support and --param, such as --param 'g=(0,inf)'.")
+    return Family("custom", params=assignments("--param", params), support=support, pdf=pdf, logpdf=logpdf)
+
+
+def family_and_file(name: str | None, file: str | None, options: dict[str, Any]) -> tuple[Family, str | None]:
+    """For a command that takes FAMILY and FILE: beside a typed density, the only argument is the FILE."""
+    if file is None and (options["pdf"] is not None or options["logpdf"] is not None):
+        name, file = None, name
+    return chosen_family(name, options), file
 
 
 def data_keywords(file: str | None, options: dict[str, Any]) -> dict[str, Any]:
