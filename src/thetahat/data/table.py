@@ -23,6 +23,16 @@ class Column:
     censoring: np.ndarray | None = None
     levels: tuple[object, ...] | None = None  # a categorical's declared order, unused levels included
 
+    def as_labels(self) -> np.ndarray:
+        """The values to group by: "<5" and ">5" stay apart from 5."""
+        if self.censoring is None:
+            return self.values
+        labels = self.values.astype(object)
+        for i in np.flatnonzero(self.censoring):
+            labels[i] = f"{'<' if self.censoring[i] < 0 else '>'}{labels[i]:.15g}"
+        labels[labels != labels] = None
+        return labels
+
 
 @dataclass(frozen=True)
 class Rows:

@@ -1,8 +1,9 @@
 """From a file's cells to a Column. Every reader, fast or slow, ends here, so a cell means the same in all of them."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -149,7 +150,9 @@ class ColumnReader:
             where = place(int(np.argmax(codes == i)))
             return InputError(f"{cells.others[i].strip()!r} in column {self.name!r}, {where}, {cause}")
 
-        if not self.decimal and ((own := evidence(cells.others)).shown or own.two_ways):
+        if not self.decimal and (
+            (own := evidence([*cells.others, *cells.numbers[:100].tolist()])).shown or own.two_ways
+        ):
             self.decimal = own.shown or decimal_mark(own, self._marks_elsewhere(), self._separator)
             if not self.decimal:
                 raise refusal(
@@ -185,7 +188,7 @@ class ColumnReader:
 
     def _label(self, cell: str) -> str | None:
         if cell not in self._labels:
-            text, key = " ".join(cell.split()), folded(cell)
+            text, key = unicodedata.normalize("NFC", " ".join(cell.split())), folded(cell)
             label = self._by_key.setdefault(text if self._options.keep_case else key, text)
             self._labels[cell] = None if key in MISSING_LABELS else label
             if label != text and key not in MISSING_LABELS:

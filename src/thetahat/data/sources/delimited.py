@@ -21,7 +21,8 @@ from thetahat.data.sources.stream import Stream
 def open_delimited(stream: Stream, head: str, is_whole: bool, options: File) -> Grid:
     if is_whole and not options.header and not re.search(r"[\r\n]", line := head.strip()):
         values = line.split(options.separator) if options.separator else split_values(line, options.decimal)
-        if 2 * sum(map(is_word, values[:100])) < len(values[:100]):  # a list on one line, not a header alone
+        is_header = 2 * sum(map(is_word, values[:100])) >= len(values[:100]) and len(set(values)) == len(values)
+        if not is_header:  # a list on one line
             return Grid([[value.strip() or "NA"] for value in values], stream.source, replace(options, header=0))
     return Delimited(stream, head, is_whole, options)
 
@@ -33,6 +34,8 @@ class Delimited(Grid):
         self._stream, self.is_whole = stream, is_whole
         declared = re.match(r'"?sep=(.)"?[,;]*(?=[\r\n])', head, re.IGNORECASE)  # a first line that Excel obeys
         head = head[declared.end() :] if declared else head
+        if head.startswith("```"):  # pasted from Markdown
+            head = re.sub(r"(?m)^```\w*", "", head)
         self.separator = options.separator or (
             declared[1] if declared else find_separator(head, stream.source, options)
         )

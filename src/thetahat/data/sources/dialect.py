@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Sequence
 
-from thetahat.data.sources.layout import filled
+from thetahat.data.sources.layout import filled, is_unit
 from thetahat.data.sources.numerals import is_missing, is_number, is_word
 from thetahat.data.sources.options import File, option
 from thetahat.errors import InputError
@@ -84,7 +84,7 @@ def find_separator(text: str, source: str, options: File) -> str:
     whole = bool(body) and sum(_is_value(line.strip('" ')) for line in body) >= 0.9 * len(body)
     spaced = _split_each([line.strip() for line in lines[max(data - 1, 0) if data < len(lines) else 0 :]], " ")
     is_aligned = len({len(row) for row in spaced}) == 1 and len(spaced[0]) > 1 and any(map(is_number, spaced[-1]))
-    if best == "," and whole:
+    if best == "," and whole and not all(line.rstrip().endswith(",") for line in body):
         return _comma_or_decimal(header, body, source, options)
     if is_aligned and not any(cell.endswith(",") or (is_word(cell) and "," in cell) for row in spaced for cell in row):
         if whole and header is None:
@@ -107,6 +107,8 @@ def _comma_or_decimal(header: str | None, body: list[str], source: str, options:
     if header is not None and len(_split_each([header], ",")[0]) > 1:
         if options.decimal == "," or (is_one and ", " in header):  # "Length, mm"
             return NO_SEPARATOR
+        if ", " in header and is_unit(header.rpartition(", ")[2]) and not options.decimal:
+            raise _one_or_two(body[0], source, "comma")
         return ","
     if header is not None or is_one or options.decimal == ",":
         return NO_SEPARATOR

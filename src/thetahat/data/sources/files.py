@@ -131,7 +131,8 @@ class FileTable:
     def _pieces(self, names: Sequence[str], whole: bool) -> Iterator[Rows]:
         """Pieces that have rows; the last one carries all the notes."""
         readers = {name: ColumnReader(self._options) for name in names}
-        held, notes = None, []
+        held: Rows | None = None
+        notes: list[str] = []
         for k in range(max(len(self.paths), 1)):
             for piece in (self._open(self.paths[k]) if k else self._first).pieces(readers, whole):
                 notes += piece.notes

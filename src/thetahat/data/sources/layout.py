@@ -16,11 +16,11 @@ Row = Sequence[Any]
 _HEADING_ROWS = 100  # the header must stand within this many rows
 _SAMPLE_ROWS = 100
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|.*[/°%²³$€£].*|-+|[kmcnμu]?(m|g|s|l|v|w|a|j|n|pa|hz|wh|mol|b)|h|hrs?|min|sec|d|yrs?|ft|in|lbs?|pp[mb]"
+    r"[(\[].*[)\]]|(?!#|n/a).*[/°%²³$€£].*|-+|[kmcnμu]?(m|g|s|l|v|w|a|j|n|pa|hz|wh|mol|b)|h|hrs?|min|sec|d|yrs?|ft|in|lbs?|pp[mb]"
     r"|(second|minute|hour|day|week|month|year|metre|meter|mile|cycle|count|unit)s?|psi|bar|usd|eur|gbp|[kcf]"
 )
 # What stands in for a number in a row of data, and so is not a heading.
-_FAILED_NUMBER = re.compile(r"n\.?d\.?|bdl|b?lo[dq]|error|#.*[!?]|[<>≤≥~].*|[-+]?\d.*|(about|approx\.?|ca?\.) ?\d.*")
+_FAILED_NUMBER = re.compile(r"n\.?d\.?|bdl|#.*[!?]|<.*lo[dq]|(about|approx\.?|ca?\.|[<>]=|[≤≥~]) ?\d[\d.,]*")
 
 
 def cell_at(row: Row, position: int) -> Any:
@@ -29,6 +29,10 @@ def cell_at(row: Row, position: int) -> Any:
 
 def filled(row: Row) -> list[int]:
     return [i for i, cell in enumerate(row) if not is_blank(cell)]
+
+
+def is_unit(cell: object) -> bool:
+    return bool(_UNIT.fullmatch(folded(_text(cell))))
 
 
 def quoted(row: Row) -> str:
@@ -60,6 +64,8 @@ class Layout:
             for row in self.beside_header:
                 matches = [i for i in self.columns if folded(_text(cell_at(row, i))) == folded(str(name))]
                 if len(matches) == 1:
+                    note = f"Read both {quoted(row)} and {quoted(self.header)} as the heading of {self.source}."
+                    self.notes += [] if note in self.notes else [note]
                     return matches[0]
             raise InputError(f"{error}{self.hint}") from None
 
@@ -93,14 +99,11 @@ def find_layout(rows: Sequence[Row], source: str, header_row: int | None) -> Lay
 
     body = rows[start:]
     sample = [row for row in body[:: max(len(body) // _SAMPLE_ROWS, 1)] if filled(row)]
-    width = len(header) or max(map(len, body), default=0)
-    used = {i for row in (header, *sample) for i in filled(row) if i < width}
-    names = {i: _text(cell_at(header, i)) or f"column{i + 1}" for i in sorted(used)}
-    if at is not None and (first := min(names)) in filled(header) and len(names[first]) > 2 and _is_comment(header):
-        beside = [[_text(cell).removeprefix("# ") for cell in header]]  # as numpy.savetxt writes a header
-    else:
-        beside = []
-    beside += [rows[i] for i in heading if at is not None and abs(i - at) == 1]
+    titles = _aligned(header, body)
+    width = len(titles) or max(map(len, body), default=0)
+    used = {i for row in (titles, *(sample if header else body)) for i in filled(row) if i < width}
+    names = {i: _text(cell_at(titles, i)) or f"column{i + 1}" for i in sorted(used)}
+    beside = [rows[i] for i in heading if at is not None and abs(i - at) == 1]
 
     notes = []
     above = [i for i in top if i < (start if at is None else at)]
@@ -111,6 +114,19 @@ def find_layout(rows: Sequence[Row], source: str, header_row: int | None) -> Lay
     notes += [f"Skipped row {i + 1} of {source}, as units under the header: {quoted(rows[i])}." for i in below]
     hint = f" If the names stand in another row, give its number with {option('header', 1)}."
     return Layout(source, header, start, names, width, sample, beside, notes, hint if above or at is None else "")
+
+
+def _aligned(header: Row, body: Sequence[Row]) -> Row:
+    """The header without the "#" that NumPy puts before it, and with a place for R's row numbers."""
+    if not header or len(body) < 2:
+        return header
+    if header[0] == "#" and len(header) > len(body[0]) == len(body[1]):
+        return header[1:]
+    if _is_comment(header) and not header[0].startswith("# of"):
+        return [header[0][2:], *header[1:]]
+    if all(len(row) == len(header) + 1 and row[0] == str(i) for i, row in enumerate(body[:5], 1)):
+        return ["", *header]
+    return header
 
 
 def _is_comment(row: Row) -> bool:
@@ -138,13 +154,17 @@ class _Finder:
             return self.top[: count + 1]
         while count > 1 and self._is_failed_data(self.top[count - 1], self.top[count - 2]):
             count -= 1
-        if count == 1 and all(is_missing(cell_at(self.rows[self.top[0]], i)) for i in self.numeric):
-            return self.top[:1] if self._breadth(self.top[0]) < len(self.columns) else []
+        if count == 1 and self._breadth(self.top[0]) == len(self.columns):
+            cells = [folded(_text(cell_at(self.rows[self.top[0]], i))) for i in self.numeric]
+            if all(cell in ("na", "nan", "n/a", "#n/a") or _FAILED_NUMBER.fullmatch(cell) for cell in cells):
+                return []  # no header, and a first row without its numbers
         return self.top[:count]
 
     def header_among(self, heading: list[int]) -> int | None:
         """The broadest row of the heading; of several, the lowest that is not the units of the one above."""
-        plain = [i for i in heading if not _is_comment(self.rows[i]) or i == heading[-1]]
+        plain = [
+            i for i in heading if not _is_comment(self.rows[i]) or (i == heading[-1] and ":" not in self.rows[i][0])
+        ]
         breadth = max(map(self._breadth, plain), default=0)
         if not breadth or 2 * breadth < len(self.columns):
             return None
@@ -160,8 +180,8 @@ class _Finder:
         return sum(map(is_number, cells)) > sum(map(is_word, cells)) and not (_is_comment(row) and len(row) == 1)
 
     def _is_units(self, index: int) -> bool:
-        cells = [folded(_text(self.rows[index][i])) for i in filled(self.rows[index])]
-        return 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in cells) > len(cells)
+        cells = [self.rows[index][i] for i in filled(self.rows[index])]
+        return 2 * sum(map(is_unit, cells)) > len(cells)
 
     def _recurs(self, index: int, position: int) -> bool:
         cell = folded(_text(cell_at(self.rows[index], position)))
@@ -176,11 +196,19 @@ class _Finder:
             return False  # a header that is repeated further down
         cells = [cell_at(row, i) for i in self.numeric]
         if any(is_number(cell) or _FAILED_NUMBER.fullmatch(folded(_text(cell))) for cell in cells):
+            return True
+        if above == index - 1 and any(re.match(r"[-+<>]?\d", _text(cell)) for cell in cells):
             return not self._is_units(index)
         labels = [i for i in self.columns if i not in self.numeric and not is_missing(cell_at(row, i))]
         if all(map(is_missing, cells)):
-            return bool(labels) or len(self.columns) == 1 or not self._is_units(index)
-        return bool(labels) and all(self._recurs(index, i) for i in labels) and self._breadth(above) > 1
+            return bool(labels) or not self._is_units(index) or any(self._recurs(index, i) for i in self.numeric)
+        return bool(labels) and all(self._resembles_next(index, i) for i in labels) and self._breadth(above) > 1
+
+    def _resembles_next(self, index: int, position: int) -> bool:
+        """Whether a label comes again, or is one of a series such as S001, S002."""
+        following = self.top[self.top.index(index) + 1]
+        this, next_one = (re.sub(r"\d+", "0", _text(cell_at(self.rows[i], position))) for i in (index, following))
+        return this == next_one or self._recurs(index, position)
 
     def _past_details(self, count: int) -> int:
         """Look past export details that hold numbers, such as "Samples:,70", to a full header below them."""

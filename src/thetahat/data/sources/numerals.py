@@ -72,8 +72,11 @@ def is_word(cell: object) -> bool:
 
 def mostly_numbers(cells: Iterable[object]) -> bool | None:
     """Whether these are the cells of a column of numbers, bad cells allowed; None if all are missing."""
-    votes = [is_number(cell) for cell in cells if not is_missing(cell)]
-    return 2 * sum(votes) >= len(votes) if votes else None
+    present = [cell for cell in cells if not is_missing(cell)]
+    numbers = [cell for cell in present if is_number(cell)]
+    if len(numbers) < len(present) and all(str(cell).lstrip()[0] in "<>" for cell in numbers):
+        return False  # bands such as "<18", "18-65" and ">65"
+    return 2 * len(numbers) >= len(present) if present else None
 
 
 class Evidence(NamedTuple):
@@ -81,25 +84,29 @@ class Evidence(NamedTuple):
 
     shown: str | None  # the mark that most of the cells with only one reading have
     two_ways: list[str]  # cells such as "1,234"
-    looks_grouped: bool  # "450" beside "1,150": whoever wrote a final decimal zero would have written "450,000"
+    looks_grouped: bool  # as "1,150" does beside "450": whoever writes three decimals seldom has none to write
 
 
 def evidence(cells: Iterable[object]) -> Evidence:
     points = commas = 0
-    two_ways, small, large = [], False, False
+    two_ways, whole = [], []
     for cell in cells:
-        if not isinstance(cell, str) or (read := numeral(cell)) is None:
+        if type(cell) in (int, float):
+            whole.append(abs(cell))  # type: ignore[arg-type]
+        elif not isinstance(cell, str) or (read := numeral(cell)) is None:
             continue
-        if read.with_comma is None:
+        elif read.with_comma is None:
             points += 1
         elif read.with_point is None:
             commas += 1
         elif read.with_point != read.with_comma:
             two_ways.append(cell.strip())
-        elif math.isfinite(read.with_point):
-            small, large = small or abs(read.with_point) < 1000, large or abs(read.with_point) >= 1000
-    shown = "," if commas > points else "." if points else None
-    return Evidence(shown, two_ways, small and not large and any(cell.endswith("0") for cell in two_ways))
+        else:
+            whole.append(abs(read.with_point))
+    whole = [value for value in whole if 0 < value < math.inf]
+    many = 3 * len(whole) >= len(two_ways) and max(whole, default=0) >= 100
+    grouped = bool(whole) and max(whole) < 1000 and (many or any(cell.endswith("0") for cell in two_ways))
+    return Evidence("," if commas > points else "." if points else None, two_ways, grouped)
 
 
 def decimal_mark(own: Evidence, elsewhere: set[str], separator: str | None) -> str | None:
