@@ -5,28 +5,42 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from thetahat.api.fit import fit as fit
+    from thetahat.api.groups import fit_groups as fit_groups
+    from thetahat.api.lr_test import lr_test as lr_test
+    from thetahat.api.study import study as study
     from thetahat.data.sources import File as File
     from thetahat.errors import InputError as InputError
     from thetahat.errors import NoEstimateError as NoEstimateError
     from thetahat.estimation.verdict import Status as Status
     from thetahat.families.family import Family as Family
+    from thetahat.results.bootstrap import Bootstrap as Bootstrap
     from thetahat.results.estimate import Estimate as Estimate
     from thetahat.results.estimate import Interval as Interval
     from thetahat.results.fit import Fit as Fit
+    from thetahat.results.groups import GroupFits as GroupFits
+    from thetahat.results.test import Test as Test
+    from thetahat.results.study import Study as Study
 
 __version__ = "0.1.0"
 
 # Each public name is imported from its module when first used, so that a program pays only for what it calls.
 _HOMES = {
     "fit": "api.fit",
+    "fit_groups": "api.groups",
+    "lr_test": "api.lr_test",
+    "study": "api.study",
+    "Bootstrap": "results.bootstrap",
     "Estimate": "results.estimate",
     "Family": "families.family",
     "File": "data.sources",
     "Fit": "results.fit",
+    "GroupFits": "results.groups",
     "InputError": "errors",
     "Interval": "results.estimate",
     "NoEstimateError": "errors",
     "Status": "estimation.verdict",
+    "Study": "results.study",
+    "Test": "results.test",
 }
 __all__ = list(_HOMES)
 

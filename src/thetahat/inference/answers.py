@@ -176,3 +176,23 @@ def mean(at: Fitted, confidence: Confidence) -> Answer:
         )
     result = answer(outcome, quantity, confidence)
     return result._replace(value=np.where(exists, result.value, np.nan))
+
+
+AT_ARGUMENT: dict[str, Callable[[Fitted, np.ndarray, Confidence], Answer]] = {
+    "quantile": quantile,
+    "return_level": lambda at, period, confidence: quantile(at, 1 - 1 / period, confidence),
+    "sf": lambda at, x, confidence: tail(at, x, True, confidence),
+    "cdf": lambda at, x, confidence: tail(at, x, False, confidence),
+}
+
+
+def checked_argument(name: str, values: Any) -> np.ndarray:
+    """Numbers that one of `AT_ARGUMENT` can take."""
+    at = np.asarray(values, float)
+    if name == "quantile" and (outside := ~((at > 0) & (at < 1))).any():
+        raise InputError(f"q must lie between 0 and 1, such as 0.1 for B10; it is {at[outside][0]:g}.")
+    if name == "return_level" and not ((at > 1) & (at < 1e15)).all():
+        raise InputError("period counts observations, such as 100 years, and must be above 1 and below 1e15.")
+    if np.isnan(at).any():
+        raise InputError(f"The argument of {name} must be a number; it is nan.")
+    return at

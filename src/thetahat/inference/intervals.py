@@ -12,11 +12,11 @@ from thetahat.data.sample import LEFT, RIGHT
 from thetahat.errors import InputError
 from thetahat.estimation.outcome import Outcome, SampleOutcome
 from thetahat.estimation.verdict import Finding
+from thetahat.inference.adjustment import inflation, share_of_ends
 from thetahat.inference.exact import exact_ends
 from thetahat.inference.profile import profile_ends
-from thetahat.inference.quantity import Quantity, parameters
+from thetahat.inference.quantity import Quantity, delta_variance, parameters
 from thetahat.likelihood.links import EDGE
-from thetahat.numerics.lanes import inner
 from thetahat.numerics.objective import lanes_of
 
 Side = Literal["both", "lower", "upper"]
@@ -33,7 +33,7 @@ class Confidence:
     def __post_init__(self) -> None:
         if not isinstance(self.level, numbers.Real) or not 0 < self.level < 1:
             raise InputError(f"level must lie between 0 and 1, such as 0.95 for 95%; it is {self.level!r}.")
-        for name, allowed in (("method", ["auto", *METHODS]), ("side", ["both", "lower", "upper"])):
+        for name, allowed in (("method", list(METHODS)), ("side", ["both", "lower", "upper"])):
             if getattr(self, name) not in allowed:
                 raise InputError(f"{name} must be one of {', '.join(allowed)}; it is {getattr(self, name)!r}.")
 
@@ -52,28 +52,30 @@ class Bounds(NamedTuple):
     method: np.ndarray  # "exact (Garwood)", "profile", ...
 
 
+def _blank(quantity: Quantity) -> Bounds:
+    count = len(quantity.owner)
+    return Bounds(np.full(count, np.nan), np.full(count, np.nan), np.full(count, "", object))
+
+
 def value_and_error(outcome: Outcome, quantity: Quantity) -> tuple[np.ndarray, np.ndarray]:
     """The estimate, and its standard error by the delta method: NaN where an edge holds the quantity still."""
     u = lanes_of(outcome.solution.u, quantity.owner)
     t, along, _ = quantity(u)
-    cov = outcome.coordinate_cov
-    variance = inner(along, cov @ along if cov.ndim == 2 else (cov[..., quantity.owner] * along).sum(1))
-    if (edge := abs(u) == EDGE).any():  # what keeps moving as the edge is approached is at an end of its own range
-        moved = quantity(np.where(edge, 1.5 * u, u))[0] - t
-        t = np.where(abs(moved) > 1, moved * np.inf, t)
+    variance = delta_variance(outcome, quantity, along)
+    if (abs(u) == EDGE).any():
+        t = quantity.reached(u)
     value, slope = quantity.from_scale(t, *quantity.args)
     return value, np.where((variance > 0) & np.isfinite(t), np.sqrt(variance) * abs(slope), np.nan)
 
 
 def bounds(outcome: Outcome, quantity: Quantity, confidence: Confidence) -> Bounds:
-    """Lanes that the method does not suit get the profile interval, and say so. NaN where the fit gives no bounds."""
-    count = len(quantity.owner)
-    result = Bounds(np.full(count, np.nan), np.full(count, np.nan), np.full(count, "", object))
+    """Lanes that the method does not suit get the next one, and say so. NaN where the fit gives no bounds."""
+    result = _blank(quantity)
     pending = np.flatnonzero(np.atleast_1d(outcome.solution.finding)[quantity.owner] <= Finding.UNBOUNDED)
-    for name in _AUTO if confidence.method == "auto" else (confidence.method, "profile"):
+    for method in METHODS[confidence.method]:
         if not len(pending):
             break
-        found = METHODS[name](outcome, quantity.lanes(pending), confidence)
+        found = method(outcome, quantity.lanes(pending), confidence)
         for whole, part in zip(result, found):
             whole[pending] = part
         pending = pending[np.isnan(found.low) | np.isnan(found.high)]
@@ -124,6 +126,35 @@ def _profile(outcome: Outcome, quantity: Quantity, confidence: Confidence) -> Bo
     return profile_bounds(outcome, quantity, normal_scores(confidence), "profile")
 
 
+def _adjusted_profile(outcome: Outcome, quantity: Quantity, confidence: Confidence) -> Bounds:
+    if not isinstance(outcome, SampleOutcome):
+        return _profile(outcome, quantity, confidence)
+    scores, factor = normal_scores(confidence), np.atleast_1d(inflation(outcome))[quantity.owner]
+    share = share_of_ends(outcome, quantity) if outcome.model.bounds else 0.0
+    from_end = -2 * np.log1p(-confidence.level)
+    adjusted = [
+        score if np.isinf(score) else np.sign(score) * np.sqrt(factor * (score**2 + share * (from_end - score**2)))
+        for score in scores
+    ]
+    found = profile_bounds(outcome, quantity, adjusted, "profile")
+    found.method[(factor > 1) | (share > 0)] = "profile (adjusted)"
+    return found
+
+
+def _bootstrap(outcome: Outcome, quantity: Quantity, confidence: Confidence) -> Bounds:
+    from thetahat.inference.bootstrap import bca_ends, replicates_for
+
+    result, finding = _blank(quantity), np.atleast_1d(outcome.solution.finding)
+    lanes = [lane for lane in np.unique(quantity.owner) if finding[lane] <= Finding.EDGE]
+    for lane, replicates in zip(lanes, replicates_for(outcome, lanes, confidence.rng)):
+        index = np.flatnonzero(quantity.owner == lane)
+        result.low[index], result.high[index], title = bca_ends(
+            replicates, lane, quantity.lanes(index), confidence.misses
+        )
+        result.method[index] = f"bootstrap ({title})"
+    return result
+
+
 def _wald(outcome: Outcome, quantity: Quantity, confidence: Confidence) -> Bounds:
     value, error = value_and_error(outcome, quantity)
     value = np.where(np.atleast_1d(outcome.solution.finding)[quantity.owner] <= Finding.EDGE, value, np.nan)
@@ -133,8 +164,7 @@ def _wald(outcome: Outcome, quantity: Quantity, confidence: Confidence) -> Bound
 
 
 def _exact(outcome: Outcome, quantity: Quantity, confidence: Confidence) -> Bounds:
-    count = len(quantity.owner)
-    result = Bounds(np.full(count, np.nan), np.full(count, np.nan), np.full(count, "exact", object))
+    result = _blank(quantity)
     if not isinstance(outcome, SampleOutcome):
         return result
     finding = np.atleast_1d(outcome.solution.finding)[quantity.owner]
@@ -166,25 +196,22 @@ def _carried(outcome: SampleOutcome, quantity: Quantity, j: int, ends: list[Any]
     first, last = (np.atleast_1d(np.clip(link.coordinate(end, constants), -EDGE, EDGE))[owner] for end in ends)
     u = lanes_of(outcome.solution.u, owner).copy()
     path = []
-    for place in (1.5 * first, *np.linspace(first, last, 17), 1.5 * last):
+    for place in np.linspace(first, last, 17):
         u[j] = place
-        path.append(quantity(u)[0].copy())
-    beyond_first, *between, beyond_last = path
-    rises = np.diff(between, axis=0)
-    monotone = (rises >= 0).all(0) | (rises <= 0).all(0)
-    scaled = [
-        np.where((abs(place) == EDGE) & (abs(beyond - t) > 1), (beyond - t) * np.inf, t)
-        for place, t, beyond in ((first, between[0], beyond_first), (last, between[-1], beyond_last))
-    ]
-    return [np.where(monotone, quantity.natural(pick(*scaled)), np.nan) for pick in (np.minimum, np.maximum)]
+        path.append(quantity.reached(u).copy())
+    t = np.array(path)
+    monotone = (t[1:] >= t[:-1]).all(0) | (t[1:] <= t[:-1]).all(0)
+    return [np.where(monotone, quantity.natural(end), np.nan) for end in (t.min(0), t.max(0))]
 
 
-METHODS: dict[str, Callable[[Outcome, Quantity, Confidence], Bounds]] = {
-    "exact": _exact,
-    "profile": _profile,
-    "wald": _wald,
+# What each choice tries, in order.
+METHODS: dict[str, list[Callable[[Outcome, Quantity, Confidence], Bounds]]] = {
+    "auto": [_exact, _adjusted_profile],
+    "exact": [_exact, _adjusted_profile],
+    "profile": [_profile],
+    "wald": [_wald, _profile],
+    "bootstrap": [_bootstrap, _exact, _adjusted_profile],
 }
-_AUTO = ("exact", "profile")
 
 
 def parameter_bounds(outcome: Outcome, confidence: Confidence) -> dict[str, Bounds]:

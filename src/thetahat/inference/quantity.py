@@ -10,8 +10,9 @@ from scipy.special import expit
 
 from thetahat.estimation.outcome import Outcome
 from thetahat.likelihood.chart import Chart
+from thetahat.likelihood.links import EDGE
 from thetahat.numerics.jets import pairs
-from thetahat.numerics.lanes import Index, Lanes, pick
+from thetahat.numerics.lanes import Index, Lanes, inner, pick
 from thetahat.symbolic import functions as fn
 from thetahat.symbolic.algebra import Expr, symbol
 from thetahat.symbolic.calculus import jet
@@ -36,6 +37,14 @@ class Quantity:
     def __call__(self, u: np.ndarray) -> Scaled:
         return self.to_scale(u, *self.args)
 
+    def reached(self, u: np.ndarray) -> np.ndarray:
+        """`t` alone. What keeps moving as an edge is approached is at an end of its own range, so it is infinite."""
+        t, edge = self(u)[0], abs(u) == EDGE
+        if not edge.any():
+            return t
+        moved = self(np.where(edge, 1.5 * u, u))[0] - t
+        return np.where(abs(moved) > 1, moved * np.inf, t)
+
     @property
     def is_parameter(self) -> bool:
         return self.to_scale is _linear
@@ -47,6 +56,12 @@ class Quantity:
         args = [pick(arg, index) for arg in self.args]
         owner, parameter, reach = (pick(field, index) for field in (self.owner, self.parameter, self.reach))
         return replace(self, owner=owner, args=args, parameter=parameter, reach=reach)
+
+
+def delta_variance(outcome: Outcome, quantity: Quantity, along: np.ndarray) -> np.ndarray:
+    """The variance of `t`, whose gradient is `along`."""
+    cov = outcome.coordinate_cov
+    return inner(along, cov @ along if cov.ndim == 2 else (cov[..., quantity.owner] * along).sum(1))
 
 
 def parameters(outcome: Outcome, which: Sequence[int]) -> Quantity:

@@ -33,6 +33,9 @@ class Link:
     bounded: tuple[bool, bool] = (False, False)  # the sample sets this end, since the support moves with the parameter
     linear: bool = False  # just anchor + u, for an angle or a regression coefficient
 
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return Link, (self.name, self.domain, self.bounded, self.linear)  # without the compiled `jet`
+
     @cached_property
     def periodic(self) -> bool:
         return self.linear and self.domain.high < math.inf

@@ -46,3 +46,11 @@ def measured(value: float, error: float, ends: tuple[float, float], whole: bool 
 
 def count(number: float) -> str:
     return f"{number:,.0f}" if number % 1 == 0 else f"{number:,.6g}"
+
+
+def beside(value: float, error: float) -> str:
+    """A number down to the first digit of its error, or the second if the first is small."""
+    place = _place(error / 3, 1) if error > 0 else _place(value, 3)
+    if place is not None and -8 < place < 0 and abs(value) < 1:
+        return f"{round(value, -place) + 0.0:.{-place}f}"
+    return at_place(value, place)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from thetahat.results import reasons
 from thetahat.results.estimate import Estimate, Interval, shaped
 from thetahat.results.frames import frame
 from thetahat.results.plain import FORMAT_VERSION, plain
+
+if TYPE_CHECKING:
+    from thetahat.results.bootstrap import Bootstrap
 
 quietly = np.errstate(all="ignore")  # searches try points where the arithmetic overflows
 
@@ -153,6 +156,18 @@ class Fit:
         return self._estimate(
             formula, None, answers.formula(self._bounded(), formula, self._fixed, confidence), confidence
         )
+
+    @quietly
+    def bootstrap(self, replicates: int = 2000, rng: Any = None) -> "Bootstrap":
+        """Refit to resampled rows, each with its own censoring and truncation; a row of weight 3 is three rows.
+
+        Args:
+            replicates: How many resamples to fit.
+            rng: A seed or a NumPy generator, to make the result repeatable.
+        """
+        from thetahat.results.bootstrap import Bootstrap
+
+        return Bootstrap.of(self, replicates, rng)
 
     def _estimate(self, name: str, at: Any, answer: answers.Answer, confidence: Confidence) -> Estimate:
         shape = np.shape(at)

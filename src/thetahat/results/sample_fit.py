@@ -38,46 +38,34 @@ class SampleFit(Fit):
         outcome = self._evidence.limits[position] if position >= 0 else None
         return SampleFit.of(outcome, self._source, self._checksums) if outcome else None
 
-    @quietly
     def quantile(
         self, q: Any, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: Any = None
     ) -> Estimate:
         """The value that a share `q` lies at or below: `quantile(0.1)` is the B10 life."""
-        q = numeric("q", q)
-        if not ((q > 0) & (q < 1)).all():
-            raise InputError(f"q must lie between 0 and 1, such as 0.1 for B10; it is {q[(q <= 0) | (q >= 1)][0]:g}.")
-        confidence = Confidence(level, method, side, rng)
-        return self._estimate("quantile", q, answers.quantile(self._fitted(q.size), q.ravel(), confidence), confidence)
+        return self._at("quantile", numeric("q", q), Confidence(level, method, side, rng))
 
-    @quietly
     def return_level(
         self, period: Any, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: Any = None
     ) -> Estimate:
         """The value exceeded once in `period` observations on average: the 100-year level, for yearly maxima."""
-        period = numeric("period", period)
-        if not ((period > 1) & (period < 1e15)).all():
-            raise InputError("period counts observations, such as 100 years, and must be above 1 and below 1e15.")
-        confidence = Confidence(level, method, side, rng)
-        answer = answers.quantile(self._fitted(period.size), 1 - 1 / period.ravel(), confidence)
-        return self._estimate("return_level", period, answer, confidence)
+        return self._at("return_level", numeric("period", period), Confidence(level, method, side, rng))
 
     def sf(
         self, x: Any, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: Any = None
     ) -> Estimate:
         """P(X > x): the chance of surviving past x."""
-        return self._tail("sf", numeric("x", x), Confidence(level, method, side, rng))
+        return self._at("sf", numeric("x", x), Confidence(level, method, side, rng))
 
     def cdf(
         self, x: Any, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: Any = None
     ) -> Estimate:
         """P(X <= x)."""
-        return self._tail("cdf", numeric("x", x), Confidence(level, method, side, rng))
+        return self._at("cdf", numeric("x", x), Confidence(level, method, side, rng))
 
     @quietly
-    def _tail(self, name: str, x: np.ndarray, confidence: Confidence) -> Estimate:
-        return self._estimate(
-            name, x, answers.tail(self._fitted(x.size), x.ravel(), name == "sf", confidence), confidence
-        )
+    def _at(self, name: str, at: np.ndarray, confidence: Confidence) -> Estimate:
+        lanes = answers.checked_argument(name, at).ravel()
+        return self._estimate(name, at, answers.AT_ARGUMENT[name](self._fitted(at.size), lanes, confidence), confidence)
 
     @quietly
     def mean(self, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: Any = None) -> Estimate:
@@ -98,3 +86,17 @@ class SampleFit(Fit):
     def _evidence(self) -> SampleOutcome:
         require_unchanged(self._outcome.sample, self._checksums)
         return self._outcome
+
+
+def shares(values: Any) -> np.ndarray:
+    q = numeric("q", values)
+    if not ((q > 0) & (q < 1)).all():
+        raise InputError(f"q must lie between 0 and 1, such as 0.1 for B10; it is {q[(q <= 0) | (q >= 1)][0]:g}.")
+    return q
+
+
+def periods(values: Any) -> np.ndarray:
+    period = numeric("period", values)
+    if not ((period > 1) & (period < 1e15)).all():
+        raise InputError("period counts observations, such as 100 years, and must be above 1 and below 1e15.")
+    return period

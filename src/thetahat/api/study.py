@@ -1,0 +1,109 @@
+"""Studying estimators by simulation."""
+
+import numbers
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from thetahat.api.inputs import FamilyLike, as_family
+from thetahat.data.support import known_ends
+from thetahat.errors import InputError
+from thetahat.families.family import Family
+from thetahat.inference.intervals import Confidence, Method, Side
+from thetahat.inference.resampling import MAX_REPLICATES, checked_count, generator
+from thetahat.inference.rivals import rival
+from thetahat.inference.study import MLE, Design, parameter_question, question
+from thetahat.results.study import Study
+
+_MAX_ROWS = 10_000_000
+
+
+def study(
+    family: FamilyLike,
+    *,
+    at: Mapping[str, float],
+    n: int | Sequence[int],
+    of: Mapping[str, str] | None = None,
+    estimators: Mapping[str, Any] | None = None,
+    replicates: int = 10_000,
+    rng: Any = None,
+    known: Sequence[str] = (),
+    level: float = 0.95,
+    method: Method = "auto",
+    side: Side = "both",
+) -> Study:
+    """Draw many samples from known parameters, and measure how well estimators recover them.
+
+    Args:
+        family: A name such as "normal", a `Family`, or a `scipy.stats` distribution.
+        at: The true value of each parameter, and `trials` if the family has them.
+        n: The size of a sample, or a list of sizes.
+        of: Further quantities by name: a formula in the parameters, such as "sd^2", or "quantile(0.1)",
+            "return_level(100)", "sf(5)", "cdf(5)" or "mean()".
+        estimators: Rivals of the maximum likelihood estimator, by name. Each is a pair of the quantity that it
+            estimates and a function of one sample, or a formula such as "median(x)". The quantity may be left out if
+            `of` has just one, or there is just one parameter, or the function returns a dict by quantity.
+        replicates: How many samples to draw at each size.
+        rng: A seed or a NumPy generator, to make the result repeatable.
+        known: The parameters that each fit holds at their true values.
+        level: The confidence level of the intervals whose coverage is measured.
+        method: Their method.
+        side: "lower" or "upper" measures a one-sided bound.
+
+    Raises:
+        InputError: The input cannot be used. Replicates with no estimate do not raise; they are counted.
+    """
+    family, random = as_family(family), generator(rng)
+    confidence = Confidence(level, method, side, random)
+    several = isinstance(n, (Sequence, np.ndarray)) and not isinstance(n, str)
+    sizes = [checked_count("n", size, 1, _MAX_ROWS) for size in (list(n) if several else [n]) or [n]]  # type: ignore[arg-type]
+    replicates = checked_count("replicates", replicates, 2, MAX_REPLICATES)
+    params, told = _true_values(family, at), _told(family, known)
+    given = {name: value for name, value in params.items() if name in told}
+    questions = {name: parameter_question(name) for name in params if name not in told}
+    lone = list(_named("of", of) or questions)
+    for name, text in _named("of", of).items():
+        if name in params or not isinstance(text, str):
+            raise InputError(f"of must give new names to formulas, as in {{'variance': 'sd^2'}}; it has {name!r}.")
+        questions[name] = question(text, given)
+    if MLE in _named("estimators", estimators):
+        raise InputError(f"{MLE!r} is the name of the maximum likelihood estimator; give yours another.")
+    rivals = {
+        label: rival(label, estimator, list(questions), lone[0] if len(lone) == 1 else None)
+        for label, estimator in _named("estimators", estimators).items()
+    }
+    design = Design(family, params, given, questions)
+    with np.errstate(all="ignore"):
+        truths = design.truths()
+        trials = [design.run(design.samples(size, replicates, random), truths, rivals, confidence) for size in sizes]
+        return Study.of(design, sizes if several else sizes[0], truths, trials, confidence)
+
+
+def _named(keyword: str, values: Mapping[str, Any] | None) -> Mapping[str, Any]:
+    if values is not None and not (isinstance(values, Mapping) and all(isinstance(name, str) for name in values)):
+        raise InputError(f"{keyword} must be a dict with a name for each entry; it is {values!r:.60}.")
+    return values or {}
+
+
+def _true_values(family: Family, at: Mapping[str, float]) -> dict[str, Any]:
+    names = [*family.params, *["trials"] * family.needs_trials]
+    if set(_named("at", at)) != set(names):
+        raise InputError(f"at must give {', '.join(names)} for {family.name}; it has {', '.join(at or ['nothing'])}.")
+    for name, domain in family.domains.items():
+        if not isinstance(at[name], numbers.Real) or not domain.contains(at[name]):
+            raise InputError(f"The true {name} must be a number in {domain}; it is {at[name]!r:.60}.")
+    if family.needs_trials:
+        checked_count("trials", at["trials"], 1, 10**15)
+    params = {name: np.float64(at[name]) for name in names}
+    low, high = known_ends(family, params)
+    if not low < high:
+        raise InputError(f"At these values the support {family.support} is empty, or a single point.")
+    return params
+
+
+def _told(family: Family, known: Sequence[str]) -> set[str]:
+    names = {known} if isinstance(known, str) else set(known)
+    if not names < family.params.keys():
+        raise InputError(f"known must name some of {', '.join(family.params)}, and leave at least one to estimate.")
+    return names | ({"trials"} if family.needs_trials else set())

@@ -1,0 +1,42 @@
+from typing import Any
+
+import click
+
+import thetahat as th
+from thetahat.cli import options as shared
+from thetahat.cli.output import Output
+
+
+@click.command("study")
+@click.argument("name", metavar="[FAMILY]", required=False)
+@shared.family_options
+@click.option("--at", multiple=True, required=True, metavar="NAME=VALUE", help="Each true parameter, and the trials.")
+@click.option("-n", multiple=True, required=True, metavar="SIZE", help="The size of a sample, or a list: 10,100,1000.")
+@click.option("--of", multiple=True, metavar="NAME=FORMULA", help="A further quantity, such as 'variance=sd^2'.")
+@click.option(
+    "--estimator", multiple=True, metavar="QUANTITY=FORMULA", help="A rival estimator, such as 'mean=median(x)'."
+)
+@click.option("--known", multiple=True, metavar="NAME", help="A parameter that each fit holds at its true value.")
+@click.option("--replicates", type=int, default=10_000, show_default=True, help="Samples of each size.")
+@shared.confidence_options
+@shared.format_option
+def command(name: str | None, **options: Any) -> None:
+    """Measure bias, variance and coverage, on samples drawn from a FAMILY."""
+    at = shared.assignments("--at", tuple(part for item in options["at"] for part in item.split(",")))
+    sizes: Any = shared.numbers("-n", options["n"])
+    rivals = [pair for item in options["estimator"] for pair in shared.assignments("--estimator", (item,)).items()]
+    labels = [
+        f"{formula} for {quantity}" if [f for _, f in rivals].count(formula) > 1 else formula
+        for quantity, formula in rivals
+    ]
+    study = th.study(
+        shared.chosen_family(name, options),
+        at={parameter: shared.number("--at", text) for parameter, text in at.items()},
+        n=sizes if len(sizes) > 1 else sizes[0],
+        of=shared.assignments("--of", options["of"]),
+        estimators=dict(zip(labels, rivals)),
+        replicates=options["replicates"],
+        known=options["known"],
+        **shared.confidence_keywords(options),
+    )
+    Output(options["form"], study, {}).show()

@@ -1,0 +1,42 @@
+"""Cut-offs for the default profile interval, where the chi-square's are too tight.
+
+Twice the log-likelihood ratio has mean 1 + c / n, not 1. For the normal, c is 3/2 for the mean and 11/6 for the sd. It
+grows with the number of parameters, and with censoring, where it is the failures that count and not the units.
+"""
+
+import numpy as np
+
+from thetahat.data.sample import EXACT, INTERVAL, LEFT, RIGHT
+from thetahat.estimation.outcome import SampleOutcome
+from thetahat.inference.quantity import Quantity, delta_variance
+from thetahat.likelihood.links import EDGE
+from thetahat.numerics.lanes import Lanes
+from thetahat.numerics.objective import lanes_of
+
+_BESIDE_EDGE = 20.0  # a coordinate at which the slopes toward an edge have settled, and still have their digits
+
+
+def inflation(outcome: SampleOutcome) -> Lanes:
+    """The factor 1 + c / m on the chi-square cut-off, for m informative rows. c is set by simulation, in
+    validation/coverage.py; it is 0 for one parameter and a complete sample, which need no help."""
+    sample, k = outcome.sample, len(outcome.names)
+    informative = sample.nobs
+    if sample.kind is not None:
+        # Rows censored on one side say little until some are censored on the other.
+        opposed = np.minimum(sample.count_of(LEFT), sample.count_of(RIGHT))
+        informative = sample.count_of(EXACT) + sample.count_of(INTERVAL) + 2 * opposed
+    return 1 + (k * (k - 1) + (1 - informative / sample.nobs) / 2) / np.maximum(informative, 1.0)
+
+
+def share_of_ends(outcome: SampleOutcome, quantity: Quantity) -> np.ndarray:
+    """How much of a quantity's squared error comes from an end of the support that rests on the extreme value.
+
+    The likelihood falls from there in a straight line, so twice the ratio is a chi-square of 2 degrees, not 1.
+    """
+    u = outcome.solution.u
+    resting = (np.array([any(link.bounded) for link in outcome.chart.links]) & (abs(u.T) == EDGE)).T
+    beside = np.where(resting, np.sign(u) * _BESIDE_EDGE, u)
+    fall, resting, beside = (lanes_of(v, quantity.owner) for v in (outcome.objective(beside).gradient, resting, beside))
+    along = quantity(beside)[1]
+    from_ends = (np.where(resting, along / fall, 0.0) ** 2).sum(0)
+    return np.nan_to_num(from_ends / (from_ends + abs(delta_variance(outcome, quantity, along))))

@@ -1,0 +1,165 @@
+"""What a simulation study found."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+
+from thetahat.families.family import Family
+from thetahat.inference.intervals import Confidence
+from thetahat.inference.study import MLE, Design, Trials, Truth
+from thetahat.results.bootstrap import count_statuses
+from thetahat.results.frames import frame
+from thetahat.results.plain import FORMAT_VERSION, plain
+
+
+@dataclass(frozen=True, eq=False)
+class Performance:
+    """How one estimator did on one quantity. With a list of sizes, each figure is an array with an entry for each.
+
+    Each `_se` is the Monte Carlo error of the figure before it: how much that would vary from seed to seed.
+
+    Attributes:
+        truth: The quantity's true value.
+        bias: The mean error. Like `variance`, `mse` and `skewness`, it describes the replicates that had an estimate.
+        coverage: The share of all replicates whose interval held the truth. NaN for a rival, which has no interval.
+        cramer_rao: The least variance of an unbiased estimator; NaN where the bound does not apply.
+        skewness: Of the estimates; it falls toward 0 as they become normal.
+        no_estimate: How many replicates had no estimate, or no finite one.
+        estimates: Each replicate's, with NaN where there was none.
+    """
+
+    quantity: str
+    estimator: str
+    n: Any
+    truth: float
+    bias: Any
+    bias_se: Any
+    variance: Any
+    variance_se: Any
+    mse: Any
+    mse_se: Any
+    coverage: Any
+    coverage_se: Any
+    cramer_rao: Any
+    skewness: Any
+    no_estimate: Any
+    estimates: np.ndarray = field(repr=False)
+
+
+_COLUMNS = [item.name for item in fields(Performance) if item.repr]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study(Mapping[Any, Performance]):
+    """`study["sd"]` is the maximum likelihood estimator of a quantity, and `study["sd", "mine"]` a rival; so is
+    `study["mine"]`, if that rival estimates just one quantity.
+
+    Attributes:
+        at: The true parameters.
+        known: Those that each fit was told.
+        statuses: How many replicates had each verdict; a list, with a list of sizes.
+    """
+
+    family: Family
+    at: dict[str, float]
+    known: tuple[str, ...]
+    n: Any
+    replicates: int
+    level: float
+    method: str
+    side: str
+    statuses: Any
+    _results: dict[tuple[str, str], Performance]
+
+    @classmethod
+    def of(
+        cls, design: Design, n: Any, truths: Mapping[str, Truth], trials: Sequence[Trials], confidence: Confidence
+    ) -> "Study":
+        keys = sorted(trials[0].estimates, key=lambda key: list(truths).index(key[0]))
+        results = {key: _performance(*key, n, truths[key[0]], trials) for key in keys}
+        statuses = [count_statuses(each.findings) for each in trials]
+        known = tuple(name for name in design.known if name in design.family.params)
+        settings = len(trials[0].findings), confidence.level, confidence.method, confidence.side
+        return cls(
+            design.family, plain(design.params), known, n, *settings, statuses if np.ndim(n) else statuses[0], results
+        )
+
+    def __getitem__(self, key: Any) -> Performance:
+        found = [pair for pair in self._results if key in (pair, self._name(pair))]
+        if not found:
+            raise KeyError(f"{key!r} is not in this study, which has {', '.join(map(repr, self))}.")
+        return self._results[found[0]]
+
+    def _name(self, pair: tuple[str, str]) -> Any:
+        quantity, estimator = pair
+        if estimator == MLE:
+            return quantity
+        return estimator if sum(other.count(estimator) for other in self._results) == 1 else pair
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self._name, self._results)
+
+    def __len__(self) -> int:
+        return len(self._results)
+
+    def to_columns(self) -> dict[str, list[Any]]:
+        """A row for each quantity, estimator and size, as lists."""
+        sizes = np.size(self.n)
+        return {
+            name: [v for each in self.values() for v in np.broadcast_to(getattr(each, name), sizes).tolist()]
+            for name in _COLUMNS
+        }
+
+    def to_frame(self) -> Any:
+        """`to_columns` as a pandas frame, or a Polars one if pandas is not installed."""
+        return frame(self.to_columns())
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, without the replicates' estimates."""
+        settings = ("at", "known", "n", "replicates", "level", "method", "side", "statuses")
+        return plain(
+            {"format_version": FORMAT_VERSION, "family": self.family.name}
+            | {name: getattr(self, name) for name in settings}
+            | {"results": [dict(zip(_COLUMNS, row)) for row in zip(*self.to_columns().values())]}
+        )
+
+    def summary(self) -> str:
+        """What `print` shows."""
+        from thetahat.render.simulation import summarize
+        from thetahat.render.text import summary_text
+
+        return summary_text(summarize(self, Confidence()))
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+
+def _performance(quantity: str, estimator: str, n: Any, truth: Truth, trials: Sequence[Trials]) -> Performance:
+    estimates = np.array([each.estimates[quantity, estimator] for each in trials])
+    covered = np.array([each.covered[quantity] for each in trials], float)
+    found = np.isfinite(estimates)
+
+    def mean(values: np.ndarray, among: Any = found) -> tuple[np.ndarray, np.ndarray]:
+        """With its Monte Carlo error."""
+        count = np.broadcast_to(among, values.shape).sum(1)
+        centre = values.sum(1, where=among) / count
+        return centre, np.sqrt(((values - centre[:, None]) ** 2).sum(1, where=among) / (count * (count - 1.0)))
+
+    errors, count = estimates - truth.value, found.sum(1, keepdims=True)
+    bias = mean(errors)
+    centred = errors - bias[0][:, None]
+    figures = (
+        *bias,
+        *mean(centred**2 * (count / (count - 1))),
+        *mean(errors**2),
+        *mean(covered if estimator == MLE else covered * np.nan, True),
+        truth.unit_bound / np.atleast_1d(n),
+        mean(centred**3)[0] / mean(centred**2)[0] ** 1.5,
+        (~found).sum(1),
+    )
+    for array in (*figures, estimates):
+        array.flags.writeable = False
+    shaped = [*figures, estimates] if np.ndim(n) else [*(figure.item() for figure in figures), estimates[0]]
+    return Performance(quantity, estimator, n, truth.value, *shaped)
