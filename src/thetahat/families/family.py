@@ -23,6 +23,15 @@ class Limit:
 
 
 @dataclass(frozen=True)
+class Case:
+    """Another family that this one is at some values inside its space."""
+
+    family: "str | Family"
+    at: Mapping[str, str]  # each of this family's parameters, as a formula in the other's
+    fixed: Mapping[str, float] = field(default_factory=dict)  # what the other's own parameters must be
+
+
+@dataclass(frozen=True)
 class Recast:
     """Other parameters for the same family, where a regression should drive one that the usual form lacks."""
 
@@ -60,6 +69,8 @@ class Family:
     limits: Sequence[Limit] = ()
     # The family that this one is when a parameter is at its closed lower end, with the parameters that change name.
     on_edge: Mapping[str, tuple[str, Mapping[str, str]]] = field(default_factory=dict)
+    cases: Sequence[Case] = ()
+    overdispersed: str | None = None  # the family to try for counts that vary more than this one allows
     periodic: str | None = None  # an angle; the values are angles too
 
     exposure: str | None = None  # the parameter that an exposure multiplies

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from thetahat.families.family import Family, Limit
+from thetahat.families.family import Case, Family, Limit
 
 poisson = Family(
     "poisson",
@@ -18,6 +18,7 @@ poisson = Family(
     mean="rate",
     sample=lambda rng, size, rate: rng.poisson(rate, size),
     start={"rate": "mean(x)"},
+    overdispersed="negative_binomial",
     exposure="rate",
     regress="rate",
     exact="garwood",
@@ -47,6 +48,7 @@ negative_binomial = Family(
     start={"mean": "mean(x)", "dispersion": "max(sd(x)^2 - mean, 0.1 * mean) / mean^2"},
     limits=[Limit("logarithmic", {"mean": -1, "dispersion": +1}, truncated=True)],
     on_edge={"dispersion": ("poisson", {"mean": "rate"})},
+    cases=[Case("geometric_failures", {"mean": "(1 - p) / p", "dispersion": "1"})],
     exposure="mean",
     regress="mean",
     example={"mean": 3.5, "dispersion": 0.6},
@@ -65,6 +67,7 @@ zero_inflated_poisson = Family(
     sample=lambda rng, size, rate, p_zero: rng.poisson(rate, size) * (rng.random(size) >= p_zero),
     start={"rate": "mean(x) / mean(x > 0)", "p_zero": "max(mean(x == 0) - exp(-rate), 0.05)"},
     on_edge={"p_zero": ("poisson", {})},
+    overdispersed="zero_inflated_negative_binomial",
     exposure="rate",
     regress="rate",
     example={"rate": 3.5, "p_zero": 0.3},

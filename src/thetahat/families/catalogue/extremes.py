@@ -1,7 +1,7 @@
 """Maxima, and excesses over a threshold."""
 
 from thetahat.families.catalogue.symmetric import LOCATION_SCALE, SAME_NAMES, STANDARD
-from thetahat.families.family import Family, Limit
+from thetahat.families.family import Case, Family, Limit
 
 gumbel = Family(
     "gumbel",
@@ -62,6 +62,7 @@ gev = Family(
     rivals=[{"shape": "-0.6"}, {"shape": "1.2"}, {"shape": "2.5", "loc": "quantile(x, 0.2)"}],
     spike="shape > 1",
     limits=[Limit(_REVERSED_EXPONENTIAL, {"shape": -1}, keeps={"scale": "scale"})],
+    cases=[Case("gumbel", {**SAME_NAMES, "shape": "0"})],
     regress="loc",
     example={"loc": 10.0, "scale": 2.0, "shape": 0.2},
     scipy=("genextreme", {**SAME_NAMES, "c": "-shape"}),
@@ -87,6 +88,10 @@ generalized_pareto = Family(
         {"scale": "4 * least(x)", "shape": "mean(log1p(x / least(x)))"},
     ],
     limits=[Limit("uniform", {"shape": -1}, keeps={"scale": "high"}, fixed={"low": 0.0})],
+    cases=[
+        Case("exponential", {"scale": "1 / rate", "shape": "0"}),
+        Case("lomax", {"scale": "scale / shape", "shape": "1 / shape"}),
+    ],
     regress="scale",
     example={"scale": 2.0, "shape": 0.2},
     scipy=("genpareto", {"c": "shape", "scale": "scale"}),

@@ -1,6 +1,6 @@
 """Times to an event, and other positive amounts."""
 
-from thetahat.families.family import Family, Limit, Recast
+from thetahat.families.family import Case, Family, Limit, Recast
 
 POSITIVE = "(0, inf)"
 DETECTION_LIMIT = "A 0 that stands for a value below a detection limit is that limit, flagged with left_censored."
@@ -32,6 +32,10 @@ weibull = Family(
     mean="scale * gamma(1 + 1 / shape)",
     start={"shape": "1.28 / sd(log(x))", "scale": "exp(mean(log(x)) + 0.45 * sd(log(x)))"},
     limits=[Limit("pareto", {"shape": -1, "scale": -1}, truncated=True)],
+    cases=[
+        Case("exponential", {"shape": "1", "scale": "1 / rate"}),
+        Case("rayleigh", {"shape": "2", "scale": "sqrt(2) * scale"}),
+    ],
     regress="scale",
     advice=DETECTION_LIMIT,
     example={"shape": 1.5, "scale": 10.0},
@@ -113,6 +117,7 @@ gamma = Family(
     mean="shape / rate",
     sample=lambda rng, size, shape, rate: rng.standard_gamma(shape, size) / rate,
     start={"shape": _gamma_shape("x"), "rate": "shape / mean(x)"},
+    cases=[Case("exponential", {"shape": "1", "rate": "rate"})],
     regress="mean",
     recast=Recast(
         params={"mean": POSITIVE, "shape": POSITIVE},

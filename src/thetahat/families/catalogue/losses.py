@@ -1,7 +1,7 @@
 """Amounts with a power-law tail: claims, incomes, sizes."""
 
 from thetahat.families.catalogue.lifetimes import DETECTION_LIMIT, POSITIVE
-from thetahat.families.family import Family, Limit
+from thetahat.families.family import Case, Family, Limit
 
 pareto = Family(
     "pareto",
@@ -66,6 +66,10 @@ burr = Family(
     limits=[
         Limit("weibull", {"shape1": +1, "scale": +1}, keeps={"shape2": "shape"}),
         Limit("pareto", {"shape1": -1, "shape2": +1}, keeps={"scale": "minimum"}),
+    ],
+    cases=[
+        Case("lomax", {"shape1": "shape", "shape2": "1", "scale": "scale"}),
+        Case("loglogistic", {"shape1": "1", "shape2": "shape", "scale": "scale"}),
     ],
     regress="scale",
     advice=DETECTION_LIMIT,

@@ -1,6 +1,6 @@
 """Measurements about a centre, and proportions."""
 
-from thetahat.families.family import Family, Limit, Recast
+from thetahat.families.family import Case, Family, Limit, Recast
 
 LOCATION_SCALE = {"loc": "(-inf, inf)", "scale": "(0, inf)"}
 STANDARD = {"z": "(x - loc) / scale"}
@@ -108,6 +108,7 @@ student_t = Family(
     scan="loc",
     spike="df < 1",
     limits=[Limit("normal", {"df": +1}, keeps={"loc": "mean", "scale": "sd"})],
+    cases=[Case("cauchy", {**SAME_NAMES, "df": "1"})],
     regress="loc",
     example={"loc": 10.0, "scale": 2.0, "df": 4.0},
     scipy=("t", {**SAME_NAMES, "df": "df"}),
@@ -142,6 +143,7 @@ beta = Family(
     mean="a / (a + b)",
     sample=lambda rng, size, a, b: rng.beta(a, b, size),
     start={"a": "mean(x) * max(mean(x) * (1 - mean(x)) / sd(x)^2 - 1, 0.1)", "b": "a * (1 - mean(x)) / mean(x)"},
+    cases=[Case("uniform", {"a": "1", "b": "1"}, fixed={"low": 0.0, "high": 1.0})],
     regress="mean",
     recast=Recast(
         params={"mean": "(0, 1)", "precision": "(0, inf)"},

@@ -1,0 +1,137 @@
+"""The likelihood-ratio test of one fit within another."""
+
+import math
+from functools import singledispatch
+from typing import NamedTuple
+
+import numpy as np
+
+from thetahat.data.sample import EXACT
+from thetahat.errors import InputError, NoEstimateError
+from thetahat.inference.nesting import Nesting, nesting, same_rows
+from thetahat.inference.ratio import Mixture, inward_correlation, mixture
+from thetahat.results.fit import Fit
+from thetahat.results.reasons import listed
+from thetahat.results.sample_fit import SampleFit
+from thetahat.results.test import Test
+
+_OTHERWISE = "To choose between models that are not nested, compare their AIC."
+
+
+class Relation(NamedTuple):
+    """How a null model lies within an alternative."""
+
+    hypothesis: str
+    law: Mixture
+    notes: tuple[str, ...] = ()
+
+
+def lr_test(null_fit: Fit, alternative_fit: Fit) -> Test:
+    """Test a model against a larger one that contains it, on the same data.
+
+    The null may be the alternative with some parameters fixed, a special case of it (the exponential within the
+    Weibull), an edge (the Poisson within the negative binomial), a limit (the normal within Student's t), or a chain of
+    these. On an edge or at a limit the statistic follows a mixture of chi-squares, which `Test.method` spells out.
+
+    Args:
+        null_fit: The fit of the smaller model.
+        alternative_fit: The fit of the larger one. If it has run to the null as its limit, the statistic is 0.
+
+    Raises:
+        InputError: The fits are of different data, or the models are not nested.
+        NoEstimateError: A likelihood has no highest value, or the data do not identify a model.
+    """
+    for role, fit in (("null_fit", null_fit), ("alternative_fit", alternative_fit)):
+        if not isinstance(fit, Fit):
+            raise InputError(f"{role} must be a fit, such as th.fit returns; it is of type {type(fit).__name__}.")
+        if not fit.has_bounds or fit.loglik == math.inf:
+            raise NoEstimateError(f"There is no likelihood ratio, since {role} is {fit.status}. {fit.reason}")
+    if not math.isclose(null_fit.nobs, alternative_fit.nobs) and null_fit.nobs > 0 and alternative_fit.nobs > 0:
+        raise InputError(
+            f"The fits are of different data: one has {null_fit.nobs:,.15g} observations and the other"
+            f" {alternative_fit.nobs:,.15g}."
+        )
+    with np.errstate(all="ignore"):
+        hypothesis, law, notes = relate(alternative_fit, null_fit)
+
+    gain = alternative_fit.loglik - null_fit.loglik
+    rounding = 1e-8 + 50 * float(null_fit._outcome.solution.noise + alternative_fit._outcome.solution.noise)
+    if gain < -1e-4 - rounding:
+        raise InputError(
+            f"The alternative's log-likelihood is {-gain:.3g} below the null's, so it does not contain the null on"
+            " these data, or its search missed the highest maximum; start= at the null's estimates would tell."
+        )
+    statistic = 2 * gain if gain > rounding else 0.0
+    for role, fit in (("null", null_fit), ("alternative", alternative_fit)):
+        if not fit.has_estimate:
+            notes += (f"The {role} has no maximum, so the supremum of its likelihood is used.",)
+    method = f"twice the log of the likelihood ratio, against {law}"
+    df = degrees(null_fit, alternative_fit)
+    return Test("likelihood_ratio", hypothesis, statistic, law.pvalue(statistic), method, df, notes=notes)
+
+
+def degrees(null: Fit, alternative: Fit) -> int:
+    return len(alternative._outcome.names) - len(null._outcome.names)
+
+
+@singledispatch
+def relate(alternative: Fit, null: Fit) -> Relation:
+    """Each kind of fit registers how a null is found within it, and refuses one that is not."""
+    raise InputError(
+        "lr_test takes two fits of the same kind whose rows are held in memory, so that it can tell that they are of"
+        " the same data."
+    )
+
+
+@relate.register
+def _(alternative: SampleFit, null: Fit) -> Relation:
+    if not isinstance(null, SampleFit):
+        return relate.dispatch(Fit)(alternative, null)
+    sample, names = alternative._evidence.sample, (described(null), described(alternative))
+    found, df = _within(null, alternative), degrees(null, alternative)
+    if found is None or df <= 0:
+        if df < 0 and _within(alternative, null):
+            raise InputError(f"The {names[1]} lies within the {names[0]}: give the smaller model first.")
+        if found is not None:
+            raise InputError(f"The {names[1]} estimates no more than the {names[0]}, so there is nothing to test.")
+        raise InputError(f"The models are not nested: the {names[0]} is no case of the {names[1]}. {_OTHERWISE}")
+    if not same_rows(null.family, null._evidence.sample, sample):
+        raise InputError(
+            "The fits are of different data: they need the same rows in the same order, with the same weights,"
+            " censoring, truncation, trials and exposure."
+        )
+    if not found.regular:
+        raise InputError(
+            f"The {names[0]} is a limit of the {names[1]} at which the support gains an end, and there the likelihood"
+            " ratio follows no chi-square law. Use check() on the smaller model."
+        )
+
+    notes: tuple[str, ...] = ()
+    if found.edges or found.limits:
+        where = [f"on the edge of {listed(found.edges)}"] * bool(found.edges) + ["at a limit"] * bool(found.limits)
+        notes += (f"The null lies {listed(where)}, which the alternative can leave on one side only.",)
+    if found.ends and sample.count_of(EXACT):
+        df += found.ends
+        notes += ("An estimated end of the support counts for two degrees of freedom.",)
+    correlation = math.nan
+    if len(found.edges) == 2 and not found.limits and null.has_estimate:
+        at = nesting(null.family, null._evidence.sample.known | null.params, alternative.family, sample.known)
+        if at and not any(np.ndim(at.values[name]) for name in alternative._outcome.names):
+            correlation = inward_correlation(alternative._outcome, at.values, found.edges)
+    law = mixture(df, len(found.edges) + found.limits, correlation)
+    return Relation(f"the {names[0]} is enough, within the {names[1]}", law, notes)
+
+
+def _within(small: SampleFit, large: SampleFit) -> Nesting | None:
+    sample = large._outcome.sample
+    return nesting(small.family, small._outcome.sample.known, large.family, sample.known, sample.below)
+
+
+def described(fit: SampleFit) -> str:
+    known = fit._outcome.sample.known
+    fixed = [
+        f"{name} fixed row by row" if np.ndim(known[name]) else f"{name} = {known[name]:.6g}"
+        for name in fit.family.params
+        if name in known
+    ]
+    return fit.family.name + (f" with {listed(fixed)}" if fixed else "")

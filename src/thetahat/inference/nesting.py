@@ -1,0 +1,127 @@
+"""Whether one model lies within another, and where: inside its space, on an edge, or at a limit."""
+
+import math
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from thetahat.data.sample import Sample
+from thetahat.data.support import known_ends
+from thetahat.families.family import Family, Limit
+from thetahat.families.registry import lookup
+from thetahat.likelihood import terms
+from thetahat.likelihood.model import moving_ends
+from thetahat.symbolic.codegen import elementwise
+
+Values = Mapping[str, Any]  # parameter -> a number or a column; NaN where it may be anything
+
+
+class Place(NamedTuple):
+    """Where a smaller model lies in a larger family."""
+
+    values: Values  # of the larger family's parameters; NaN too for those that run to a limit
+    limits: tuple[Limit, ...] = ()  # those taken on the way
+
+
+class Nesting(NamedTuple):
+    values: Values  # as in `Place`
+    edges: list[str]  # the larger model's estimated parameters that the smaller holds on an edge
+    limits: int  # how many limits of the larger model lie between the two
+    ends: int  # how many ends of the support the larger estimates and the smaller holds
+    regular: bool  # false at a limit where the support gains an end, since no chi-square law holds there
+
+
+def nesting(small: Family, held: Values, large: Family, fixed: Values, below: Any = None) -> Nesting | None:
+    """How `small`, with the parameters in `held` at those values, lies within `large` with its `fixed` ones.
+
+    `below` is the truncation of the larger model's rows. Parameters that are not named may be anything, so the caller
+    counts the degrees of freedom.
+    """
+    low, _ = known_ends(small, dict(held))
+    cut = below is not None and np.all(below >= low - small.discrete) and _knows_ends(small, held)
+    found = [
+        place
+        for place in places(large, small, {name: held.get(name, math.nan) for name in small.params})
+        if all(_equal(place.values[name], value) for name, value in fixed.items() if name in large.params)
+        and (cut or not any(limit.truncated for limit in place.limits))
+    ]
+    if not found:
+        return None
+    values, limits = min(found, key=lambda place: len(place.limits))
+    free = {name: domain for name, domain in large.domains.items() if name not in fixed}
+    edges = [
+        name
+        for name, domain in free.items()
+        if any(closed and np.all(values[name] == end) for closed, end in zip(domain.closed, (domain.low, domain.high)))
+    ]
+    if large.periodic in free:  # an angle and a length are polar coordinates, and their origin is no edge
+        edges = []
+    ends = {name for _, name, _, _ in moving_ends(large) if name in free and not np.isnan(values[name]).any()}
+    regular = all(limit.truncated or not moving_ends(_family(limit.family)) for limit in limits)
+    return Nesting(values, edges, len(limits), len(ends), regular)
+
+
+def places(large: Family, small: Family, values: Values) -> Iterator[Place]:
+    """Each way in which the declarations lead from the larger family down to the smaller one at these values."""
+    if same_family(large, small):
+        yield Place(values)
+        return
+    for case in large.cases:
+        simpler = _family(case.family)
+        for inner, limits in places(simpler, small, values):
+            if all(_equal(inner[name], value) for name, value in case.fixed.items()):
+                arguments = (np.asarray(inner[name], float)[()] for name in simpler.params)
+                yield Place(dict(zip(case.at, _formulas(simpler, tuple(case.at.values()))(*arguments))), limits)
+    for edge, (name, renamed) in large.on_edge.items():
+        for inner, limits in places(lookup(name), small, values):
+            others = {own: inner[renamed.get(own, own)] for own in large.params if own != edge}
+            yield Place(others | {edge: large.domains[edge].low}, limits)
+    for limit in large.limits:
+        for inner, limits in places(_family(limit.family), small, values):
+            if all(_equal(inner[name], value) for name, value in limit.fixed.items()):
+                kept = {own: inner[name] for own, name in limit.keeps.items() if own not in limit.runs}
+                yield Place(dict.fromkeys(large.params, math.nan) | kept, (*limits, limit))
+
+
+def same_family(one: Family, other: Family) -> bool:
+    """A typed family is still the same after it has been pickled, or typed again."""
+    parts = ("name", "params", "support", "pdf", "logpdf", "where")
+    return one is other or all(getattr(one, part) == getattr(other, part) for part in parts)
+
+
+def same_rows(small: Family, sample: Sample, other: Sample) -> bool:
+    """Whether two samples say the same, within the support of the family that the first was checked against."""
+    if sample.rows != other.rows:
+        return False
+    low, high = known_ends(small, sample.known)
+    low = low - small.discrete
+
+    def facts(sample: Sample) -> Iterator[Any]:
+        lower, upper = sample.ends()
+        lower = np.where((lower == upper) & small.discrete, lower - 1, lower)
+        window = (low if sample.below is None else sample.below, high if sample.above is None else sample.above)
+        yield from (np.clip(end, low, high) for end in (lower, upper, *window))
+        yield 1.0 if sample.weights is None else sample.weights
+        yield from (sample.known.get(name, 1.0) for name in ("trials", "exposure"))
+
+    return all(np.all(mine == theirs) for mine, theirs in zip(facts(sample), facts(other)))
+
+
+def _knows_ends(family: Family, held: Values) -> bool:
+    return all(name in held for _, name, _, _ in moving_ends(family))
+
+
+def _equal(one: Any, other: Any) -> bool:
+    return bool(np.allclose(one, other, rtol=1e-12, atol=0))
+
+
+def _family(family: str | Family) -> Family:
+    return lookup(family) if isinstance(family, str) else family
+
+
+@lru_cache(maxsize=64)
+def _formulas(family: Family, formulas: tuple[str, ...]) -> Any:
+    names = terms.plain_symbols(family)
+    return elementwise([family.express(formula, names) for formula in formulas], list(family.params))

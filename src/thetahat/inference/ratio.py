@@ -1,0 +1,57 @@
+"""The law of the likelihood-ratio statistic: a chi-square, or a mixture of them where the null is on the boundary.
+
+The mixtures are those of Self and Liang (1987), "Asymptotic properties of maximum likelihood estimators and likelihood
+ratio tests under nonstandard conditions".
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import chdtrc
+
+from thetahat.estimation.outcome import Outcome
+from thetahat.likelihood.links import EDGE
+
+
+class Mixture(NamedTuple):
+    shares: dict[int, float]  # degrees of freedom -> weight
+    bound: bool = False  # the true weights are not known, and these give the highest p-value that any could
+
+    def pvalue(self, statistic: float) -> float:
+        if statistic <= 0:
+            return 1.0
+        return float(sum(share * chdtrc(df, statistic) for df, share in self.shares.items() if df))
+
+    def __str__(self) -> str:
+        if len(self.shares) == 1:
+            return f"chi-square({next(iter(self.shares))})"
+        law = " + ".join(f"{share:.2g} chi-square({df})" for df, share in self.shares.items())
+        return law + (", an upper bound" if self.bound else "")
+
+
+def mixture(df: int, boundaries: int, correlation: float = math.nan) -> Mixture:
+    """Of `df` constraints, `boundaries` can be left on one side only; `correlation` is that of two such estimates."""
+    if not boundaries:
+        return Mixture({df: 1.0})
+    if boundaries == 2 <= df and abs(correlation) < 1:
+        both = 0.25 + math.asin(correlation) / (2 * math.pi)
+        return Mixture({df - 2: 0.5 - both, df - 1: 0.5, df: both})
+    return Mixture({df - 1: 0.5, df: 0.5}, bound=boundaries > 1)
+
+
+def inward_correlation(outcome: Outcome, at: Mapping[str, Any], edges: Sequence[str]) -> float:
+    """The correlation of two estimates, each measured inward from its edge, by the curvature at the null's fit.
+
+    NaN where the likelihood does not curve down there.
+    """
+    u = np.clip(outcome.chart.coordinates([np.float64(at[name]) for name in outcome.names]), -EDGE, EDGE)
+    information = -replace(outcome, solution=outcome.solution._replace(u=u)).derivatives()[1]
+    if not np.isfinite(information).all() or np.linalg.eigvalsh(information).min() <= 0:
+        return math.nan
+    i, j = (outcome.names.index(name) for name in edges)
+    inward = math.prod(outcome.chart.links[k].side(np.sign(u[k])) for k in (i, j))
+    cov = np.linalg.inv(information)
+    return float(inward * cov[i, j] / math.sqrt(cov[i, i] * cov[j, j]))

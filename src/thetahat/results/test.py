@@ -1,0 +1,34 @@
+"""The result of a test of a hypothesis."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from thetahat.results.plain import FORMAT_VERSION, plain
+
+
+@dataclass(frozen=True, repr=False)
+class Test:
+    """A small `pvalue` is evidence against the `hypothesis`."""
+
+    __test__ = False  # or pytest would take it for a class of tests wherever it is imported
+
+    name: str
+    hypothesis: str
+    statistic: float
+    pvalue: float
+    method: str  # the statistic, and what it was held against
+    df: int | None = None  # of a likelihood ratio: how many more parameters the alternative estimates
+    advice: str | None = None  # of a check that failed: what to try next
+    notes: tuple[str, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        return plain({"format_version": FORMAT_VERSION} | asdict(self))
+
+    def summary(self) -> str:
+        from thetahat.render.tests import test_summary
+        from thetahat.render.text import summary_text
+
+        return summary_text(test_summary(self))
+
+    def __repr__(self) -> str:
+        return self.summary()
