@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from thetahat.data.sources.columns import encoded
 from thetahat.data.sources.names import folded, listed
 from thetahat.data.sources.numerals import (
     MISSING_LABELS,
@@ -87,22 +88,16 @@ def cells_of_series(series: Any, numeric: bool | None, decimal: str | None) -> C
     """Cells from a Polars series of text or numbers."""
     import polars as pl
 
-    if series.dtype != pl.String:
+    if series.dtype.is_numeric():
         return Cells(series.to_numpy())
-    numbers = np.full(len(series), np.nan)
+    numbers = np.broadcast_to(np.nan, len(series))
     if numeric:
         bare = series.str.strip_chars()
-        read = bare.cast(pl.Int64, strict=False)
-        if decimal and read.null_count():
-            if decimal == ",":  # a point separates thousands here: spoil such cells, to have their groups checked
-                bare = bare.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
-            read = bare.cast(pl.Float64, strict=False)
+        if decimal == ",":  # a point separates thousands here: spoil such cells, to have their groups checked
+            bare = bare.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
+        read = bare.cast(pl.Float64 if decimal else pl.Int64, strict=False)
         numbers, series = read.to_numpy(), pl.select(pl.when(read.is_null()).then(series)).to_series()
-    others = series.drop_nulls().unique(maintain_order=True)
-    if others.is_empty():
-        return Cells(numbers)
-    codes = series.cast(pl.Enum(others)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
-    return Cells(numbers, others.to_list(), codes)
+    return Cells(numbers) if series.null_count() == len(series) else Cells(numbers, *encoded(series))
 
 
 class ColumnReader:
@@ -178,7 +173,7 @@ class ColumnReader:
 
     def _unified(self, cells: Cells) -> list[object]:
         """The label of each distinct cell. The commonest spelling goes first, and so names its label."""
-        if cells.codes is not None:
+        if cells.codes is not None and any(cell not in self._labels for cell in cells.others):
             counts = np.bincount(cells.codes + 1, minlength=len(cells.others) + 1)[1:]
             new = {cell: n for cell, n in zip(cells.others, counts.tolist()) if cell not in self._labels}
             for cell, _ in Counter(new).most_common():

@@ -192,13 +192,24 @@ def _from_polars(series: Any, name: str) -> Column:
             series = series.cast(pl.Float64)
         return as_column(series.to_numpy(), name)
     if dtype in (pl.String, pl.Categorical, pl.Enum):
-        # One Python string for each label, not for each row.
-        series = series.cast(pl.String)
-        labels = dtype.categories if dtype == pl.Enum else series.drop_nulls().unique()
-        codes = series.cast(pl.Enum(labels)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
-        levels = tuple(labels.to_list())
-        return Column(name, objects([*levels, None])[codes], levels=levels if dtype == pl.Enum else None)
+        labels, codes = encoded(series)
+        levels = tuple(dtype.categories.to_list()) if dtype == pl.Enum else None
+        return Column(name, objects([*labels, None])[codes], levels=levels)
     return _from_objects(objects(series.to_list()), name)
+
+
+def encoded(series: Any) -> tuple[list[str], np.ndarray]:
+    """A Polars series of text as its distinct strings and each row's position among them, -1 for a null."""
+    import polars as pl
+
+    if series.dtype == pl.String:
+        series = series.cast(pl.Categorical)
+    distinct = series.unique(maintain_order=True).drop_nulls()
+    keys = distinct.to_physical().to_numpy()
+    null = int(keys.max(initial=0)) + 1
+    positions = np.full(null + 1, -1)
+    positions[keys] = np.arange(len(keys))
+    return distinct.to_list(), positions.take(series.to_physical().cast(pl.UInt32).fill_null(null).to_numpy())
 
 
 def _from_arrow(array: Any, name: str) -> Column:

@@ -12,10 +12,10 @@ import numpy as np
 from thetahat.data.sources.cells import Cells, ColumnReader, cells_of_series
 from thetahat.data.sources.dialect import find_separator, split_rows, split_values
 from thetahat.data.sources.grid import Grid
-from thetahat.data.sources.numerals import is_word
+from thetahat.data.sources.numerals import MISSING_LABELS, is_word
 from thetahat.data.sources.options import File
 from thetahat.data.sources.sieve import Block
-from thetahat.data.sources.stream import Stream
+from thetahat.data.sources.stream import Stream, count_lines
 
 
 def open_delimited(stream: Stream, head: str, is_whole: bool, options: File) -> Grid:
@@ -64,7 +64,7 @@ class Delimited(Grid):
 
         separator, width = self.separator.encode(), self.layout.width
         has_quotes = b'"' in data
-        if has_quotes and separator + b' "' in data:
+        if has_quotes and b" " in data and separator + b' "' in data:
             return None
         if separator == b" " and any(gap in data for gap in (b"  ", b"\n ", b"\t")):
             return None
@@ -77,14 +77,17 @@ class Delimited(Grid):
                 separator=self.separator,
                 quote_char='"' if has_quotes else None,
                 decimal_comma=has_commas,
+                null_values=gaps or None,
             )
 
+        # Knowing how this file spells a gap, Polars can read the numbers around it at full speed.
+        gaps = sorted({c for i in readers for c in self.layout.cells(i) if c and c.lower() in MISSING_LABELS})
         # Polars reads points even when told of decimal commas, so numbers with points must not reach it then.
         has_commas = any(reader.decimal == "," for reader in readers.values()) and separator != b","
         by_mark = {None: pl.Int64, ".": pl.String if has_commas else pl.Float64, ",": pl.String}
         if has_commas and b"." not in data:
             by_mark[","] = pl.Float64
-        typed = {i: by_mark[reader.decimal] if reader.numeric else pl.String for i, reader in readers.items()}
+        typed = {i: by_mark[reader.decimal] if reader.numeric else pl.Categorical for i, reader in readers.items()}
         for types in (typed, dict.fromkeys(typed, pl.String)):
             try:
                 frame = read({**types, width: pl.String})
@@ -95,7 +98,7 @@ class Delimited(Grid):
             return None
 
         buffer = np.frombuffer(data, np.uint8)
-        if has_quotes and np.count_nonzero(buffer[:-1] == ord("\n")) != frame.height:
+        if has_quotes and count_lines(data) != frame.height + 1:
             return None
 
         @cache

@@ -8,7 +8,7 @@ from typing import Any
 from thetahat.data.sources.cells import Cells, ColumnReader, cells_of_list, cells_of_series
 from thetahat.data.sources.names import position_of
 from thetahat.data.sources.numerals import mostly_numbers
-from thetahat.data.sources.stream import Stream
+from thetahat.data.sources.stream import Stream, count_lines
 from thetahat.data.table import Rows, counted_from
 from thetahat.errors import InputError
 
@@ -40,7 +40,7 @@ class JsonLines:
         yield self._rows_of_records(self._head, keys, readers)
         first = self._head_lines + 1
         for data, _ in () if self._is_whole else islice(self._stream.blocks(quoted=False), 1, None):
-            lines = data.count(b"\n") + (not data.endswith(b"\n"))
+            lines = count_lines(data)
             if cells := self._cells_by_polars(data, lines, keys, readers):
                 place = counted_from(first, self.source)
                 yield Rows({name: readers[name].read(cells[name], place) for name in keys}, place)
@@ -82,10 +82,13 @@ class JsonLines:
 
         if any(reader.decimal == "," for reader in readers.values()):
             return None
-        try:  # as text, since Polars turns a value of an unexpected type into a null
-            frame = pl.read_ndjson(data, schema=dict.fromkeys(keys.values(), pl.String))
-        except pl.exceptions.PolarsError:
-            return None
-        if frame.height != lines:
-            return None
-        return {name: cells_of_series(frame[key], readers[name].numeric, ".") for name, key in keys.items()}
+        # Polars may turn a value of an unexpected type into a null, so a block with nulls is read again as text.
+        typed = {key: pl.Float64 if readers[name].numeric else pl.String for name, key in keys.items()}
+        for schema in (typed, dict.fromkeys(typed, pl.String)):
+            try:
+                frame = pl.read_ndjson(data, schema=schema)
+            except pl.exceptions.PolarsError:
+                continue
+            if frame.height == lines and not any(column.null_count() for column in frame if column.dtype != pl.String):
+                return {name: cells_of_series(frame[key], readers[name].numeric, ".") for name, key in keys.items()}
+        return None

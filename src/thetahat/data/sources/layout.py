@@ -74,7 +74,10 @@ class Layout:
 
     @cached_property
     def numeric(self) -> list[int]:
-        return [i for i in self.columns if mostly_numbers(self.cells(i))]
+        """The columns of numbers, but not the few that someone has jotted beside the table."""
+        named = filled(self.header)
+        proper = [i for i in self.columns if i in named or 3 * len(filled(self.cells(i))) >= len(self.sample)]
+        return [i for i in proper if mostly_numbers(self.cells(i))]
 
     @cached_property
     def marks(self) -> set[str]:
@@ -90,10 +93,12 @@ def find_layout(rows: Sequence[Row], source: str, header_row: int | None) -> Lay
     if header_row and header_row - 1 not in top:
         raise InputError(f"Row {header_row} of {source} is empty or past the end, so it cannot be the header.")
     finder = _Finder(rows, [i for i in top if i >= (header_row or 1) - 1], source)
-    heading = finder.heading() if header_row != 0 else []
-    at = finder.header_among(heading) if header_row is None else header_row - 1 if header_row else None
-    if header_row:  # only one row of units may follow a header that the user named
-        heading = [header_row - 1, *(i for i in heading if i == header_row)]
+    if header_row is None:
+        heading = finder.heading()
+        at = finder.header_among(heading)
+    else:
+        heading = finder.heading_from_first() if header_row else []
+        at = header_row - 1 if header_row else None
     start = heading[-1] + 1 if heading else top[0]
     header: Row = [] if at is None else rows[at]
 
@@ -138,7 +143,8 @@ class _Finder:
 
     def __init__(self, rows: Sequence[Row], top: list[int], source: str) -> None:
         self.rows, self.top, self.source = rows, top, source
-        later = [rows[i] for i in top[len(top) // 2 :][-20:]]
+        plain = [rows[i] for i in top if not _is_comment(rows[i])] or [rows[i] for i in top]
+        later = plain[(len(plain) + 1) // 3 :][-20:]
         columns = [[cell_at(row, i) for row in later] for i in range(max(map(len, later)))]
         # A note beside the table fills too few cells to count as one of its columns.
         self.columns = [i for i, cells in enumerate(columns) if 3 * len(filled(cells)) >= len(cells)]
@@ -159,6 +165,14 @@ class _Finder:
             if all(cell in ("na", "nan", "n/a", "#n/a") or _FAILED_NUMBER.fullmatch(cell) for cell in cells):
                 return []  # no header, and a first row without its numbers
         return self.top[:count]
+
+    def heading_from_first(self) -> list[int]:
+        """The first row, known to be the header, and any row of units under it."""
+        top = self.top
+        has_units = (
+            self.numeric and len(top) > 2 and self._is_units(top[1]) and not self._is_failed_data(top[1], top[0])
+        )
+        return top[: 2 if has_units else 1]
 
     def header_among(self, heading: list[int]) -> int | None:
         """The broadest row of the heading; of several, the lowest that is not the units of the one above."""
@@ -192,8 +206,6 @@ class _Finder:
         row = self.rows[index]
         if self._breadth(above) < self._breadth(index) - (len(self.columns) > 2) or _is_comment(self.rows[above]):
             return False
-        if all(self._recurs(index, i) for i in self.numeric) and len(self.numeric) > 1:
-            return False  # a header that is repeated further down
         cells = [cell_at(row, i) for i in self.numeric]
         if any(is_number(cell) or _FAILED_NUMBER.fullmatch(folded(_text(cell))) for cell in cells):
             return True
@@ -202,11 +214,15 @@ class _Finder:
         labels = [i for i in self.columns if i not in self.numeric and not is_missing(cell_at(row, i))]
         if all(map(is_missing, cells)):
             return bool(labels) or not self._is_units(index) or any(self._recurs(index, i) for i in self.numeric)
+        if self._breadth(above) == self._breadth(index) and not self._is_units(index):
+            repeats = (self._recurs(index, i) or cell_at(self.rows[above], i) == cell_at(row, i) for i in self.numeric)
+            if all(repeats):  # a word such as "pending"
+                return True
         return bool(labels) and all(self._resembles_next(index, i) for i in labels) and self._breadth(above) > 1
 
     def _resembles_next(self, index: int, position: int) -> bool:
         """Whether a label comes again, or is one of a series such as S001, S002."""
-        following = self.top[self.top.index(index) + 1]
+        following = next((i for i in self.top if i > index), index)
         this, next_one = (re.sub(r"\d+", "0", _text(cell_at(self.rows[i], position))) for i in (index, following))
         return this == next_one or self._recurs(index, position)
 

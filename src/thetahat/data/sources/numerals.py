@@ -89,10 +89,11 @@ class Evidence(NamedTuple):
 
 def evidence(cells: Iterable[object]) -> Evidence:
     points = commas = 0
-    two_ways, whole = [], []
+    two_ways: list[str] = []
+    whole: list[float] = []
     for cell in cells:
-        if type(cell) in (int, float):
-            whole.append(abs(cell))  # type: ignore[arg-type]
+        if isinstance(cell, (int, float)):
+            whole.append(abs(cell))
         elif not isinstance(cell, str) or (read := numeral(cell)) is None:
             continue
         elif read.with_comma is None:

@@ -55,7 +55,7 @@ class Parquet:
                     continue
                 if first == 1:
                     # The file has a type for numbers, so text is labels unless detection limits made it text.
-                    has_limits = series.str.contains(r"^\s*[<>]").any()
+                    has_limits = series.head(rows_per_chunk(len(readers))).str.contains(r"^\s*[<>]").any()
                     reader.begin(series.name, series.drop_nulls().head(1000).to_list() if has_limits else ["label"])
                 columns[name] = reader.read(cells_of_series(series, reader.numeric, reader.decimal), place)
             yield Rows(columns, place)

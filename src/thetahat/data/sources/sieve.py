@@ -137,7 +137,7 @@ class Sieve:
             self._sum_at_total = running
         for index in indices:
             words = _words(self._block.row(index))
-            if add_up or any(_HAS_TOTAL.search(words.get(position, "")) for position in self._layout.numeric):
+            if add_up or any(_ENDS_IN_TOTAL.search(words.get(position, "")) for position in self._layout.numeric):
                 self._set_aside(index)
             else:
                 self._keep[index] = True

@@ -12,14 +12,25 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
+
 from thetahat.data.sources.options import option
 from thetahat.errors import InputError
 
 SMALL_BYTES = 256_000  # Python reads this much in a fraction of the time that importing Polars takes
 HEAD_BYTES = 32_000
-BLOCK_BYTES = 8_000_000
+BLOCK_BYTES = 4_000_000
 LINE_BYTES = 64_000_000
 _LOOK_AHEAD = 4096
+
+
+def count_of(byte: bytes, data: bytes) -> int:
+    """Several times faster than `data.count`."""
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(byte))) if byte in data else 0
+
+
+def count_lines(data: bytes) -> int:
+    return count_of(b"\n", data) + (not data.endswith(b"\n"))
 
 
 class Stream:
@@ -97,7 +108,7 @@ class Stream:
             parts += [self._line(file) for _ in range(50)]  # however long its lines, a head has some rows
             while True:
                 parts.append(self._line(file))
-                if quoted and any(b'"' in part for part in parts) and sum(part.count(b'"') for part in parts) % 2:
+                if quoted and sum(count_of(b'"', part) for part in parts) % 2:
                     parts += self._to_closing_quote(file)
                 ahead = file.read(_LOOK_AHEAD)  # so that a totals row and the notes under it share the last block
                 if len(ahead) < _LOOK_AHEAD:

@@ -61,7 +61,7 @@ def _sheet(book: Any, name: str, source: str, options: File) -> Grid:
     from python_calamine import CellError
 
     source = source if len(book.sheet_names) == 1 else f"sheet {name!r} of {source}"
-    sheet = book.get_sheet_by_name(name)
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     last_row, last_column = sheet.end or (0, 0)
     if (last_row + 1) * (last_column + 1) > MAX_CELLS:
         raise InputError(f"{source} spans over {MAX_CELLS:,} cells. Save the table as CSV or Parquet.")
