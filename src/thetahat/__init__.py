@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from thetahat.api.compare import compare as compare
     from thetahat.api.fit import fit as fit
     from thetahat.api.groups import fit_groups as fit_groups
     from thetahat.api.lr_test import lr_test as lr_test
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from thetahat.estimation.verdict import Status as Status
     from thetahat.families.family import Family as Family
     from thetahat.results.bootstrap import Bootstrap as Bootstrap
+    from thetahat.results.checks import Checks as Checks
+    from thetahat.results.comparison import Comparison as Comparison
     from thetahat.results.estimate import Estimate as Estimate
     from thetahat.results.estimate import Interval as Interval
     from thetahat.results.fit import Fit as Fit
@@ -27,9 +30,12 @@ __version__ = "0.1.0"
 _HOMES = {
     "fit": "api.fit",
     "fit_groups": "api.groups",
+    "compare": "api.compare",
     "lr_test": "api.lr_test",
     "study": "api.study",
     "Bootstrap": "results.bootstrap",
+    "Checks": "results.checks",
+    "Comparison": "results.comparison",
     "Estimate": "results.estimate",
     "Family": "families.family",
     "File": "data.sources",

@@ -5,6 +5,7 @@ import click
 import thetahat as th
 from thetahat.cli import NO_ESTIMATE
 from thetahat.cli import options as shared
+from thetahat.cli.groups import show_groups
 from thetahat.cli.output import Output
 
 
@@ -13,10 +14,12 @@ from thetahat.cli.output import Output
 @click.argument("file", required=False)
 @shared.family_options
 @shared.values_options
+@click.option("--by", multiple=True, metavar="COLUMN", help="Fit each group apart. Repeat it for more columns.")
 @shared.observed_options
 @shared.fix_option
 @shared.start_option
 @click.option("--quantile", multiple=True, metavar="Q", help="Also estimate this quantile, such as 0.1 for B10.")
+@click.option("--check", is_flag=True, help="Also test the model's assumptions.")
 @shared.confidence_options
 @shared.format_option
 @shared.file_options
@@ -26,10 +29,15 @@ def command(name: str | None, file: str | None, **options: Any) -> None:
     Each COLUMN may be a number too, which then holds for every row. With --pdf, leave FAMILY out.
     """
     family, file = shared.family_and_file(name, file, options)
+    if options["by"]:
+        show_groups(family, shared.data_keywords(file, options), options)
     fit = th.fit(family, **shared.data_keywords(file, options))
     confidence = shared.confidence_keywords(options)
     output = Output(options["form"], fit, confidence)
     if (shares := shared.numbers("--quantile", options["quantile"])) and fit.has_bounds:
         output.add_estimates("quantiles", [fit.quantile(q, **confidence) for q in shares])
+    if options["check"] and fit.has_estimate:
+        checks = fit.check(options["seed"])
+        output.add("checks", checks.summary, checks.to_dict)
     output.show()
     click.get_current_context().exit(0 if fit.has_estimate else NO_ESTIMATE)

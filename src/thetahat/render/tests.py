@@ -2,7 +2,8 @@
 
 from thetahat.inference.intervals import Confidence
 from thetahat.render import numbers
-from thetahat.render.summary import Summary, summarize
+from thetahat.render.summary import Summary, Table, summarize
+from thetahat.results.checks import Checks
 from thetahat.results.test import Test
 
 
@@ -15,8 +16,35 @@ def test_summary(test: Test, confidence: Confidence | None = None) -> Summary:
         ("p-value", pvalue_text(test.pvalue)),
         *(("Note", note) for note in test.notes),
     ]
-    return Summary(test.name.replace("_", " "), facts + ([("Next", test.advice)] if test.advice else []))
+    return Summary(_words(test.name), facts + ([("Next", test.advice)] if test.advice else []))
+
+
+@summarize.register
+def checks_summary(checks: Checks, confidence: Confidence | None = None) -> Summary:
+    rows = [
+        [
+            _words(name),
+            numbers.significant(test.statistic),
+            pvalue_text(test.pvalue),
+            "FAILED" if name in checks.failed else "passed",
+            test.hypothesis,
+        ]
+        for name, test in checks.items()
+    ]
+    facts = [(_words(name), f"{test.method[0].upper()}{test.method[1:]}.") for name, test in checks.items()]
+    facts += [(_words(name), f"Does not apply. {reason}") for name, reason in checks.omitted.items()]
+    facts += [("Note", note) for note in sum((test.notes for test in checks.values()), checks.notes)]
+    return Summary(
+        f"Checks of the {checks.family} fit",
+        tables=[Table(["", "statistic", "p-value", "at 5%", "assumption"], rows, numeric=(1, 2))] if rows else [],
+        footer=list(dict.fromkeys(test.advice for test in checks.values() if test.advice)),
+        after=[Summary("", facts)],
+    )
+
+
+def _words(name: str) -> str:
+    return name.replace("_", " ")
 
 
 def pvalue_text(pvalue: float) -> str:
-    return "below 1e-300" if pvalue < 1e-300 else "1" if pvalue == 1 else numbers.significant(pvalue, 2)
+    return "below 1e-300" if pvalue < 1e-300 else f"{pvalue:.2g}"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from thetahat.inference.intervals import Confidence, Method, Side
 from thetahat.likelihood import distribution
 from thetahat.results.estimate import Estimate
 from thetahat.results.fit import Fit, numeric, quietly
+
+if TYPE_CHECKING:
+    from thetahat.results.checks import Checks
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,6 +75,18 @@ class SampleFit(Fit):
         """The mean. Raises `NoEstimateError` if the fitted tail is too heavy to have one."""
         confidence = Confidence(level, method, side, rng)
         return self._estimate("mean", None, answers.mean(self._fitted(), confidence), confidence)
+
+    @quietly
+    def check(self, rng: Any = None) -> "Checks":
+        """Test the model's assumptions: its shape, the spread of counts, and the independence of the rows.
+
+        The p-values come from simulation. Without `rng` a fixed seed is used, so they are the same each time.
+        """
+        from thetahat.inference.checks.sample import check_sample
+        from thetahat.results.checks import Checks
+
+        self._estimated(self._outcome)
+        return Checks.of(self.family.name, *check_sample(self._evidence, rng))
 
     def to_scipy(self) -> Any:
         """The fitted distribution, frozen, from `scipy.stats`. Columns of trials or fixed values stay arrays."""

@@ -1,0 +1,145 @@
+"""Fitting several families to the same data, and ranking them."""
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+import numpy as np
+
+from thetahat.api.fit import fit_sample
+from thetahat.api.inputs import FamilyLike, Values, as_family, roles_of
+from thetahat.data.given import Given, gather
+from thetahat.data.observe import observe
+from thetahat.errors import InputError
+from thetahat.families.family import Family
+from thetahat.families.registry import FAMILIES
+from thetahat.inference.candidates import END_SURCHARGE, Reading, candidates, estimated_ends, reading
+from thetahat.progress import track
+from thetahat.results.comparison import Comparison
+from thetahat.results.reasons import listed
+from thetahat.results.sample_fit import SampleFit
+
+_READINGS = ("measurements", "counts")
+
+
+def compare(
+    x: Values = None,
+    *,
+    families: Iterable[FamilyLike] | Literal["counts", "measurements"] | None = None,
+    data: Any = None,
+    missing: Literal["raise", "drop"] = "raise",
+    trials: Values = None,
+    exposure: Values = None,
+    weights: Values = None,
+    success: Any = None,
+    right_censored: Values = None,
+    event: Values = None,
+    left_censored: Values = None,
+    interval: tuple[Values, Values] | None = None,
+    truncated_below: Values = None,
+    truncated_above: Values = None,
+) -> Comparison:
+    """Fit the families that suit the data, and rank them by AIC.
+
+    The arguments but `families` are those of `fit`. A family that cannot take the values, or has no estimate, is listed
+    in `Comparison.excluded` with the reason.
+
+    Args:
+        families: The families to try, all of counts or all of measurements, since a probability cannot be ranked
+            against a density. "counts" or "measurements" stands for the built-in families of that kind. By default
+            the values decide, and the result says how whole numbers were read.
+
+    Raises:
+        InputError: No family can take the input, or `families` mixes the two kinds.
+    """
+    observed = {
+        "trials": trials,
+        "exposure": exposure,
+        "weights": weights,
+        "right_censored": right_censored,
+        "event": event,
+        "left_censored": left_censored,
+        "interval": interval,
+        "truncated_below": truncated_below,
+        "truncated_above": truncated_above,
+    }
+    kind = families.strip().lower() if isinstance(families, str) else None
+    named = None if families is None or kind in _READINGS else _named(families)
+    # Only the choice of a column depends on the family here: outcomes may be labels, and other values may not.
+    like = next(family for family in FAMILIES.values() if family.binary == (success is not None))
+    roles, table = roles_of(like, x, data, None, observed)
+    with np.errstate(all="ignore"):
+        given = gather(roles, table)
+        if named:
+            read = Reading(named[0].discrete)
+        else:
+            read = Reading(kind != "measurements") if kind or success is not None else reading(given)
+        tried = named or candidates(given, read.counts)
+        if not tried:
+            extras = listed(role for role in ("trials", "exposure") if role in roles)
+            raise InputError(f"No family of {_READINGS[read.counts]} takes {extras}.")
+        fits, excluded = _fit_each(tried, given, success, missing, quiet=not named)
+        fits.sort(key=lambda fit: round(fit.aic, 7))  # so that equal models keep their order
+        notes = [*(fits[0]._source.notes if fits else ()), *filter(None, [read.note])]
+        if not named:
+            excluded |= _set_aside_narrow_leads(fits)
+    if irregular := [fit.family.name for fit in fits if estimated_ends(fit._outcome)]:
+        notes.append(f"AIC flatters {listed(irregular)}, by about 2 for each end of the support that is estimated.")
+    return Comparison(tuple(fits), tuple(excluded.items()), _READINGS[read.counts], tuple(notes))
+
+
+def _named(families: Any) -> list[Family]:
+    several = isinstance(families, Iterable) and not isinstance(families, str)
+    named = list(dict.fromkeys(map(as_family, families if several else [families])))
+    if not named:
+        raise InputError("families is empty; leave it out to try all that suit the data.")
+    names = [family.name for family in named]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"Two of the families are called {twice[0]!r}; give them different names.")
+    counts, measurements = ([family.name for family in named if family.discrete == kind] for kind in (True, False))
+    if counts and measurements:
+        raise InputError(
+            f"A probability ({listed(counts)}) cannot be ranked against a density ({listed(measurements)}), whose"
+            " log-likelihood changes with the unit. Compare one kind at a time."
+        )
+    return named
+
+
+def _fit_each(
+    families: list[Family], given: Given, success: Any, missing: str, quiet: bool
+) -> tuple[list[SampleFit], dict[str, str]]:
+    """The fits with an estimate, and why the others have none. If `quiet`, two outcomes are tried without remark."""
+    fits, excluded, refusals = [], {}, {}
+    for family in track(families, "Fitting"):
+        try:
+            sample, source = observe(family, given, success, missing)
+        except InputError as error:
+            refusals[family] = error
+            continue
+        fit = fit_sample(family, sample, source)
+        if fit.has_estimate:
+            fits.append(fit)
+        else:
+            excluded[family.name] = f"{fit.status}. {fit.reason}"
+    if len(refusals) == len(families):
+        # The family that takes the most has the objection that the others share.
+        labelled = success is not None or ("x" in given.columns and given.columns["x"].values.dtype == object)
+        raise refusals[min(families, key=lambda f: (f.binary != labelled, f.values.low, -f.values.high))]
+    return fits, excluded | {f.name: str(error) for f, error in refusals.items() if not (quiet and f.binary)}
+
+
+def _set_aside_narrow_leads(fits: list[SampleFit]) -> dict[str, str]:
+    """Take out a leader that owes its place to what AIC fails to charge for an estimated end of the support.
+
+    Otherwise the uniform would win many small samples, and rule out any value beyond those seen.
+    """
+    aside = {}
+    while len(fits) > 1:
+        charged = [fit.aic + END_SURCHARGE * estimated_ends(fit._outcome) for fit in fits]
+        if charged[0] == fits[0].aic or charged[0] < min(charged[1:]):
+            break
+        fit = fits.pop(0)
+        aside[fit.family.name] = (
+            f"Its AIC is {fit.aic:,.2f}, but it leads by less than AIC flatters an estimated end of the support."
+            " Name it in families to have it ranked."
+        )
+    return aside

@@ -1,0 +1,74 @@
+"""Which of the built-in families may be set against each other on some data."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from thetahat.data.given import Given
+from thetahat.data.sample import EXACT
+from thetahat.estimation.outcome import SampleOutcome
+from thetahat.families.family import Family
+from thetahat.families.registry import FAMILIES
+
+# By chance alone a regular parameter adds 1/2 to the log-likelihood, and AIC charges it 2. An estimated end of the
+# support adds 1, so in proportion it should be charged 2 more.
+END_SURCHARGE = 2.0
+_SMALL_COUNT = 30
+
+
+class Reading(NamedTuple):
+    counts: bool
+    note: str | None = None  # where the values could have been read the other way
+
+
+def candidates(given: Given, counts: bool) -> list[Family]:
+    """The families that take what is given. Angles cannot be told from other numbers, so theirs are left out."""
+    roles = given.columns.keys() | given.scalars.keys()
+    return [
+        family
+        for family in FAMILIES.values()
+        if family.discrete == counts
+        and not family.periodic
+        and family.needs_trials == ("trials" in roles)
+        and (family.exposure or "exposure" not in roles)
+    ]
+
+
+def reading(given: Given) -> Reading:
+    """Whether the values are counts or measurements. Whole numbers may be either."""
+    roles = given.columns.keys() | given.scalars.keys()
+    columns = [given.columns[role].values for role in ("x", "lower", "upper") if role in given.columns]
+    if roles & {"trials", "exposure"} or any(column.dtype == bool for column in columns):
+        return Reading(True)
+    if any(column.dtype == object for column in columns):
+        return Reading("x" in roles)
+    values = np.concatenate(columns)
+    weights = given.columns["weights"].values if "weights" in roles else np.ones(1)
+    weights = np.resize(weights if weights.dtype != object else 1.0, len(values))
+    used = np.isfinite(values) & (weights > 0) & (weights < np.inf)
+    values, weights = values[used], weights[used]
+    if not len(values) or values.min() < 0 or (np.floor(values) != values).any():
+        return Reading(False)
+
+    mean = np.average(values, weights=weights)
+    variance = np.average((values - mean) ** 2, weights=weights)
+    small = np.average(values <= _SMALL_COUNT, weights=weights) >= 0.5
+    if roles & {"event", "lower"}:
+        counts, why = False, "they are censored as times are"
+    elif small or values.min() == 0:
+        counts, why = True, "they are small" if small else "some are 0"
+    elif 2 / 3 < variance / mean < 3 / 2:
+        counts, why = True, "their variance is near their mean"
+    else:
+        counts, why = False, "they are large"
+    chosen, other = ("counts", "measurements") if counts else ("measurements", "counts")
+    return Reading(
+        counts,
+        f"The values are whole numbers, read as {chosen} since {why}. For the other reading, give families={other!r}"
+        f" (--families {other}).",
+    )
+
+
+def estimated_ends(outcome: SampleOutcome) -> int:
+    """How many ends of the support are estimated from exact values. AIC's theory does not cover those."""
+    return len(outcome.model.bounds) if outcome.sample.count_of(EXACT) else 0

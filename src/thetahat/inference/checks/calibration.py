@@ -1,0 +1,50 @@
+"""P-values from simulated statistics."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from thetahat.inference.resampling import generator
+from thetahat.progress import track
+
+LEVEL = 0.05  # a check with a p-value at or below this has failed
+_LANES = 200
+_ENOUGH = 30  # simulated values above the real one, after which it is plain that the check has passed
+
+
+class Check(NamedTuple):
+    hypothesis: str
+    statistic: float
+    pvalue: float
+    method: str
+    advice: str | None = None
+    notes: tuple[str, ...] = ()
+
+
+class Calibration(NamedTuple):
+    simulated: np.ndarray  # (statistics, replicates)
+    pvalues: np.ndarray
+    lost: int  # replicates that had no statistic
+
+
+def repeatable(rng: Any) -> np.random.Generator:
+    """Without a seed, one that the caller is unlikely to have made the data with."""
+    return generator(0x7E7A_4A7 if rng is None else rng)
+
+
+def calibrate(observed: np.ndarray, simulate: Callable[[int], np.ndarray], batches: int = 5) -> Calibration:
+    """How often `simulate(lanes)` reaches each observed statistic. It may return fewer lanes than it is asked for.
+
+    It stops once no p-value can be small, which leaves the test's size as it is (Besag and Clifford 1991, "Sequential
+    Monte Carlo p-values").
+    """
+    simulated, tried = np.empty((len(observed), 0)), 0
+    bar = (observed - 1e-7 * abs(observed))[:, None]  # a tie counts as reaching it
+    for _ in track(range(batches), "Simulating"):
+        batch = simulate(_LANES)
+        simulated, tried = np.hstack([simulated, batch[:, np.isfinite(batch).all(0)]]), tried + _LANES
+        if (simulated >= bar).sum(1).min() >= _ENOUGH:
+            break
+    count = simulated.shape[1]
+    return Calibration(simulated, (1 + (simulated >= bar).sum(1)) / (1 + count), tried - count)

@@ -1,0 +1,92 @@
+"""Samples from a fitted model, with the real sample's trials, exposures, windows and censoring.
+
+A large sample is stood for by smaller ones. The statistics are scaled so that their laws settle as n grows, so the
+real sample keeps all its power and the simulation costs no more than for a few hundred rows.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from thetahat.data.sample import Sample
+from thetahat.data.support import known_ends
+from thetahat.families.family import Family
+from thetahat.inference.checks.recording import Recording, Watch, window
+from thetahat.inference.checks.residuals import by_row, share_below
+from thetahat.likelihood.distribution import draw
+
+UNITS = 400
+
+
+class Replicates:
+    def __init__(self, family: Family, sample: Sample, estimates: Mapping[str, Any], rng: np.random.Generator) -> None:
+        """`estimates` are numbers, or arrays with an entry for each row."""
+        self.family, self.rng, self.recording = family, rng, Recording(family, sample)
+        self.total = float(sample.nobs)
+        self.size = count = min(round(self.total), UNITS)
+        # One unit from each equal stretch of the weights: every unit once, if there are no more than that.
+        marks = (np.arange(count) + rng.random(count)) * (self.total / count)
+        rows = marks.astype(int) if sample.weights is None else sample.weights.cumsum().searchsorted(marks)
+        self.rows = rows = np.minimum(rows, sample.rows - 1)
+        self.units = replace(sample.map(lambda values: values[rows]), kind=None, upper=None, weights=None)
+        self.params = by_row(family, self.units, {name: _at(value, rows) for name, value in estimates.items()})
+        self.copies = 1
+        if self.total >= 2 * count:
+            self._allow_for_rare_events()
+
+    def draw(self, lanes: int) -> Sample:
+        if self.copies > 1:
+            return self._draw_rare(lanes)
+        units, stop_at = self.units, self.recording.stop_at
+        x = draw(self.family, self.rng, (lanes, self.size), self.params, units.below, units.above)
+        watch = self.recording.watch(self.rows, lanes, self.rng)
+        if stop_at and self.size == self.total:
+            watch = watch._replace(last=np.sort(x)[:, stop_at - 1, None])
+        return self.recording.record(replace(units.map(lambda values: np.tile(values, (lanes, 1))), x=x), watch)
+
+    def _allow_for_rare_events(self) -> None:
+        """Where nearly every row is a survivor, or a zero, a few hundred rows would hold no events at all.
+
+        Each unit then stands for many copies. Those with the common outcome are one weighted row.
+        """
+        family, units, whole = self.family, self.units, self.family.discrete
+        self.watch = Watch(*(part[0] for part in self.recording.watch(self.rows, 1, self.rng)))
+        (low, high), (below, above) = known_ends(family, units.known), window(units)
+        first, last = self.watch.first, self.watch.last
+        if whole:
+            first = np.maximum(first, np.maximum(low, below + 1))
+            last = np.minimum(last, np.minimum(high, above) - 1)
+        before, after = (share_below(family, cut, self.params, units.below, units.above) for cut in (last, first))
+        if before.mean() < 1 - after.mean():
+            self.chance, self.common = before, last + 1 if whole else np.nextafter(last, np.inf)
+            self.rare = below, np.minimum(last, above)
+        else:
+            self.chance, self.common, self.rare = 1 - after, first, (np.maximum(first, below), above)
+        self.common = np.where(self.chance < 1, self.common, units.x)
+        self.copies = max(round(min(self.total / self.size, 0.6 / (self.chance.mean() + 1e-15))), 1)
+        self.size *= self.copies
+
+    def _draw_rare(self, lanes: int) -> Sample:
+        count = len(self.rows)
+        events = self.rng.binomial(self.copies, self.chance, (lanes, count))
+        happened = np.arange(events.sum(-1).max()) < events.sum(-1, keepdims=True)
+        whose = np.repeat(np.tile(np.arange(count), lanes), events.ravel())
+        owners = np.full(happened.shape, self.chance.argmin())
+        owners[happened] = whose
+        x = self.common[owners]
+        params = {name: _at(value, whose) for name, value in self.params.items()}
+        x[happened] = draw(self.family, self.rng, len(whose), params, *(end[whose] for end in self.rare))
+
+        owners = np.hstack([np.tile(np.arange(count), (lanes, 1)), owners])
+        units = replace(
+            self.units.map(lambda values: values[owners]),
+            x=np.hstack([np.tile(self.common, (lanes, 1)), x]),
+            weights=np.hstack([self.copies - events, happened]).astype(float),
+        )
+        return self.recording.record(units, Watch(*(part[owners] for part in self.watch)))
+
+
+def _at(value: Any, rows: np.ndarray) -> Any:
+    return value[rows] if np.ndim(value) else value

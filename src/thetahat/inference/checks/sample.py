@@ -1,0 +1,138 @@
+"""The checks of a family's fit to one sample."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from thetahat.data.sample import BLANK, EXACT, Sample
+from thetahat.estimation.estimate import estimate
+from thetahat.estimation.outcome import SampleOutcome
+from thetahat.estimation.verdict import Finding
+from thetahat.families.family import Family
+from thetahat.families.registry import lookup
+from thetahat.inference.checks import advice
+from thetahat.inference.checks.calibration import LEVEL, Check, calibrate, repeatable
+from thetahat.inference.checks.recording import rounding_step, unrounded
+from thetahat.inference.checks.replicates import UNITS, Replicates
+from thetahat.inference.checks.residuals import Residuals, anderson_darling, by_row, excess_spread, residuals
+from thetahat.inference.checks.serial import independence
+
+NAMES = ("goodness_of_fit", "dispersion", "independence")
+_FEWEST = 3
+_FEWEST_REPLICATES = 40
+_COARSE = 0.03  # n times the mean squared probability of a rounding step, from which rounding moves the statistic
+
+
+def check_sample(outcome: SampleOutcome, rng: Any) -> tuple[dict[str, Check | str], list[str]]:
+    """Each check or why it does not apply, and notes on them all. The caller silences NumPy's warnings."""
+    checks, notes = without_advice(outcome, rng)
+    for name, check in checks.items():
+        if isinstance(check, Check) and check.pvalue <= LEVEL:
+            checks[name] = check._replace(advice=advice.AFTER[name](outcome))
+    return checks, notes
+
+
+def without_advice(outcome: SampleOutcome, rng: Any) -> tuple[dict[str, Check | str], list[str]]:
+    family, sample, rng, notes = outcome.family, outcome.sample, repeatable(rng), []
+    if sample.kind is not None:
+        informative = sample.kind != BLANK
+        sample = sample if informative.all() else sample.map(lambda values: values[informative])
+    if sample.nobs < _FEWEST:
+        return dict.fromkeys(NAMES, f"It takes at least {_FEWEST} observations; weights count as frequencies."), []
+    if sample.weights is not None and (sample.weights % 1).any():
+        notes.append("The weights are read as frequencies. If they are survey weights, the p-values do not hold.")
+    estimates = dict(zip(outcome.names, outcome.estimates))
+    found = residuals(family, sample, by_row(family, sample, estimates))
+    order = independence(sample, found, rng)
+
+    if rounded := _as_rounded(family, sample, estimates):
+        step, sample, estimates = rounded
+        found = residuals(family, sample, by_row(family, sample, estimates))
+        notes.append(f"The values are tied at steps of {step:.15g}, so the fit was checked as of values so rounded.")
+    return _by_simulation(family, sample, estimates, found, rng, notes) | {"independence": order}, notes
+
+
+def _by_simulation(
+    family: Family,
+    sample: Sample,
+    estimates: dict[str, Any],
+    found: Residuals,
+    rng: np.random.Generator,
+    notes: list[str],
+) -> dict[str, Check | str]:
+    no_dispersion = _why_no_dispersion(family, sample, estimates)
+    statistics = [anderson_darling] + [excess_spread] * (not no_dispersion)
+    replicates = Replicates(family, sample, estimates, rng)
+
+    def simulate(lanes: int) -> np.ndarray:
+        batch, fitted = replicates.draw(lanes), {}
+        if estimates:
+            outcome = estimate(family, batch)
+            kept = outcome.solution.finding <= Finding.EDGE  # as the real sample has an estimate
+            if not kept.any():
+                return np.empty((len(statistics), 0))
+            batch = batch.map(lambda values: values[kept])
+            fitted = dict(zip(outcome.names, outcome.estimates[:, kept, None]))
+        simulated = residuals(family, batch, by_row(family, batch, fitted))
+        return np.array([statistic(simulated) for statistic in statistics])
+
+    def neither(reason: str) -> dict[str, Check | str]:
+        return {"goodness_of_fit": reason, "dispersion": no_dispersion or reason}
+
+    observed = np.array([statistic(found) for statistic in statistics])
+    if not np.isfinite(observed).all():
+        return neither("The fitted distribution function could not be computed at every row.")
+    # Rare events make the statistic small, so what counts as none is in proportion to them.
+    none = 1e-7 * np.average(1 - (found.high - found.low), weights=found.weights) + 1e-24 * sample.nobs
+    if observed[0] <= none and np.mean(simulate(40)[0] > none) < 0.25:
+        return neither("The model can match these frequencies whatever they are, so they cannot count against it.")
+    simulated, pvalues, lost = calibrate(observed, simulate, 5 if replicates.size <= UNITS / 2 else 3)
+    if simulated.shape[1] < _FEWEST_REPLICATES:
+        return neither("Too few samples simulated from this fit have an estimate.")
+
+    against = f"against {simulated.shape[1]:,} simulated samples"
+    if replicates.size < 0.75 * sample.nobs:
+        against += f" of {replicates.size:,}"
+    against += ", each refitted" * bool(estimates)
+    if lost > 0.05 * simulated.shape[1]:
+        notes.append(f"Another {lost:,} simulated samples had no estimate, unlike this one, and were left out.")
+    hypothesis = f"the values follow the {family.name}"
+    fit = Check(hypothesis, float(observed[0]), float(pvalues[0]), f"Anderson-Darling, {against}")
+    if no_dispersion:
+        return {"goodness_of_fit": fit, "dispersion": no_dispersion}
+    spread = Check(
+        f"the counts vary no more than the {family.name} allows",
+        float(1 + observed[1] * math.sqrt(2 / sample.nobs)),
+        float(pvalues[1]),
+        f"variance of the residuals (1 under the model), {against}",
+    )
+    return {"goodness_of_fit": fit, "dispersion": spread}
+
+
+def _why_no_dispersion(family: Family, sample: Sample, estimates: dict[str, Any]) -> str | None:
+    if not family.discrete:
+        return "It is for counts."
+    if family.binary or np.max(sample.known.get("trials", 2)) < 2:
+        return "Single trials cannot show that p varies; count the successes in batches, and check a binomial."
+    for name, (simpler, _) in family.on_edge.items():
+        if name in estimates and lookup(simpler).overdispersed == family.name:
+            return f"The model fits the spread itself, with {name}."
+    return None
+
+
+def _as_rounded(
+    family: Family, sample: Sample, estimates: dict[str, Any]
+) -> tuple[float, Sample, dict[str, Any]] | None:
+    """The step, the sample as ranges and its estimates, if ties from rounding would otherwise count as a misfit."""
+    if family.discrete or family.periodic or not (step := rounding_step(sample)):
+        return None
+    probe = sample.map(lambda values: values[:: 1 + sample.rows // 5000])
+    low, high, weights = residuals(family, unrounded(family, probe, step), by_row(family, probe, estimates))
+    exact = True if probe.kind is None else probe.kind == EXACT
+    if not sample.nobs * np.average(exact * (high - low) ** 2, weights=weights) > _COARSE:
+        return None
+    outcome = estimate(family, unrounded(family, sample, step))
+    if outcome.solution.finding > Finding.EDGE:
+        return None
+    return step, outcome.sample, dict(zip(outcome.names, outcome.estimates))

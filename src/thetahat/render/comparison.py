@@ -1,0 +1,44 @@
+"""A ranking of families, for a reader."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from thetahat.inference.intervals import Confidence
+from thetahat.render import numbers
+from thetahat.render.summary import Summary, Table, data_fact, estimates_table, summarize
+from thetahat.results.comparison import Comparison
+
+_COLUMNS = {
+    "parameters": ("k", "d"),
+    "loglik": ("log-lik", ",.2f"),
+    "aic": ("AIC", ",.2f"),
+    "delta_aic": ("difference", ",.2f"),
+    "weight": ("weight", ".3f"),
+    "aicc": ("AICc", ",.2f"),
+    "bic": ("BIC", ",.2f"),
+}
+
+
+@summarize.register
+def comparison_summary(comparison: Comparison, confidence: Confidence, quantile: Any = None) -> Summary:
+    summary = Summary(f"Families of {comparison.reading}, ranked by AIC", [("Note", note) for note in comparison.notes])
+    if comparison:
+        best, columns = comparison.best, comparison.to_columns()
+        summary.facts.insert(0, ("Data", data_fact(best._outcome.sample, best)))
+        cells = [
+            [numbers.MISSING if math.isnan(value) else format(value, form) for value in columns[name]]
+            for name, (_, form) in _COLUMNS.items()
+        ]
+        header = ["family", *(title for title, _ in _COLUMNS.values())]
+        summary.tables.append(Table(header, list(zip(columns["family"], *cells)), range(1, len(header))))
+        for q, estimates in comparison._quantiles(quantile, confidence).items():
+            table = estimates_table(estimates)
+            rows = [[name, *row[1:]] for name, row in zip(columns["family"], table.rows)]
+            summary.tables.append(replace(table, header=[f"quantile({q:.15g})", *table.header[1:]], rows=rows))
+        summary.footer.append("A difference under 2 means little. Even the first may fit badly, so check it.")
+    else:
+        summary.footer.append("No family has an estimate.")
+    if comparison.excluded:
+        summary.after.append(Summary("Not ranked", list(comparison.excluded.items())))
+    return summary
