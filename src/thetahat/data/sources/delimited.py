@@ -122,7 +122,8 @@ class Delimited(Grid):
                 return cells_of_series(frame[f"c{position}"], reader.numeric, reader.decimal)
             return cells_of_series(read({position: pl.String}).to_series(), False, None)
 
-        odd = [np.searchsorted(starts(), hits, "right") - 1] if (hits := _offsets_of_totals(data)) else []
+        hits = [] if self.options.keep_totals else _offsets_of_totals(data)
+        odd = [np.searchsorted(starts(), hits, "right") - 1] if hits else []
         if frame[f"c{width}"].null_count() < frame.height:
             odd.append(frame[f"c{width}"].is_not_null().arg_true().to_numpy())
         if not any(cells(i).codes is None and not frame[f"c{i}"].null_count() for i in readers):

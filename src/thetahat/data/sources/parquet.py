@@ -12,6 +12,8 @@ from thetahat.data.sources.stream import Stream
 from thetahat.data.table import Rows, counted_from
 from thetahat.errors import InputError
 
+_CHUNKS_PER_SLICE = 4
+
 
 class Parquet:
     is_typed = True
@@ -65,5 +67,8 @@ class Parquet:
         with self._errors():
             if self._length <= step:
                 yield query.collect()
-            else:
-                yield from steady_types(query).collect_batches(chunk_size=step)
+                return
+            # Polars' own batches read ahead by the number of cores; slices bound the memory on any machine.
+            query, span = steady_types(query), _CHUNKS_PER_SLICE * step
+            for start in range(0, self._length, span):
+                yield from query.slice(start, span).collect().iter_slices(step)

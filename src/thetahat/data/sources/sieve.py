@@ -16,6 +16,7 @@ from thetahat.errors import InputError
 
 _TAIL_ROWS = 30
 _HAS_TOTAL = re.compile(r"\b(sub)?totals?\b")
+_ENDS_IN_TOTAL = re.compile(r"\b(sub)?totals?[^a-z]*$")
 _TOTAL = re.compile(
     r"(grand |sub-? ?|overall )?totals?( \(.*\))?|sum|summe|gesamt|insgesamt|totale|totaal|somme|合计|合計"
 )
@@ -61,16 +62,19 @@ class Sieve:
                 self._set_aside(index, "Skipped {rows}, as the header over again")
             elif used[-1] >= self._layout.width:
                 raise self._too_wide(index)
-            elif any(_HAS_TOTAL.search(word) for word in _words(row).values()):
+            elif not self._options.keep_totals and any(_HAS_TOTAL.search(word) for word in _words(row).values()):
                 totals.append(index)
         self._keep[blank] = False
         with np.errstate(all="ignore"):
-            if totals and not self._options.keep_totals:
+            if totals:
                 self._judge_totals(totals)
             if block.is_last:
                 self._judge_tail()
             else:
                 self._carry_sums()
+        for index in totals:
+            if self._keep[index] and any(map(_TOTAL.fullmatch, _words(block.row(index)).values())):
+                self._note(index, "Kept {rows} as data, since its numbers do not add up the other rows")
         end = np.flatnonzero(self._keep).max(initial=0) if blank and block.is_last else block.length
         for index in blank:
             if index < end:  # in a single column, such a gap may be a value that was left out
