@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from thetahat.api.compare import compare as compare
     from thetahat.api.fit import fit as fit
+    from thetahat.api.regress import regress as regress
     from thetahat.api.groups import fit_groups as fit_groups
     from thetahat.api.lr_test import lr_test as lr_test
     from thetahat.api.study import study as study
@@ -29,6 +30,7 @@ __version__ = "0.1.0"
 # Each public name is imported from its module when first used, so that a program pays only for what it calls.
 _HOMES = {
     "fit": "api.fit",
+    "regress": "api.regress",
     "fit_groups": "api.groups",
     "compare": "api.compare",
     "lr_test": "api.lr_test",

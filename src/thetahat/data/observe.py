@@ -16,6 +16,14 @@ FIXED = "fixed "  # the role of a fixed parameter is this and its name
 _FLOAT = np.dtype(np.float64)
 
 
+class NothingToFit(InputError):
+    """No row can be used. Of one chunk among many, that is no error."""
+
+    def __init__(self, message: str, dropped: int = 0) -> None:
+        super().__init__(message)
+        self.dropped = dropped
+
+
 @dataclass(slots=True)
 class Source:
     """What a reader should be told of where a sample came from."""
@@ -25,6 +33,7 @@ class Source:
     success: str | None = None
     dropped: int = 0  # rows with a missing value
     kept: np.ndarray | None = None  # the positions of the sample's rows among the caller's, unless they are all there
+    marked: int = 0  # cells written with < or >
 
 
 def observe(family: Family, given: Given, success: Any = None, missing: str = "raise") -> tuple[Sample, Source]:
@@ -49,7 +58,7 @@ def observe(family: Family, given: Given, success: Any = None, missing: str = "r
 
     for role in (*given.columns, *given.scalars):
         if role in ("trials", "exposure") or role.startswith(FIXED):
-            sample.known[role.removeprefix(FIXED)] = _known(family, given, role)
+            sample.known[role.removeprefix(FIXED)] = checked_known(family, given, role)
     if "weights" in given.columns:
         sample.weights = _numbers(given, "weights")
     if "upper" in given.columns:
@@ -99,7 +108,8 @@ def _blank(values: np.ndarray) -> np.ndarray | None:
 
 def _without_unused_rows(given: Given, source: Source, missing: str) -> Given:
     if not len(given):
-        raise InputError(f"{given.title('x' if 'x' in given.columns else 'lower')} is empty: there is nothing to fit.")
+        role = "x" if "x" in given.columns else "lower"
+        raise NothingToFit(f"{given.title(role)} is empty: there is nothing to fit.")
     if "weights" in given.columns:
         weights = _numbers(given, "weights")
         if not 0 < weights[weights.argmin()] <= weights[weights.argmax()] < np.inf:
@@ -107,7 +117,7 @@ def _without_unused_rows(given: Given, source: Source, missing: str) -> Given:
                 "weights", ~(weights < 0) & (weights != np.inf), "must be frequencies, finite and not negative"
             )
             if not weights.any():
-                raise InputError(f"Every row of {given.title('weights')} is 0: there is nothing to fit.")
+                raise NothingToFit(f"Every row of {given.title('weights')} is 0: there is nothing to fit.")
             given = given.keep(weights != 0)
 
     blanks = {role: blank for role, column in given.columns.items() if (blank := _blank(column.values)) is not None}
@@ -123,7 +133,7 @@ def _without_unused_rows(given: Given, source: Source, missing: str) -> Given:
         given.refuse(role, blanks[role], "has missing values", "To leave such rows out, use missing='drop'.")
     dropped = np.logical_or.reduce(list(blanks.values()))
     if dropped.all():
-        raise InputError("Every row has a missing value: there is nothing left to fit.")
+        raise NothingToFit("Every row has a missing value: there is nothing left to fit.", len(dropped))
     source.dropped = int(dropped.sum())
     return given.keep(~dropped)
 
@@ -143,7 +153,7 @@ def _numbers(given: Given, role: str, may_be_censored: bool = False) -> Any:
     return values if values.dtype is _FLOAT and values.flags.c_contiguous else values.astype(np.float64)
 
 
-def _known(family: Family, given: Given, role: str) -> Any:
+def checked_known(family: Family, given: Given, role: str) -> Any:
     values = _numbers(given, role)
     if role == "trials":
         whole = (values >= 0) & (values < np.inf) & (np.floor(values) == values)
@@ -156,6 +166,10 @@ def _known(family: Family, given: Given, role: str) -> Any:
         if not family.periodic or role != FIXED + family.periodic:
             given.require(role, domain.contains(values), f"must lie in {domain}")
     return values
+
+
+def marks_note(count: int) -> str:
+    return f"Cells written with < or > were read as censored: {count:,}."
 
 
 def _censoring(given: Given, source: Source) -> np.ndarray | None:
@@ -172,7 +186,8 @@ def _censoring(given: Given, source: Source) -> np.ndarray | None:
     marks = given.columns["x"].censoring if "x" in given.columns else None
     if marks is not None:
         sides = {"right": sides.get("right", False) | (marks > 0), "left": sides.get("left", False) | (marks < 0)}
-        source.notes += (f"Cells written with < or > were read as censored: {np.count_nonzero(marks):,}.",)
+        source.marked = int(np.count_nonzero(marks))
+        source.notes += (marks_note(source.marked),)
     if len(sides) == 2:
         given.require("x", ~(sides["right"] & sides["left"]), "cannot be both left- and right-censored in one row")
     kinds = [true.view(np.int8) * np.int8(1 if side == "right" else 2) for side, true in sides.items() if true.any()]

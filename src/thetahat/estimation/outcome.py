@@ -1,13 +1,16 @@
 """A judged solution, and the estimates and errors that follow from it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
 from thetahat.data.sample import Sample
+from thetahat.estimation.corners import breakpoints
+from thetahat.estimation.remarks import Remark
 from thetahat.estimation.verdict import Solution
 from thetahat.families.family import Family
 from thetahat.likelihood.chart import Chart
@@ -29,6 +32,8 @@ class Outcome:
     objective: Objective
     chart: Chart
     solution: Solution
+
+    wald_on_scale: ClassVar[bool] = False  # Wald intervals are symmetric in the log or the log-odds of a quantity
 
     @property
     def names(self) -> list[str]:
@@ -64,6 +69,8 @@ class Outcome:
                 _, _, low, high = self.chart.constants_of(j)
                 edge = where(link.side(u[j]) < 0, low, high)
                 values[j] = where(held[j], where(abs(u[j]) == EDGE, edge, self._corner(j)), values[j])
+                if link.domain.whole:
+                    values[j] = np.rint(values[j])
         return values
 
     def _corner(self, j: int) -> Lanes:
@@ -128,6 +135,7 @@ class SampleOutcome(Outcome):
     objective: Likelihood
     sample: Sample
     limits: Sequence["SampleOutcome | None"] = ()  # the fit of each of the family's limits that applies
+    remarks: Collection[Remark] = ()  # of any lane
 
     @property
     def model(self) -> Model:
@@ -147,6 +155,10 @@ class SampleOutcome(Outcome):
         hessian, held = self.solution.hessian, self.solution.held
         for j in self.model.sharp:
             hessian = hessian.copy()
+            if self.family.start is None:  # no symmetry is known to make the corner independent of the rest
+                step = (np.zeros_like(self.solution.u).T + 1e-9 * (np.arange(len(held)) == j)).T
+                mixed = sum(self.objective(self.solution.u + side * step).hessian[j] for side in (-1, 1)) / 2
+                hessian[j] = hessian[:, j] = np.where(held[j] & ~held, mixed, hessian[j])
             hessian[j, j] = where(held[j], -self.objective.sums(self.solution.u, "squares")[1 + j], hessian[j, j])
         return hessian
 
@@ -155,7 +167,7 @@ class SampleOutcome(Outcome):
         edge = self.solution.held
         if self.model.sharp:
             edge = edge.copy()
-            edge[self.model.sharp] = False
+            edge[self.model.sharp] &= abs(self.solution.u[self.model.sharp]) == EDGE
         return edge
 
     def _corner(self, j: int) -> Lanes:
@@ -163,13 +175,7 @@ class SampleOutcome(Outcome):
         value, slope, _ = self._natural[:, j]
         if not some(self.solution.held[j] & (abs(self.solution.u[j]) != EDGE)):
             return value
-        points = breakpoints(self.sample)
+        points = breakpoints(self.sample, value)
         closest = np.abs(points - np.asarray(value)[..., None]).argmin(-1)
         nearest = np.take_along_axis(points, closest[..., None], -1)[..., 0][()]
         return where(abs(nearest - value) < 1e-9 * abs(slope) + 1e-15 * abs(value), nearest, value)
-
-
-def breakpoints(sample: Sample) -> np.ndarray:
-    """The values at which a likelihood may have a corner."""
-    others = [values for values in (sample.upper, sample.below, sample.above) if values is not None]
-    return np.concatenate([sample.x, *others], -1) if others else sample.x

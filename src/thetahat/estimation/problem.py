@@ -1,16 +1,21 @@
 """A sample and a family, made ready for the search."""
 
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from thetahat.data.sample import Sample
+from thetahat.data.stored.sample import StoredSample
+from thetahat.estimation.remarks import Remark
 from thetahat.estimation.starts import Starts
+from thetahat.estimation.stored import prepare
 from thetahat.families.family import Family
 from thetahat.likelihood.likelihood import CHUNK_ROWS, Likelihood
-from thetahat.likelihood.links import off_edge
+from thetahat.likelihood.links import off_edges
 from thetahat.likelihood.model import model_for
+from thetahat.likelihood.stored import StoredLikelihood
 
 _LARGE = 20_000
 _RARE = 16  # a kind of row with a smaller share than 1 in this is sampled apart
@@ -25,15 +30,24 @@ class Pilot(NamedTuple):
 
 
 class Problem:
-    def __init__(self, family: Family, sample: Sample, careful: bool = False) -> None:
+    def __init__(
+        self, family: Family, sample: Sample, careful: bool = False, start: Mapping[str, Any] | None = None
+    ) -> None:
         if sample.known:
-            sample = replace(sample, known={n: off_edge(family.domains.get(n), v) for n, v in sample.known.items()})
+            sample = sample.knowing(partial(off_edges, family.domains))
         self.family, self.sample, self.careful = family, sample, careful
         self.model, bounds = model_for(family, sample)
-        self.starts = Starts(self.model, sample)
+        self.pilot: Pilot | None = None
+        self.unaided = family.start is None  # so nothing is declared about its maxima, and they must be looked for
+        self.remarks: set[Remark] = set()
+        if isinstance(sample, StoredSample):
+            self.starts, self.likelihood, rough = prepare(self.model, bounds, sample, careful)
+            if isinstance(self.likelihood, StoredLikelihood) and not self.model.sharp:
+                self.pilot = Pilot(sample.pilot, rough, max(sample.digest.rows / sample.rows, 1.0))
+            return
+        self.starts = Starts(self.model, sample, bounds, start)
         constants = self.starts.constants(sample, bounds)
         self.likelihood = Likelihood.of(self.model, constants, sample, careful)
-        self.pilot: Pilot | None = None
         if sample.rows > _LARGE and sample.x.ndim == 1 and not self.model.sharp and self.likelihood.rows > _LARGE:
             thin = thinned(sample)
             self.pilot = Pilot(thin, Likelihood.of(self.model, constants, thin, careful), sample.rows / thin.rows)
@@ -42,11 +56,11 @@ class Problem:
         return np.zeros((len(self.model.links), *self.sample.x.shape[:-1]))
 
 
-def thinned(sample: Sample) -> Sample:
+def thinned(sample: Sample, size: int | None = None) -> Sample:
     """Evenly spaced rows, so that the order of the file does not matter, and the two extreme ones, which decide what
     is possible where the support moves."""
     rows = sample.rows
-    size = int(np.clip(rows // 32, 2000, 0.8 * CHUNK_ROWS))
+    size = size or int(np.clip(rows // 32, 2000, 0.8 * CHUNK_ROWS))
     strata = [(np.arange(0, rows, rows // size | 1), rows)]
     if sample.kind is not None:
         common, strata = strata[0][0], []

@@ -1,5 +1,6 @@
 """The search for the highest point: from the start, from the family's rival starts, and along its edges."""
 
+import itertools
 from collections.abc import Iterator, Mapping
 from functools import lru_cache, partial
 from typing import Any
@@ -7,7 +8,10 @@ from typing import Any
 import numpy as np
 
 from thetahat.data.sample import EXACT
+from thetahat.estimation import unaided
+from thetahat.estimation.corners import best_corner
 from thetahat.estimation.problem import Problem
+from thetahat.estimation.remarks import Remark
 from thetahat.likelihood import terms
 from thetahat.likelihood.likelihood import Likelihood
 from thetahat.likelihood.links import EDGE
@@ -22,6 +26,7 @@ from thetahat.symbolic.codegen import elementwise
 OUT_OF_REACH = 15.0  # what a pilot finds to be this much lower is not tried on the whole sample
 _SMALL = 50  # up to this many rows, a chance cluster can make a maximum of its own
 _PEAKS = 3
+_ITERATIONS = 100  # a climb that needs more is crawling toward a limit or a spike; the verdict takes up any other
 
 
 def tolerance(run: Run) -> Lanes:
@@ -35,10 +40,15 @@ def search(problem: Problem, start: Mapping[str, Any] | None) -> tuple[Run, Lane
     tied = full(False, best.value)
     if some(lost := best.value == -np.inf):
         best = revise(lost, best, partial(_from_anywhere, problem))
-    if problem.starts.rivals or problem.family.scan or start:
+    if problem.starts.rivals or problem.family.scan or start or problem.unaided:
         best, tied = _try_rivals(problem, _discount_spike(problem, best), start)
     for face in problem.model.faces:
-        best = _try_face(problem, best, face)
+        found = try_face(problem, best, face)
+        if problem.unaided and found is not best:
+            found = choose(unaided.in_spike(problem, found), best, found)
+        best = found
+    if problem.model.kinked and (problem.sample.truncated or (problem.unaided and unaided.jagged(problem.model))):
+        best = _try_corners(problem, best)
     return best, tied
 
 
@@ -48,7 +58,7 @@ def climb(problem: Problem, u: np.ndarray, held: np.ndarray | None = None, index
         run = maximize_guided(problem.likelihood, problem.pilot.likelihood, u, held)
         if run.settled or not model.kinked:
             return run
-    return maximize_kinked(problem.likelihood.lanes(index), u, held, model.kinked, model.sharp)
+    return maximize_kinked(problem.likelihood.lanes(index), u, held, model.kinked, model.sharp, _ITERATIONS)
 
 
 def _values(likelihood: Likelihood, points: np.ndarray) -> np.ndarray:
@@ -73,12 +83,14 @@ def _try_rivals(problem: Problem, best: Run, start: Mapping[str, Any] | None) ->
     rough, thinning = (pilot.likelihood, pilot.thinning) if pilot else (likelihood, 1.0)
     starts = [likelihood.chart.coordinates(values) for values in problem.starts.rivals]
     starts = [np.where(np.isfinite(u), u, 0.0) for u in starts]
+    if problem.unaided:
+        starts = unaided.explored(problem, best, starts)
     top = rough.value(best.u) if pilot and best.regular else where(best.regular, best.value, -np.inf)
     # A start this far below the best is not on the slopes of anything higher.
     bar = top - 8 * thinning - 0.1 * problem.sample.nobs
     candidates = [(u, rough.value(u) > bar) for u in starts]
     candidates += [(u, value > bar) for u, value in _scan(problem, rough, best, starts)]
-    if start:
+    if start and not problem.unaided:  # where it is the first start already
         values = [start.get(name, value) for name, value in zip(problem.model.free, problem.starts.first)]
         candidates.append((np.clip(likelihood.chart.coordinates(values), -EDGE / 2, EDGE / 2), full(True, best.value)))
 
@@ -92,7 +104,11 @@ def _try_rivals(problem: Problem, best: Run, start: Mapping[str, Any] | None) ->
             run = revise(promising, best, partial(_climb_rival, problem, u))
             level = abs(run.value - best.value) <= tolerance(best)
             higher = (run.value > best.value + tolerance(best)) | (level & run.regular & negate(best.regular))
-            tied = where(higher, False, tied | (level & run.regular & best.regular & (_apart(run, best) > 1e-3)))
+            twin = level & run.regular & best.regular & (_apart(run, best) > 1e-3)
+            if problem.unaided and some(twin) and some(same := twin & unaided.relabelled(problem, run, best)):
+                problem.remarks.add(Remark.RELABELLED)
+                twin, higher = twin & negate(same), higher | (same & (not start) & unaided.comes_first(run, best))
+            tied = where(higher, False, tied | twin)
             best = choose(higher, run, best)
     return best, tied
 
@@ -132,6 +148,9 @@ def _scan(problem: Problem, rough: Likelihood, best: Run, starts: list[np.ndarra
 
 def _discount_spike(problem: Problem, run: Run, index: Index = None) -> Run:
     """A run into a spike that every sample has is no candidate, however high it got."""
+    if problem.unaided and some(spiked := unaided.in_spike(problem, run, index)):
+        problem.remarks.add(Remark.SPIKES)
+        return run._replace(value=where(spiked, -np.inf, run.value), regular=run.regular & negate(spiked))
     sample, in_spike = problem.sample, _spike_test(problem.model)
     if in_spike is None or not some(unsound := negate(run.regular) | collapsed(problem, run, index)):
         return run
@@ -153,7 +172,22 @@ def _spike_test(model: Model) -> Any:
     return elementwise([family.express(family.spike, model.params)], [*model.variables, *model.constants])
 
 
-def _try_face(problem: Problem, best: Run, face: np.ndarray) -> Run:
+def _try_corners(problem: Problem, best: Run) -> Run:
+    kinked = problem.model.kinked
+    for j, nearby in itertools.product(kinked * len(kinked), (False, True)):
+        u, height = best_corner(problem, best, j, nearby)
+        if some(higher := height > best.value + tolerance(best)):
+            run = revise(higher, best, partial(_climb_from_corner, problem, u))
+            best = choose(run.value > best.value, run, best)
+    return best
+
+
+def _climb_from_corner(problem: Problem, u: np.ndarray, index: Index) -> Run:
+    u = pick(u, index)
+    return _discount_spike(problem, climb(problem, u, abs(u) == EDGE, index), index)
+
+
+def try_face(problem: Problem, best: Run, face: np.ndarray) -> Run:
     """The better of the best so far and the maximum with some parameters on their edges."""
     side = (np.zeros_like(best.u).T + face).T
     on = side != 0

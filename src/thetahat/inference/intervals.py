@@ -160,6 +160,10 @@ def _wald(outcome: Outcome, quantity: Quantity, confidence: Confidence) -> Bound
     value = np.where(np.atleast_1d(outcome.solution.finding)[quantity.owner] <= Finding.EDGE, value, np.nan)
     least, most = quantity.natural(-np.inf), quantity.natural(np.inf)
     low, high = (np.clip(value + score * error, least, most) for score in normal_scores(confidence))
+    if outcome.wald_on_scale and np.isfinite(least).all():
+        t = quantity(lanes_of(outcome.solution.u, quantity.owner))[0]
+        spread = error / quantity.from_scale(t, *quantity.args)[1] + 0 * value
+        low, high = (quantity.natural(t + score * spread) for score in normal_scores(confidence))
     return Bounds(low, high, np.full(len(value), "wald", object))
 
 

@@ -23,7 +23,12 @@ class Block(NamedTuple):
 
 
 def blocks_of(model: Model, sample: Sample, careful: bool) -> Iterator[Block]:
-    extra = [sample.known[name] for name in model.columns]
+    blocks = by_kind(model, sample, [sample.known[name] for name in model.columns])
+    return (_merge_ties(model, block, careful) for block in blocks)
+
+
+def by_kind(model: Model, sample: Sample, extra: list[np.ndarray]) -> Iterator[Block]:
+    """The rows as they are, each with its values in the `extra` columns; then their truncation windows."""
     parts = [(1, sample.kind, sample.x, sample.upper)]
     if sample.below is not None or sample.above is not None:
         below, above = np.broadcast_arrays(
@@ -35,7 +40,7 @@ def blocks_of(model: Model, sample: Sample, careful: bool) -> Iterator[Block]:
         parts.append((-1, kind, np.where(kind == BLANK, sample.x, x), above))
     for sign, kinds, x, upper in parts:
         if kinds is None:
-            yield _merge_ties(model, Block(EXACT, sign, [x, *extra], sample.weights), careful)
+            yield Block(EXACT, sign, [x, *extra], sample.weights)
             continue
         if upper is not None:
             kinds = np.where((kinds == INTERVAL) & _narrow(model, sample, x, upper), np.int8(NARROW), kinds)
@@ -43,7 +48,7 @@ def blocks_of(model: Model, sample: Sample, careful: bool) -> Iterator[Block]:
             rows = kinds == code
             if code != BLANK and rows.any():
                 columns = [x, *([upper] if code in (INTERVAL, NARROW) and upper is not None else []), *extra]
-                yield _merge_ties(model, _select(Block(code, sign, columns, sample.weights), rows), careful)
+                yield _select(Block(code, sign, columns, sample.weights), rows)
 
 
 def _select(block: Block, rows: np.ndarray) -> Block:

@@ -52,12 +52,18 @@ def summarize(result: Any, confidence: Confidence) -> Summary:
 
 
 @summarize.register
-def fit_summary(fit: Fit, confidence: Confidence, facts: Sequence[tuple[str, str]] = ()) -> Summary:
+def fit_summary(
+    fit: Fit,
+    confidence: Confidence,
+    facts: Sequence[tuple[str, str]] = (),
+    intervals: dict[str, Interval] | None = None,
+) -> Summary:
+    """A caller that has the `intervals` already passes them; if they are empty, there is no table."""
     source = fit._source
     facts = [*facts, *(("Note", note) for note in source.notes), ("Verdict", f"{fit.status}. {fit.reason}")]
     summary = Summary(f"{fit.family.name} fit" + (f" of {source.name}" if source.name != "x" else ""), facts)
-    if fit.has_estimate or (fit.status is Status.NO_MAXIMUM and fit.loglik < math.inf):
-        intervals = fit.ci(confidence.level, confidence.method, confidence.side, confidence.rng)  # type: ignore[arg-type]
+    if intervals != {} and (fit.has_estimate or (fit.status is Status.NO_MAXIMUM and fit.loglik < math.inf)):
+        intervals = intervals or fit.ci(confidence.level, confidence.method, confidence.side, confidence.rng)  # type: ignore[arg-type]
         params, se = (fit.params, fit.se) if fit.has_estimate else (dict.fromkeys(intervals, math.nan) | fit._fixed, {})
         rows = [
             [name, *estimate_cells(value, se.get(name, math.nan), intervals[name])]
@@ -104,20 +110,18 @@ def model_facts(family: Family) -> list[tuple[str, str]]:
 
 def data_fact(sample: Sample, fit: Fit) -> str:
     text = f"n = {numbers.count(sample.nobs)}"
-    if sample.weights is not None:
-        text += f" in {sample.rows:,} weighted rows"
+    if sample.weighted_rows:
+        text += f" in {sample.weighted_rows:,} weighted rows"
     if sample.kind is not None:
         counts = ((sample.count_of(kind), words) for kind, words in _KINDS.items())
         text += ": " + ", ".join(f"{numbers.count(n)} {words}" for n, words in counts if n)
     parts = [text]
     if fit._source.success:
-        parts.append(
-            f"{numbers.count(sample.count(sample.x))} successes, where {fit._source.success} counts as success"
-        )
+        parts.append(f"{numbers.count(sample.total('x'))} successes, where {fit._source.success} counts as success")
     for name in ("trials", "exposure"):
         if name in sample.known:
-            total = sample.count(np.broadcast_to(sample.known[name], sample.x.shape))
-            parts.append(f"{numbers.count(sample.count(sample.x))} in a total of {numbers.count(total)} {name}")
+            total = sample.total(name)
+            parts.append(f"{numbers.count(sample.total('x'))} in a total of {numbers.count(total)} {name}")
     for side, ends in (("below", sample.below), ("above", sample.above)):
         if ends is not None:
             parts.append(f"truncated {side} " + (f"at {ends[0]:.15g}" if (ends == ends[0]).all() else "row by row"))

@@ -1,0 +1,177 @@
+"""Regression: parameters that depend on covariates."""
+
+import numbers
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+
+from thetahat.api.inputs import FamilyLike, Values, as_family, roles_of
+from thetahat.data.design.design import Design
+from thetahat.data.design.factors import distinct
+from thetahat.data.design.formula import Formula, parse_formula
+from thetahat.data.design.rows import Data, observe_rows, with_covariates
+from thetahat.data.given import Given
+from thetahat.data.observe import FIXED
+from thetahat.data.sources import open_table
+from thetahat.data.sources.names import folded, listed
+from thetahat.data.table import Table
+from thetahat.errors import InputError
+from thetahat.estimation.regression.estimate import estimate_regression
+from thetahat.estimation.verdict import Finding
+from thetahat.families.family import Family
+from thetahat.inference.regression.sandwich import with_sandwich
+from thetahat.likelihood.regression.model import for_regression
+from thetahat.results.regression import RegressionFit
+
+
+def regress(
+    family: FamilyLike,
+    formula: str,
+    data: Any,
+    *,
+    formulas: Mapping[str, str] | None = None,
+    penalty: Literal["firth"] | None = None,
+    sandwich: bool = False,
+    cluster: Values = None,
+    fixed: Mapping[str, Values] | None = None,
+    start: Mapping[str, float] | None = None,
+    missing: Literal["raise", "drop"] = "raise",
+    trials: Values = None,
+    exposure: Values = None,
+    weights: Values = None,
+    success: Any = None,
+    right_censored: Values = None,
+    event: Values = None,
+    left_censored: Values = None,
+    interval: tuple[Values, Values] | None = None,
+    truncated_below: Values = None,
+    truncated_above: Values = None,
+) -> RegressionFit:
+    """Fit a family whose parameters depend on covariates, and judge the result.
+
+    A formula drives its parameter through the logit for a probability, the log for a positive parameter, and else the
+    identity. Coefficients are named `parameter:term`. `cluster` and the keywords from `trials` on take the name of a
+    column, a list, array or series, or a scalar.
+
+    Args:
+        family: A name such as "weibull", a `Family`, or a `scipy.stats` distribution.
+        formula: Such as "y ~ age + C(site)", or "~ age" beside `interval`. It drives the family's main parameter.
+        data: A data frame, a mapping of columns, a path or glob, or a `File`.
+        formulas: For other parameters, such as `{"sd": "~ age"}`.
+        penalty: "firth" gives finite estimates under separation, for bernoulli, binomial and poisson.
+        sandwich: Use errors that stay right if the model's variance is wrong.
+        cluster: Use sandwich errors that also allow rows with the same label to be dependent.
+        fixed: Parameters to hold at known values, or at columns of them.
+        start: A further place to search from, by coefficient. The usual starts are always tried.
+        missing: "drop" leaves out the rows with a missing value, and reports how many.
+        trials: The number of trials behind each count.
+        exposure: Time at risk: the expected count is the rate times this.
+        weights: Frequencies: a row of weight 3 is three rows.
+        success: The label that counts as 1.
+        right_censored: True where only X > x is known.
+        event: The opposite flag: true where x was observed.
+        left_censored: True where only X <= x is known.
+        interval: In place of a response, lower < X <= upper. Equal ends are exact; a blank or infinite end is open.
+        truncated_below: The row could be seen only if X was above this.
+        truncated_above: The row could be seen only if X was at or below this.
+
+    Raises:
+        InputError: The input cannot be used. Data that have no estimate do not raise; see `Fit.status`.
+    """
+    observed = {
+        "trials": trials,
+        "exposure": exposure,
+        "weights": weights,
+        "right_censored": right_censored,
+        "event": event,
+        "left_censored": left_censored,
+        "interval": interval,
+        "truncated_below": truncated_below,
+        "truncated_above": truncated_above,
+        "cluster": cluster,
+    }
+    if penalty not in (None, "firth"):
+        raise InputError(f"penalty must be 'firth' or None; it is {penalty!r:.60}.")
+    if data is None:
+        raise InputError("A regression needs data: a data frame, a mapping of columns or a path.")
+    family, table = for_regression(as_family(family)), open_table(data)
+    response = _response(formula, interval)
+    roles, _ = roles_of(family, response and response.columns[0], table, fixed, observed)
+    parsed = _formulas(family, formula, formulas, roles, table)
+    columns = [column for each in parsed.values() for column in each.columns]
+    with np.errstate(all="ignore"):
+        given = with_covariates(roles, [*columns, *(response.columns if response and not response.bare else ())], table)
+        sample, source, given = observe_rows(family, given, response, success, missing)
+        covariates: dict[str, np.ndarray] = {}
+        designs = {name: Design.learn(each, given, covariates) for name, each in parsed.items()}
+        rows, checksums = Data(sample, covariates).owned()
+        outcome = estimate_regression(family, rows, designs, _checked_start(family, start, designs), bool(penalty))
+        clusters = None if cluster is None else _clusters(given)
+        if (sandwich or cluster is not None) and outcome.solution.finding <= Finding.EDGE:
+            outcome = with_sandwich(outcome, clusters)
+        named = {role.removeprefix(FIXED): value for role, value in roles.items() if isinstance(value, str)}
+        return RegressionFit.of(outcome, source, named, checksums)
+
+
+def _response(formula: str, interval: Any) -> Any:
+    response = parse_formula(formula, ["."]).response
+    if response is None and interval is None:
+        raise InputError(f"The formula {formula!r:.80} has no response: write 'y ~ ...', or give interval=.")
+    if response is not None and interval is not None:
+        raise InputError("Beside interval= the formula has no response: write it as '~ age'.")
+    if response is not None and not response.is_plain:
+        raise InputError(f"The response {response.text} must be a column, or arithmetic on columns.")
+    return response
+
+
+def _formulas(
+    family: Family, formula: str, formulas: Mapping[str, str] | None, roles: Mapping[str, Any], table: Table
+) -> dict[str, Formula]:
+    """For each parameter that has one. A dot stands for the columns that play no other role."""
+    main = family.regress or (next(iter(family.params)) if len(family.params) == 1 else None)
+    if main is None:
+        raise InputError(
+            f"{family.name} has no parameter that a regression drives. A built-in family needs a smooth likelihood: try"
+            " student_t, logistic or beta. In a family of your own, name the parameter with regress=."
+        )
+    if not isinstance(formulas or {}, Mapping):
+        raise InputError("formulas must map names of parameters to formulas, such as {'sd': '~ age'}.")
+    used = {folded(value) for value in roles.values() if isinstance(value, str)}
+    others = [name for name in table.names if folded(name) not in used]
+    parsed = {main: parse_formula(formula, others)}
+    for name, text in (formulas or {}).items():
+        if name == main or name not in family.params:
+            rest = listed([name for name in family.params if name != main]) or "none"
+            raise InputError(
+                f"formulas names {name!r}. The main formula drives {main}; the other parameters of a {family.name}"
+                f" regression are {rest}."
+            )
+        parsed[name] = parse_formula(text, others)
+        if parsed[name].response is not None:
+            raise InputError(f"The formula for {name} takes no response: write it as '~ age'.")
+    for name in parsed:
+        if FIXED + name in roles:
+            raise InputError(f"{name} has a formula, so it cannot be fixed too.")
+    return parsed
+
+
+def _checked_start(family: Family, start: Mapping[str, float] | None, designs: Mapping[str, Design]) -> Any:
+    if start is None:
+        return None
+    names = [f"{name}:{term}" for name, design in designs.items() for term in design.names]
+    names += [name for name in family.params if name not in designs]
+    if not isinstance(start, Mapping) or not start.keys() <= set(names):
+        raise InputError(f"start must map names to numbers; the names here are {listed(names)}.")
+    for name, value in start.items():
+        domain = family.domains.get(name)
+        if not isinstance(value, numbers.Real) or not (domain.contains(value) if domain else abs(value) < np.inf):
+            raise InputError(f"The start of {name} must be a number in {domain or '(-inf, inf)'}; it is {value!r:.60}.")
+    return {name: np.float64(value) for name, value in start.items()}
+
+
+def _clusters(given: Given) -> np.ndarray:
+    codes, labels = distinct(given.columns["cluster"].values) if "cluster" in given.columns else (None, [None])
+    if codes is None or len(labels) < 2:
+        raise InputError("cluster must label at least two clusters, and some dozens for its errors to be trusted.")
+    return codes

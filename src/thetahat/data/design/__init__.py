@@ -1,0 +1,1 @@
+"""From a formula and columns to the rows of a design matrix."""

@@ -1,0 +1,137 @@
+"""The columns of a linear predictor, as a picklable recipe that can be applied to any rows."""
+
+import itertools
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from thetahat.data.design.factors import Factor
+from thetahat.data.design.formula import MAX_COLUMNS, Coded, Formula, coded_terms
+from thetahat.data.design.rows import Covariates
+from thetahat.data.given import Given
+from thetahat.errors import InputError
+
+_MANY_LEVELS = 16  # from here on, a factor's indicator columns are never written out
+
+
+class Piece(NamedTuple):
+    """One of the things multiplied in a column: a factor's numbers, a part of its basis, or whether it has a level."""
+
+    factor: str
+    part: int | None = None
+    level: int | None = None
+
+
+class Indicators(NamedTuple):
+    """Columns of which each row has a 1 in one at most."""
+
+    factors: tuple[str, ...]
+    table: np.ndarray  # for each combination of levels, its column; `size` for none
+    size: int
+
+    def columns(self, covariates: Covariates, rows: slice) -> np.ndarray:
+        codes = tuple(covariates[name][rows] for name in self.factors)
+        return self.table.take(codes[0]) if len(codes) == 1 else self.table[codes]
+
+
+@dataclass(frozen=True)
+class Design:
+    """Its columns are the dense ones, with any intercept first, and then each set of indicators."""
+
+    formula: str
+    factors: dict[str, Factor]
+    dense: list[tuple[Piece, ...]]
+    indicators: list[Indicators]
+    names: list[str]  # in the formula's order
+    order: np.ndarray  # the column that each name belongs to
+    references: dict[str, object]  # the level that the others of each factor are compared with
+
+    @classmethod
+    def learn(cls, formula: Formula, given: Given, covariates: dict[str, np.ndarray]) -> "Design":
+        """The design that these rows define. The values of its factors in them are added to `covariates`."""
+        factors = {}
+        for name, factor in formula.factors.items():
+            factors[name], covariates[name] = factor.learn(given)
+        terms = coded_terms(formula.terms, frozenset(name for name, each in factors.items() if each.levels))
+        choices = [[_pieces(factors[name], reduced) for name, reduced in term] for term in terms]
+        _check_size(formula, terms, [math.prod(map(len, term)) for term in choices])
+
+        names: list[str] = []
+        dense: dict[int, tuple[Piece, ...]] = {}
+        indicators, later = [], []
+        for term in choices:
+            # The first factor varies fastest, as in formulaic and R.
+            products = [product[::-1] for product in itertools.product(*term[::-1])]
+            columns = [tuple(piece for _, piece in product) for product in products]
+            places = range(len(names), len(names) + len(columns))
+            names += [":".join(name for name, _ in product) or "Intercept" for product in products]
+            if len(columns) >= _MANY_LEVELS and all(piece.level is not None for piece in columns[0]):
+                indicators.append(_indicators(factors, columns))
+                later += places
+            else:
+                dense |= zip(places, columns)
+        if len(set(names)) < len(names):
+            twice = next(name for name in names if names.count(name) > 1)
+            raise InputError(f"Two columns of {formula.text!r:.80} would be named {twice!r}; rename one.")
+        compared = (factors[name] for term in terms for name, reduced in term if reduced)
+        references = {factor.text: (factor.levels or ())[factor.reference] for factor in compared}
+        order = np.argsort([*dense, *later])
+        return cls(formula.text, factors, list(dense.values()), indicators, names, order, references)
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """Those of the data that it reads."""
+        return list(dict.fromkeys(column for factor in self.factors.values() for column in factor.columns))
+
+    @property
+    def has_intercept(self) -> bool:
+        return bool(self.dense) and not self.dense[0]
+
+    def covariates(self, given: Given) -> dict[str, np.ndarray]:
+        """For any rows. A level that the design does not have is refused."""
+        return {name: factor.values(given) for name, factor in self.factors.items()}
+
+    def dense_rows(self, covariates: Covariates, rows: slice, centre: np.ndarray) -> np.ndarray:
+        """The dense columns less their centres, of shape (columns, rows). The slice must have both its ends."""
+        matrix = np.empty((len(self.dense), rows.stop - rows.start))
+        for out, pieces, middle in zip(matrix, self.dense, centre.tolist()):
+            values = 1.0
+            for i, (name, part, level) in enumerate(pieces):
+                piece = covariates[name][rows] if part is None else covariates[name][part, rows]
+                piece = piece if level is None else piece == level
+                values = np.multiply(values, piece, dtype=float) if i else piece
+            np.subtract(values, middle, out=out)
+        return matrix
+
+
+def _pieces(factor: Factor, reduced: bool) -> list[tuple[str, Piece]]:
+    text = factor.text
+    if factor.parts is not None:
+        return [(f"{text}[{part}]", Piece(text, part=i)) for i, part in enumerate(factor.parts)]
+    if factor.levels is None:
+        return [(text, Piece(text))]
+    kept = ((i, level) for i, level in enumerate(factor.levels) if not (reduced and i == factor.reference))
+    return [(f"{text}[{'T.' * reduced}{level}]", Piece(text, level=i)) for i, level in kept]
+
+
+def _indicators(factors: Mapping[str, Factor], columns: list[tuple[Piece, ...]]) -> Indicators:
+    names = tuple(piece.factor for piece in columns[0])
+    table = np.full([len(factors[name].levels or ()) for name in names], len(columns))
+    table[tuple(np.array([[piece.level for piece in column] for column in columns]).T)] = range(len(columns))
+    return Indicators(names, table, len(columns))
+
+
+def _check_size(formula: Formula, terms: list[Coded], widths: list[int]) -> None:
+    name = ":".join(name for name, _ in terms[int(np.argmax(widths))])
+    if sum(widths) > MAX_COLUMNS:
+        raise InputError(
+            f"{formula.text!r:.80} has {sum(widths):,} coefficients, {max(widths):,} of them for {name}; a model may"
+            f" have {MAX_COLUMNS:,}. If that column is an identifier, leave it out or give it as cluster=."
+        )
+    if 0 in widths:
+        name = ":".join(name for name, _ in terms[widths.index(0)])
+        raise InputError(f"{name} has a factor with only one level in these rows, so nothing to compare; leave it out.")

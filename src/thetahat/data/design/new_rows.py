@@ -1,0 +1,68 @@
+"""Rows to predict for."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from thetahat.data.design.design import Design
+from thetahat.data.design.factors import role
+from thetahat.data.design.rows import Covariates, Data, blanks, with_covariates
+from thetahat.data.observe import FIXED, checked_known
+from thetahat.data.sources import open_table
+from thetahat.data.sources.names import folded
+from thetahat.errors import InputError
+from thetahat.families.family import Family
+
+
+class NewRows(NamedTuple):
+    covariates: Covariates
+    known: dict[str, Any]
+    rows: int
+    notes: tuple[str, ...]
+
+
+def new_rows(
+    family: Family,
+    designs: Sequence[Design],
+    fitted: Data,
+    columns: Mapping[str, str],
+    data: Any,
+    keywords: Mapping[str, Any],
+) -> NewRows:
+    """`columns` names those that gave the fit its trials, exposure and fixed values; `keywords` take their place.
+    With no `data`, the fitted rows serve."""
+    keywords = {name: value for name, value in keywords.items() if value is not None}
+    for name in keywords:
+        if not (family.needs_trials if name == "trials" else family.exposure):
+            raise InputError(f"{family.name} takes no {name}.")
+    if data is None:
+        if keywords:
+            raise InputError(f"{next(iter(keywords))}= describes the rows of new_data; give those too.")
+        return NewRows(fitted.covariates, fitted.sample.known, fitted.sample.rows, ())
+    if isinstance(data, Mapping) and not any(np.iterable(v) and not isinstance(v, str) for v in data.values()):
+        data = {name: [value] for name, value in data.items()}  # one row
+    table, known, notes = open_table(data), dict(fitted.sample.known), []
+    roles, present = dict(keywords), set(map(folded, table.names))
+    for name in [name for name, values in known.items() if np.ndim(values) and name not in keywords]:
+        if name in columns and folded(columns[name]) in present:
+            roles[FIXED * (name in family.params) + name] = columns[name]
+        elif name in family.params:
+            raise InputError(
+                f"{name} was fixed row by row, so the new rows need a column of it, given to the fit by name."
+            )
+        else:
+            known[name] = np.float64(1)
+            notes.append(f"The new rows have no {name}, so it is taken as 1.")
+
+    used = [column for design in designs for column in design.columns]
+    if not used and not table.names:
+        raise InputError("new_data has no columns, so it has no rows to predict for.")
+    given = with_covariates(roles, used or table.names[:1], table)
+    if not len(given):
+        raise InputError("new_data has no rows.")
+    for name in map(role, used):
+        given.require(name, ~blanks(given.columns[name].values), "has missing values")
+    known |= {name.removeprefix(FIXED): np.array(checked_known(family, given, name))[()] for name in roles}
+    covariates = {name: values.copy() for design in designs for name, values in design.covariates(given).items()}
+    return NewRows(covariates, known, len(given), (*notes, *given.rows.notes))

@@ -1,0 +1,1 @@
+"""The search and the verdict for a regression."""

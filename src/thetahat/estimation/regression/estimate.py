@@ -1,0 +1,107 @@
+"""From a family, rows and designs to a judged solution."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from thetahat.data.design.design import Design
+from thetahat.data.design.rows import Data
+from thetahat.data.sample import EXACT
+from thetahat.estimation.regression.outcome import RegressionOutcome
+from thetahat.estimation.regression.problem import RegressionProblem
+from thetahat.estimation.regression.search import along_faces, ascend, higher, search
+from thetahat.estimation.regression.separation import Separation, find_separation
+from thetahat.estimation.search import OUT_OF_REACH, collapsed
+from thetahat.estimation.verdict import Finding, Solution, examine, judge
+from thetahat.families.family import Family, Limit
+from thetahat.families.registry import lookup
+from thetahat.likelihood.regression.firth import Firth
+from thetahat.likelihood.regression.model import link_name
+from thetahat.numerics.newton import Run, maximize
+
+
+def estimate_regression(
+    family: Family,
+    data: Data,
+    designs: Mapping[str, Design],
+    start: Mapping[str, Any] | None = None,
+    firth: bool = False,
+) -> RegressionOutcome:
+    """`designs` has one for each parameter with a formula. The caller silences NumPy's warnings."""
+    return solve(RegressionProblem(family, data, designs), start, firth)
+
+
+def solve(problem: Any, start: Mapping[str, Any] | None = None, firth: bool = False) -> RegressionOutcome:
+    """`problem` is a `RegressionProblem`, or has the same attributes."""
+    likelihood, chart = problem.likelihood, problem.model.chart
+    penalized = Firth(likelihood) if firth else None
+    if any(each.frame.aliased.size for each in problem.model.predictors):
+        run = along_faces(problem, ascend(problem, problem.origin()))
+        return RegressionOutcome(likelihood, chart, _found(Finding.RIDGE, run, run.value, run.u), likelihood)
+    if penalized and penalized(problem.origin()).value > -np.inf:
+        rough = problem.pilot and maximize(problem.pilot.likelihood, problem.origin())
+        run = maximize(penalized, rough.u if rough and rough.regular else problem.origin())
+        return RegressionOutcome(penalized, chart, examine(penalized, run, gone=False), likelihood)
+
+    run, separation = search(problem, start), None
+    if run.value > -np.inf and not collapsed(problem, run) and (separation := find_separation(likelihood, run)):
+        run = along_faces(problem, higher(ascend(problem, separation.u, run.held), run)._replace(regular=False))
+    limits = [_fit_limit(problem, run, limit) for limit in problem.family.limits]
+    solutions = [limit.solution if limit else None for limit in limits]
+    if separation and not collapsed(problem, run):
+        solution = _separated(problem, run, separation, solutions)
+    else:
+        solution = judge(problem, run, False, solutions)
+    return RegressionOutcome(likelihood, chart, solution, likelihood, limits, separation)
+
+
+def _found(finding: Finding, run: Run, value: float, drift: np.ndarray) -> Solution:
+    return Solution(finding, run.u, value, run.hessian, run.noise, run.held, drift, -1)
+
+
+def _separated(problem: RegressionProblem, run: Run, separation: Separation, limits: list[Solution | None]) -> Solution:
+    value = max([run.value, *(limit.value for limit in limits if limit and limit.finding != Finding.FAILED)])
+    if abs(value) < 1e-6 and (problem.family.discrete or not problem.sample.count_of(EXACT)):
+        return _found(Finding.CERTAIN, run, 0.0, separation.direction)
+    return _found(Finding.RUNS, run, value, separation.direction)
+
+
+def _fit_limit(problem: RegressionProblem, run: Run, limit: Limit) -> RegressionOutcome | None:
+    """The same regression on a family that this one tends to, where the formulas carry over to it."""
+    simpler = lookup(limit.family) if isinstance(limit.family, str) else limit.family
+    names = _carried_over(problem, limit, simpler)
+    if names is None:
+        return None
+    designs = {names[name]: design for name, design in problem.designs.items()}
+
+    def fit(data: Data) -> RegressionOutcome:
+        known = {limit.keeps.get(name, name): values for name, values in data.sample.known.items()}
+        known |= {name: np.float64(value) for name, value in limit.fixed.items()}
+        return estimate_regression(simpler, data._replace(sample=replace(data.sample, known=known)), designs)
+
+    if (pilot := problem.pilot) and run.regular:
+        rough = fit(pilot.likelihood.data).solution.value
+        if rough < pilot.likelihood.value(run.u) - OUT_OF_REACH * pilot.thinning:
+            return None
+    return fit(problem.likelihood.data)
+
+
+def _carried_over(problem: RegressionProblem, limit: Limit, simpler: Family) -> dict[str, str] | None:
+    """The parameter of the limit that each formula drives. A scale that runs away leaves its slopes behind."""
+    family, fixed = problem.family, problem.sample.known.keys() & problem.family.params.keys()
+    if (
+        limit.truncated
+        or simpler.values.formulas != (None, None)
+        or not fixed <= limit.keeps.keys() - limit.runs.keys()
+    ):
+        return None
+    names = dict(limit.keeps)
+    for each in problem.model.predictors:
+        if each.name not in names:
+            logs = simpler.regress and each.link == link_name(simpler.domains[simpler.regress]) == "log"
+            if not (logs and each.name == family.regress and each.frame.spans_constant):
+                return None
+            names[each.name] = str(simpler.regress)
+    return names

@@ -1,0 +1,80 @@
+"""Rows, designs and a family, made ready for the search."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from thetahat.data.design.design import Design
+from thetahat.data.design.rows import Data, rows_of
+from thetahat.data.sample import Sample
+from thetahat.errors import InputError
+from thetahat.estimation.problem import thinned
+from thetahat.estimation.starts import Starts
+from thetahat.families.family import Family
+from thetahat.likelihood.links import off_edge
+from thetahat.likelihood.model import model_for, moving_ends
+from thetahat.likelihood.regression.likelihood import RegressionLikelihood
+from thetahat.likelihood.regression.matrix import Frame
+from thetahat.likelihood.regression.model import RegressionModel, link_name, row_model
+
+_ROWS_PER_COEFFICIENT = 100
+_POSITION = ".position"
+
+
+class Pilot(NamedTuple):
+    """Thinned rows, weighted up to stand for them all."""
+
+    sample: Sample
+    likelihood: RegressionLikelihood
+    thinning: float
+
+
+class RegressionProblem:
+    """It has what `search.climb`, `search.try_face` and `verdict.judge` ask of a `Problem`.
+
+    The origin of the coordinates gives every row the family's start.
+    """
+
+    def __init__(self, family: Family, data: Data, designs: Mapping[str, Design]) -> None:
+        sample = data.sample
+        sample = replace(sample, known={n: off_edge(family.domains.get(n), v) for n, v in sample.known.items()})
+        self.family, self.sample, self.designs, data = family, sample, designs, Data(sample, data.covariates)
+        plain, bounds = model_for(family, sample)
+        rough = {plain.free[i] for i in plain.sharp} | {name for _, name, _, _ in moving_ends(family)} & designs.keys()
+        if rough:
+            raise InputError(
+                f"The likelihood of {family.name} has corners in {min(rough)}, so it is not smooth enough for this"
+                " regression. For outliers, try student_t or logistic."
+            )
+        thin = _thinned(data, sum(len(design.names) for design in designs.values()))
+        self.starts = Starts(plain, (thin or data).sample)
+        constants = self.starts.constants(sample, bounds)
+        first = (link.jet(np.float64(0), *constants[4 * i : 4 * i + 4])[0] for i, link in enumerate(plain.links))
+        some = thin and (thin.covariates, thin.sample.rows)
+        frames = {name: Frame.of(design, data.covariates, sample.rows, some) for name, design in designs.items()}
+        row = row_model(family, plain.scalars, plain.columns, plain.bounds, frozenset(designs))
+        anchors = {name: _inside(family, name, value) for name, value in zip(plain.free, first)}
+        self.model = RegressionModel(row, constants, frames, anchors)
+        self.likelihood = RegressionLikelihood.of(self.model, data)
+        self.pilot: Pilot | None = None
+        if thin:
+            self.pilot = Pilot(thin.sample, RegressionLikelihood.of(self.model, thin), sample.rows / thin.sample.rows)
+
+    def origin(self) -> np.ndarray:
+        return np.zeros(len(self.model.links))
+
+
+def _inside(family: Family, name: str, value: float) -> float:
+    """A start that rounds to an end of the range has no logit."""
+    return min(value, 1 - 1e-12) if link_name(family.domains[name]) == "logit" else value
+
+
+def _thinned(data: Data, coefficients: int) -> Data | None:
+    sample = data.sample
+    size = max(3000, sample.rows // 40, _ROWS_PER_COEFFICIENT * coefficients)
+    if sample.rows < 6 * size:
+        return None
+    thin = thinned(replace(sample, known={**sample.known, _POSITION: np.arange(sample.rows, dtype=np.int32)}), size)
+    return Data(thin, rows_of(data.covariates, thin.known.pop(_POSITION)))

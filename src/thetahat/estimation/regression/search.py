@@ -1,0 +1,131 @@
+"""The search for a regression's highest point."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from thetahat.data.sample import EXACT
+from thetahat.estimation.estimate import estimate
+from thetahat.estimation.regression.problem import RegressionProblem
+from thetahat.estimation.search import climb, collapsed, tolerance, try_face
+from thetahat.estimation.verdict import Finding
+from thetahat.likelihood import terms
+from thetahat.likelihood.links import EDGE
+from thetahat.numerics.lanes import Index
+from thetahat.numerics.newton import Run, maximize
+from thetahat.numerics.objective import Objective, Point
+from thetahat.symbolic.codegen import elementwise
+
+_FEW_ROWS = 2000  # with more, only a first climb that fails is reason to try other starts
+_LONG_WAY = 50.0
+_SUBSETS, _PEAKS = 300, 5
+
+
+def search(problem: RegressionProblem, start: Mapping[str, Any] | None) -> Run:
+    best = _candidate(problem, _first_start(problem))
+    for u in _other_starts(problem, best, start):
+        best = higher(_candidate(problem, u), best)
+    return along_faces(problem, best)
+
+
+def higher(run: Run, best: Run) -> Run:
+    level = run.regular and not best.regular and abs(run.value - best.value) <= tolerance(best)
+    return run if level or run.value > best.value + tolerance(best) or best.value == -np.inf < run.value else best
+
+
+def along_faces(problem: Any, best: Run) -> Run:
+    for face in problem.model.faces:
+        best = try_face(problem, best, face)
+    return best
+
+
+def ascend(problem: Any, u: np.ndarray, held: np.ndarray | None = None) -> Run:
+    """Climb. Coefficients can have a very long way to go, so if they are still gaining they get longer steps."""
+    run = climb(problem, u, held)
+    coefficients = np.array([link.linear for link in problem.model.links])
+    for _ in range(4):
+        length = np.linalg.norm(run.u[coefficients])
+        if run.settled or not _LONG_WAY < length < 1e15:
+            break
+        stretch = np.where(coefficients, length / 4, 1.0)
+        u = stretch * maximize(_Stretched(problem.likelihood, stretch), run.u / stretch, run.held, 100).u
+        run = maximize(problem.likelihood, u, run.held)
+    return run
+
+
+@dataclass(slots=True)
+class _Stretched:
+    objective: Objective
+    stretch: np.ndarray
+
+    def __call__(self, u: np.ndarray) -> Point:
+        value, gradient, hessian, noise = self.objective(u * self.stretch)
+        return Point(value, gradient * self.stretch, hessian * self.stretch * self.stretch[:, None], noise)
+
+    def lanes(self, index: Index) -> "_Stretched":
+        return self
+
+
+def _candidate(problem: Any, u: np.ndarray) -> Run:
+    """A run into a spike that every sample has is no candidate, however high it got."""
+    run, family, model = ascend(problem, u), problem.family, problem.model
+    if not family.spike or (run.regular and not collapsed(problem, run)) or not problem.sample.count_of(EXACT):
+        return run
+    names = family.express(family.spike, terms.plain_symbols(family)).symbols
+    if not names <= {model.row.free[i] for i in model.scalars}:
+        return run
+    test = elementwise([family.express(family.spike, model.row.params)], [*model.row.variables, *model.row.constants])
+    (inside,) = test(*(run.u[span.start] for span in model.spans), *model.row_constants)
+    return run._replace(value=-np.inf, regular=False) if inside else run
+
+
+def _first_start(problem: RegressionProblem) -> np.ndarray:
+    """The fit with no covariates, where a family has several places to start from and that fit chose among them."""
+    if problem.starts.rivals:
+        plain = estimate(problem.family, (problem.pilot or problem).sample)
+        if plain.solution.finding == Finding.PEAK and abs(plain.solution.u).max() < 3:
+            u = problem.model.level(plain.estimates)
+            if np.isfinite(u).all() and (problem.pilot or problem).likelihood.value(u) > -np.inf:
+                return u
+    return problem.origin()
+
+
+def _other_starts(problem: RegressionProblem, best: Run, start: Mapping[str, Any] | None) -> Iterator[np.ndarray]:
+    model, chart = problem.model, problem.model.chart
+    if start:
+        values = chart.natural(problem.origin())[0]
+        u = chart.coordinates([start.get(link.name, value) for link, value in zip(model.links, values)])
+        yield np.nan_to_num(u, posinf=EDGE / 2, neginf=-EDGE / 2)
+    if best.regular and problem.sample.rows > _FEW_ROWS:
+        return
+    if problem.starts.rivals:
+        yield problem.origin()
+    for values in problem.starts.rivals:
+        yield np.nan_to_num(model.level(values), posinf=0.0, neginf=0.0)
+    if problem.family.scan in problem.designs and problem.sample.rows <= _FEW_ROWS:
+        yield from _through_few_rows(problem)
+
+
+def _through_few_rows(problem: RegressionProblem) -> Iterator[np.ndarray]:
+    """A heavy-tailed likelihood may peak on any plane that many rows lie near. Try those through a few rows each,
+    and keep the ones with the least median residual (Rousseeuw 1984)."""
+    model, likelihood = problem.model, problem.likelihood
+    predictor = next(each for each in model.predictors if each.name == problem.family.scan)
+    frame, x = predictor.frame, problem.sample.typical(whole=False)
+    if not 1 < len(frame.gram) <= min(20, len(x) // 2):
+        return
+    z = frame.pull(frame.matrix(likelihood.data.covariates, slice(0, len(x))).written_out()).T
+    target = (x - predictor.anchor * (z @ frame.constant)) / predictor.width
+    subsets = np.random.default_rng(0).integers(len(x), size=(_SUBSETS, z.shape[1]))  # fixed, so a fit repeats
+    planes = (np.linalg.pinv(z[subsets]) @ target[subsets, None])[..., 0]
+    spreads = np.partition(abs(planes @ z.T - target), (len(x) + z.shape[1]) // 2)[:, (len(x) + z.shape[1]) // 2]
+    distinct = np.unique(spreads.round(12), return_index=True)[1]
+    unit = problem.family.widths.get(predictor.name)  # the parameter that the width is
+    for i in distinct[:_PEAKS]:
+        u = problem.origin()
+        if unit in model.row.free and spreads[i] > 0:
+            u = model.spread(np.log(spreads[i]) * (np.array(model.row.free) == unit))
+        u[predictor.span] = planes[i]
+        yield u

@@ -1,0 +1,1 @@
+"""Intervals, predictions, sandwich errors, residuals and the bootstrap of a regression."""

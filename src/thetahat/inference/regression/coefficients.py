@@ -1,0 +1,69 @@
+"""Intervals for coefficients: which method, at what cost, and what exp(coefficient) is a ratio of."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from thetahat.data.sample import EXACT
+from thetahat.errors import InputError
+from thetahat.estimation.regression.outcome import RegressionOutcome
+from thetahat.estimation.verdict import Finding
+from thetahat.inference.bootstrap import replicates_for
+from thetahat.inference.intervals import Bounds, Confidence, bounds
+from thetahat.inference.quantity import parameters
+from thetahat.likelihood.regression.model import Predictor, RegressionModel
+from thetahat.progress import track
+from thetahat.symbolic.algebra import symbol
+from thetahat.symbolic.calculus import differentiator
+from thetahat.symbolic.functions import log
+
+CELLS = 2_000_000  # of the matrices that a batch of profile ends needs
+_PATIENCE = 1.0  # seconds
+
+
+def chosen(outcome: RegressionOutcome, confidence: Confidence, count: int = 0) -> Confidence:
+    """What "auto" means here. With a `count` of intervals, it means Wald's if their profiles would be slow."""
+    if outcome.meat is not None and confidence.method == "profile":
+        raise InputError(
+            "A profile interval trusts the model's own variance, which sandwich errors do not; use method='wald' or"
+            " 'bootstrap'."
+        )
+    if confidence.method == "bootstrap" and outcome.solution.finding <= Finding.EDGE:  # the same for every batch
+        return replace(confidence, rng=next(replicates_for(outcome, [0], confidence.rng)))
+    wald = outcome.meat is not None or (outcome.solution.finding <= Finding.EDGE and is_slow(outcome, count))
+    return replace(confidence, method="wald") if wald and confidence.method == "auto" else confidence
+
+
+def is_slow(outcome: RegressionOutcome, count: int) -> bool:
+    """Whether so many profile intervals would take over a second. It is reckoned, not timed, so that output repeats."""
+    model, likelihood, k = outcome.model, outcome.likelihood, len(outcome.names)
+    dense = sum(len(each.frame.design.dense) + 3 * len(each.frame.scales[:1]) for each in model.predictors)
+    kinds = {block.kind for chunk in likelihood.chunks for block, _ in chunk.blocks}
+    formulas = 2e-8 * len(model.spans) ** 2 * (1 if kinds <= {EXACT} else 2)
+    row = (formulas + 1e-9 * dense + 4e-11 * dense**2) * (1 + 2 * outcome.penalized)
+    one_pass = 1e-4 * len(model.spans) + likelihood.rows * row + 5e-8 * k * k
+    return (8 if outcome.solution.finding == Finding.PEAK else 40) * count * one_pass > _PATIENCE
+
+
+def coefficient_bounds(outcome: RegressionOutcome, confidence: Confidence) -> dict[str, Bounds]:
+    names = outcome.names
+    k = len(names)
+    step = k if confidence.method == "wald" else max(1, CELLS // (2 * k * k))
+    batches = [range(start, min(start + step, k)) for start in range(0, k, step)]
+    parts = [bounds(outcome, parameters(outcome, which), confidence) for which in track(batches, "Intervals")]
+    found = Bounds(*map(np.concatenate, zip(*parts)))
+    return {name: Bounds(*(field[j : j + 1] for field in found)) for j, name in enumerate(names)}
+
+
+def ratio_name(model: RegressionModel, predictor: Predictor) -> str | None:
+    """What exp(coefficient) multiplies, or None if nothing."""
+    family, row = model.family, model.row
+    if predictor.link == "logit":
+        return "odds ratio"
+    if family.quantile and family.values.low == 0:  # it stretches every quantile alike
+        quantile = family.express(family.quantile, {**row.params, "q": symbol("q", positive=True)})
+        if differentiator(row.variables[predictor.position])(log(quantile)).constant == 1:
+            return "time ratio"
+    if predictor.link == "log":
+        return f"{'rate' if predictor.name == family.exposure else predictor.name} ratio"
+    return None

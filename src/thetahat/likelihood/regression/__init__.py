@@ -1,0 +1,1 @@
+"""The likelihood of a family whose parameters follow linear predictors."""
