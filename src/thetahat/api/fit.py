@@ -1,7 +1,7 @@
 """Fitting a family to one sample."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -11,11 +11,14 @@ from thetahat.data.given import gather
 from thetahat.data.observe import Source, observe
 from thetahat.data.ownership import owned
 from thetahat.data.sample import Sample
+from thetahat.data.stored.checking import Checker, is_chunked
+from thetahat.data.stored.survey import survey
 from thetahat.errors import InputError
 from thetahat.estimation.estimate import estimate
 from thetahat.estimation.outcome import SampleOutcome
+from thetahat.estimation.stored import Summer
 from thetahat.families.family import Family
-from thetahat.likelihood.links import off_edge
+from thetahat.likelihood.links import off_edges
 from thetahat.results.sample_fit import SampleFit
 
 
@@ -77,8 +80,12 @@ def fit(
     family = as_family(family)
     roles, table = roles_of(family, x, data, fixed, observed)
     with np.errstate(all="ignore"):
-        sample, source = observe(family, gather(roles, table), success, missing)
-        return fit_sample(family, sample, source, checked_start(family, start))
+        start = checked_start(family, start)
+        if table is not None and is_chunked(roles, table):
+            sample, source = survey(Checker(family, success, missing), roles, table, Summer(family))
+        else:
+            sample, source = observe(family, gather(roles, table), success, missing)
+        return fit_sample(family, sample, source, start)
 
 
 def fit_sample(family: Family, sample: Sample, source: Source, start: Mapping[str, Any] | None = None) -> SampleFit:
@@ -86,14 +93,16 @@ def fit_sample(family: Family, sample: Sample, source: Source, start: Mapping[st
     sample, checksums = owned(sample)
     outcome = estimate(family, sample, start)
     if sample.known:
-        _refuse_impossible(outcome)
+        refuse_impossible(outcome)
     return SampleFit.of(outcome, source, checksums)
 
 
-def _refuse_impossible(outcome: SampleOutcome) -> None:
+def refuse_impossible(outcome: SampleOutcome, whose: Callable[[int], str] = lambda lane: "These data") -> None:
     """A value fixed on an edge is evaluated a hair inside it. If the hair matters, the data cannot arise there."""
     family, sample = outcome.family, outcome.sample
-    further = {name: off_edge(family.domains.get(name), value, hair=8) for name, value in sample.known.items()}
-    on_edge = [name for name, value in further.items() if np.any(value != sample.known[name])]
-    if on_edge and estimate(family, replace(sample, known=further)).solution.value > outcome.solution.value + 0.01:
-        raise InputError(f"These data are impossible with {on_edge[0]} fixed on the edge of its range.")
+    further = sample.knowing(partial(off_edges, family.domains, hair=8))
+    on_edge = [name for name, value in further.known.items() if np.any(value != sample.known[name])]
+    if on_edge:
+        gains = estimate(family, further).solution.value > outcome.solution.value + 0.01
+        for lane in np.flatnonzero(gains).tolist():
+            raise InputError(f"{whose(lane)} are impossible with {on_edge[0]} fixed on the edge of its range.")

@@ -10,6 +10,8 @@ _COPIED_ROWS = 100_000
 
 def owned(sample: Sample) -> tuple[Sample, list[int] | None]:
     """A copy of the sample or, where copying would cost as much as fitting, the sample and its checksums."""
+    if type(sample) is not Sample:  # a stored sample shares nothing with the caller
+        return sample, None
     if sample.rows > _COPIED_ROWS:
         return sample, _checksums(sample)
     if sample.kind is None and sample.weights is None and not sample.known and not sample.truncated:

@@ -17,6 +17,8 @@ BLANK = 4  # nothing is known that was not certain anyway
 
 _BY_ROW = ("x", "kind", "upper", "weights", "below", "above")
 
+Known = dict[str, Any]
+
 
 @dataclass(slots=True)
 class Sample:
@@ -31,7 +33,7 @@ class Sample:
     weights: np.ndarray | None = None
     below: np.ndarray | None = None  # the window is (below, above], and infinite where it does not cut the support
     above: np.ndarray | None = None
-    known: dict[str, Any] = field(default_factory=dict)  # trials, exposure, fixed parameters: floats, or by row
+    known: Known = field(default_factory=dict)  # trials, exposure, fixed parameters: floats, or by row
 
     @property
     def rows(self) -> int:
@@ -54,11 +56,40 @@ class Sample:
     def count_of(self, kind: int) -> Lanes:
         return self.nobs * (kind == EXACT) if self.kind is None else self.count(self.kind == kind)
 
+    def total(self, name: str) -> Lanes:
+        """Of "x", or of the "trials" or the "exposure", which are 1 a row unless they are given."""
+        values = self.x if name == "x" else self.known.get(name, 1.0)
+        return self.count(values) if np.ndim(values) else self.nobs * values
+
+    @property
+    def weighted_rows(self) -> int | None:
+        return None if self.weights is None else self.rows
+
+    @property
+    def whole_weights(self) -> Lanes:
+        return self.weights is None or (self.weights % 1 == 0).all(-1)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """In the order that `map` takes them."""
+        own = {name: array for name in _BY_ROW if (array := getattr(self, name)) is not None}
+        return own | {f"known {name}": value for name, value in self.known.items() if np.ndim(value)}
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self.arrays().values())
+
+    def knowing(self, change: Callable[[Known], Known]) -> "Sample":
+        """The same rows, with a change to what is known."""
+        return replace(self, known=change(self.known))
+
     def map(self, change: Callable[[np.ndarray], np.ndarray]) -> "Sample":
         """The sample with the same change, such as a choice of rows, made to each of its arrays."""
         arrays = {name: change(array) for name in _BY_ROW if (array := getattr(self, name)) is not None}
         known = {name: change(value) if np.ndim(value) else value for name, value in self.known.items()}
         return replace(self, **arrays, known=known)
+
+    def take(self, index: np.ndarray) -> "Sample":
+        return self.map(lambda values: values.take(index))
 
     def ends(self) -> tuple[np.ndarray, np.ndarray]:
         """Each row as lower < X <= upper; the ends are equal where it is exact."""

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from thetahat.data.sample import EXACT, RIGHT, Sample
+from thetahat.data.sample import EXACT, RIGHT
 from thetahat.estimation.outcome import SampleOutcome
 from thetahat.numerics.lanes import Lanes
 
@@ -23,7 +23,7 @@ def exact_ends(outcome: SampleOutcome, name: str, low: float, high: float) -> tu
     if outcome.family.exact is None or sample.known.keys() & outcome.family.params.keys() & set(outcome.model.columns):
         return np.nan, np.nan, ""
     method, titles = _METHODS[outcome.family.exact]
-    suits = True if sample.weights is None else (sample.weights % 1 == 0).all(-1)
+    suits = sample.whole_weights
     if method is not _chi_square:
         suits = suits & (sample.count_of(EXACT) == sample.nobs) & (not sample.truncated)
     estimates = dict(zip(outcome.names, outcome.estimates))
@@ -32,14 +32,10 @@ def exact_ends(outcome: SampleOutcome, name: str, low: float, high: float) -> tu
     return np.where(suits, ends[0], np.nan), np.where(suits, ends[1], np.nan), title
 
 
-def _total(sample: Sample, values: Any) -> Lanes:
-    return sample.count(np.broadcast_to(values, sample.x.shape))
-
-
 def _clopper_pearson(outcome: SampleOutcome, _: Any, __: str, low: float, high: float) -> Ends:
     sample = outcome.sample
-    successes = _total(sample, sample.x)
-    failures = _total(sample, sample.known.get("trials", 1.0)) - successes
+    successes = sample.total("x")
+    failures = sample.total("trials") - successes
     return (
         np.where(successes > 0, special.betaincinv(successes, failures + 1, low), 0.0),
         np.where(failures > 0, special.betainccinv(successes + 1, failures, high), 1.0),
@@ -48,7 +44,7 @@ def _clopper_pearson(outcome: SampleOutcome, _: Any, __: str, low: float, high: 
 
 def _garwood(outcome: SampleOutcome, _: Any, __: str, low: float, high: float) -> Ends:
     sample = outcome.sample
-    events, exposure = _total(sample, sample.x), _total(sample, sample.known.get("exposure", 1.0))
+    events, exposure = sample.total("x"), sample.total("exposure")
     return np.where(events > 0, special.gammaincinv(events, low), 0.0) / exposure, special.gammainccinv(
         events + 1, high
     ) / exposure
@@ -61,7 +57,7 @@ def _chi_square(outcome: SampleOutcome, estimates: dict[str, Lanes], name: str, 
     suits = (failures > 0) & (sample.above is None)
     if sample.kind is not None:
         last = sample.x.max(-1, where=sample.kind == EXACT, initial=-np.inf, keepdims=True)
-        suits = suits & (failures + sample.count((sample.kind == RIGHT) & (sample.x == last)) == sample.nobs)
+        suits = suits & ((sample.kind == EXACT) | ((sample.kind == RIGHT) & (sample.x == last))).all(-1)
     per_failure = np.where(suits, estimates[name] / failures, np.nan)
     return special.gammaincinv(failures, low) * per_failure, special.gammainccinv(failures, high) * per_failure
 

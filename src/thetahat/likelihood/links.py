@@ -5,7 +5,7 @@ is a logarithm, which makes the ridges that lead to infinity straight.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
@@ -108,6 +108,10 @@ class Link:
                 return np.log((high - value) / anchor)
         return value - anchor if self.linear else np.arcsinh((value - anchor) / width)
 
+    def placed(self, value: Lanes, constants: Constants) -> Lanes:
+        """As `coordinate`, with an end of the range at its edge."""
+        return np.clip(self.coordinate(value, constants), -EDGE, EDGE)
+
     def side(self, direction: Lanes) -> Lanes:
         """The sign of the coordinate that moves the parameter in this direction; it is its own inverse."""
         return -direction if self.finite == (False, True) else direction
@@ -116,6 +120,10 @@ class Link:
 @lru_cache(maxsize=256)
 def _compiled(link: Link) -> Callable[..., Jet]:
     return elementwise(jet(link.expression(), [link.variable]), [link.variable, *link.constants])
+
+
+def off_edges(domains: Mapping[str, Domain], known: Mapping[str, Real], hair: float = 1.0) -> dict[str, Real]:
+    return {name: off_edge(domains.get(name), value, hair) for name, value in known.items()}
 
 
 def off_edge(domain: Domain | None, value: Real, hair: float = 1.0) -> Real:

@@ -1,0 +1,51 @@
+"""`thetahat fit --by`."""
+
+from typing import Any, NoReturn
+
+import click
+
+import thetahat as th
+from thetahat.cli import NO_ESTIMATE
+from thetahat.cli import options as shared
+from thetahat.cli.output import Output
+from thetahat.errors import InputError
+
+_ONE_FIT_ONLY = ("check", "explain", "report", "plot", "bootstrap")
+
+
+def show_groups(family: Any, keywords: dict[str, Any], options: dict[str, Any]) -> NoReturn:
+    """The exit status is 0 if any group has an estimate: in a large fleet, some never will."""
+    for name in _ONE_FIT_ONLY:
+        if options.get(name):
+            raise InputError(f"--{name} is for a single fit, and cannot go with --by.")
+    fits = th.fit_groups(family, by=_labels(options["by"], keywords["data"]), **keywords)
+    confidence = {name: options[name] for name in ("level", "method", "side")}
+    output = Output(options["form"], fits, confidence)
+    for q in shared.numbers("--quantile", options["quantile"]):
+        quantile = fits.quantile(q, **confidence)
+        if output.form == "csv":
+            columns = list(quantile.to_columns().items())[len(fits._keys.columns) :]
+            output.columns |= dict(columns, reason=output.columns.pop("reason"))
+        elif output.form == "json":
+            _add_to_each(output.record["groups"], quantile.to_dict())
+        else:
+            output.texts.append(repr(quantile))
+    output.show()
+    without = len(fits) - int(fits.has_estimate.sum())
+    if without and output.form != "text":
+        click.echo(f"Groups without an estimate: {without:,} of {len(fits):,}; see their status and reason.", err=True)
+    click.get_current_context().exit(NO_ESTIMATE if without == len(fits) else 0)
+
+
+def _labels(items: tuple[str, ...], table: Any) -> list[Any]:
+    if table is None:
+        return [shared.column_or_values(item, None, "group") for item in items]
+    return [name for item in items for name in ([item] if item in table.names else item.split(","))]
+
+
+def _add_to_each(groups: list[dict[str, Any]], quantile: dict[str, Any]) -> None:
+    """As a single fit has it."""
+    shared_keys = {key: quantile[key] for key in ("name", "at", "ci_method", "level", "side")}
+    for i, group in enumerate(groups):
+        own = {key: quantile[key][i] for key in ("value", "se", "ci", "ci_method") if isinstance(quantile[key], list)}
+        group.setdefault("quantiles", []).append(shared_keys | own)

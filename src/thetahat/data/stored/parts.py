@@ -1,0 +1,115 @@
+"""The places where the rows of a large sample are kept. All that is asked of them is to do some work on each part."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from thetahat.data.given import Given, gather
+from thetahat.data.sample import Sample
+from thetahat.data.sources import open_table
+from thetahat.data.stored.spool import Spool
+from thetahat.data.table import Rows, counted_from
+from thetahat.errors import InputError
+from thetahat.progress import track
+
+Result = TypeVar("Result")
+
+
+class Parts(Protocol):
+    @property
+    def portable(self) -> bool:
+        """Whether another process can reach the rows."""
+
+    def map(self, work: Callable[[Sample], Result]) -> Iterable[Result]:
+        """One pass: the result for each part, always in the same order."""
+
+
+def fingerprint(sample: Sample | None) -> int:
+    """Adds up over parts, modulo 2^64, whatever the order of the rows."""
+    if sample is None:
+        return 0
+    return sample.rows + int(np.ascontiguousarray(sample.x).view(np.uint64).sum())
+
+
+def require_same(found: int, expected: int) -> None:
+    if (found - expected) % 2**64:
+        raise InputError("The data have changed since they were first read for this fit. Fit them again.")
+
+
+@dataclass
+class LocalParts:
+    """Parts that this process reads, from a spool."""
+
+    read: Callable[[], Iterable[Sample]]
+    portable = False
+
+    def map(self, work: Callable[[Sample], Result]) -> Iterator[Result]:
+        return map(work, track(self.read(), "Summing"))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return LocalParts, (_left_behind,)
+
+
+def _left_behind() -> Iterable[Sample]:
+    raise InputError("This needs the rows of a large file, which stayed in the process that fitted them.")
+
+
+class LateSpool:
+    """Rows that were summed and let go. If they are wanted after all, the file is read again, and spooled."""
+
+    def __init__(self, reread: Callable[[], Iterable[Sample]], expected: int) -> None:
+        self._reread, self._expected = reread, expected
+        self._spool: Spool | None = None
+
+    def __call__(self) -> Spool:
+        if self._spool is None:
+            spool, found = Spool(), 0
+            with spool.closed_on_error():
+                for sample in self._reread():
+                    spool.append(sample)
+                    found += fingerprint(sample)
+                require_same(found, self._expected)
+            self._spool = spool
+        return self._spool
+
+
+@dataclass
+class Partitions:
+    """The used columns of a Dask frame. Work runs on whichever scheduler is active, and only its results come back."""
+
+    delayed: list[Any]
+    roles: Mapping[str, Any]
+
+    def map(self, work: Callable[[Given], Result]) -> tuple[Result, ...]:
+        import dask
+
+        task = dask.delayed(partial(_on_partition, work, self.roles), name="thetahat-" + dask.base.tokenize(object()))
+        return dask.compute(*(task(partition, number) for number, partition in enumerate(self.delayed)))
+
+
+def _on_partition(work: Callable[[Given], Result], roles: Mapping[str, Any], frame: Any, number: int) -> Result:
+    with np.errstate(all="ignore"):
+        given = gather(roles, open_table(frame))
+        given.rows = Rows(given.rows.columns, counted_from(1, f"partition {number}"))
+        return work(given)
+
+
+@dataclass
+class DaskParts:
+    partitions: Partitions
+    prepare: Callable[[Given], Sample | None]
+    expected: int
+    portable = True
+
+    def map(self, work: Callable[[Sample], Result]) -> list[Result]:
+        results = self.partitions.map(partial(_prepared, self.prepare, work))
+        require_same(sum(found for found, _ in results), self.expected)
+        return [result for _, each in results for result in each]
+
+
+def _prepared(prepare: Callable[..., Any], work: Callable[[Sample], Result], given: Given) -> tuple[int, list[Result]]:
+    sample = prepare(given)
+    return fingerprint(sample), [] if sample is None else [work(sample)]

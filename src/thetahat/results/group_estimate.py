@@ -1,0 +1,75 @@
+"""A quantity with its error and interval, for each of many groups."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from thetahat.data.keys import Keys
+from thetahat.results.estimate import Interval
+from thetahat.results.frames import frame
+from thetahat.results.plain import FORMAT_VERSION, plain
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GroupEstimate:
+    """Arrays with the groups on their first axis. A group without an estimate has NaN, but may still have bounds."""
+
+    name: str
+    at: Any  # the argument, such as the q of a quantile, or None
+    value: np.ndarray
+    se: np.ndarray
+    ci: Interval
+    _keys: Keys
+
+    @property
+    def groups(self) -> np.ndarray:
+        return frozen(self._keys.labels)
+
+    def entries(self) -> dict[str, tuple[np.ndarray, np.ndarray, Interval]]:
+        """The values, errors and intervals at each argument, under names such as "quantile(0.1)"."""
+        names = [self.name] if self.at is None else [f"{self.name}({at:.15g})" for at in np.ravel(self.at)]
+        parts = np.broadcast_arrays(self.value, self.se, *self.ci, self.ci.description)
+        each = zip(names, *(part.reshape(len(self._keys), -1).T for part in parts))
+        return {
+            name: (value, se, Interval(low, high, method, self.ci.level, self.ci.side))
+            for name, value, se, low, high, method in each
+        }
+
+    def to_columns(self) -> dict[str, Any]:
+        """A row for each group."""
+        columns: dict[str, Any] = {}
+        for name, entry in self.entries().items():
+            columns |= estimate_columns(name, *entry)
+        return with_keys(self._keys, columns)
+
+    def to_frame(self) -> Any:
+        return frame(self.to_columns())
+
+    def to_dict(self) -> dict[str, Any]:
+        record = {"format_version": FORMAT_VERSION, "name": self.name, "at": self.at, "groups": self.groups}
+        record |= {"value": self.value, "se": self.se, "ci": np.stack(self.ci, -1), "ci_method": self.ci.method}
+        return plain(record | {"level": self.ci.level, "side": self.ci.side})
+
+    def __repr__(self) -> str:
+        from thetahat.render.groups import estimate_summary
+        from thetahat.render.text import summary_text
+
+        return summary_text(estimate_summary(self))
+
+
+def estimate_columns(name: str, value: np.ndarray, se: np.ndarray, interval: Interval) -> dict[str, np.ndarray]:
+    method = np.where(np.isnan(interval.low), "", interval.method)
+    return {name: value, f"{name}_se": se, f"{name}_low": interval.low, f"{name}_high": interval.high} | {
+        f"{name}_method": method
+    }
+
+
+def with_keys(keys: Keys, columns: dict[str, Any]) -> dict[str, Any]:
+    """The labels first, under their own names unless the table already has such a column."""
+    return {f"group_{c.name}" if c.name in columns else c.name: c.values for c in keys.columns} | columns
+
+
+def frozen(array: np.ndarray) -> np.ndarray:
+    array.flags.writeable = False
+    return array

@@ -1,0 +1,273 @@
+"""The fits of one family to each of many groups."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from thetahat.data.keys import Keys
+from thetahat.data.observe import Source
+from thetahat.errors import InputError, NoEstimateError
+from thetahat.estimation.groups import GroupOutcomes, Solved, verdict_of_lane
+from thetahat.estimation.outcome import SampleOutcome
+from thetahat.estimation.verdict import STATUSES, Finding
+from thetahat.families.family import Family
+from thetahat.inference import answers
+from thetahat.inference.answers import Answer
+from thetahat.inference.intervals import Bounds, Confidence, Method, Side, parameter_bounds
+from thetahat.progress import track
+from thetahat.results import reasons
+from thetahat.results.estimate import Interval
+from thetahat.results.fit import numeric, quietly
+from thetahat.results.frames import frame
+from thetahat.results.group_estimate import GroupEstimate, estimate_columns, frozen, with_keys
+from thetahat.results.plain import FORMAT_VERSION
+from thetahat.results.sample_fit import SampleFit
+
+Ask = Callable[[SampleOutcome, Confidence], Answer]  # some quantities, each in every lane of the outcome
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GroupFits:
+    """A verdict and an estimate for each group, as arrays sorted by group. `fits[label]` is one group's `Fit`.
+
+    A group without an estimate has NaN for it, and its `reason` says why.
+    """
+
+    family: Family
+    nobs: np.ndarray
+    loglik: np.ndarray  # under `no_maximum`, the supremum
+    _keys: Keys
+    _findings: np.ndarray
+    _names: list[str]  # of the estimated parameters
+    _estimates: np.ndarray  # (parameters, groups)
+    _errors: np.ndarray
+    _fixed: dict[str, float]
+    _source: Source
+    _outcomes: GroupOutcomes
+
+    @classmethod
+    def of(cls, outcomes: GroupOutcomes, solved: Iterable[Solved], keys: Keys, source: Source) -> "GroupFits":
+        """`solved` goes through the outcomes once."""
+        family, parts = outcomes.family, []
+        for groups, outcome in solved:
+            solution, names = outcome.solution, outcome.names
+            fixed = {name: float(outcome.sample.known[name]) for name in outcome.model.scalars if name in family.params}
+            rows = (groups, solution.finding, outcome.sample.nobs, solution.value, *outcome.estimates, *outcome.errors)
+            parts.append(np.vstack(rows, dtype=float))
+        table = np.hstack(parts)
+        _, findings, nobs, loglik, *numbers = table[:, table[0].argsort()]
+        nobs = nobs if (nobs % 1).any() else nobs.astype(np.int64)
+        loglik = np.where(findings == Finding.FAILED, np.nan, np.where(abs(loglik) > 1e-25, loglik, 0.0))
+        estimates, errors = frozen(np.where(findings <= Finding.EDGE, np.reshape(numbers, (2, -1, len(keys))), np.nan))
+        findings = findings.astype(np.int8)
+        return cls(
+            family, frozen(nobs), frozen(loglik), keys, findings, names, estimates, errors, fixed, source, outcomes
+        )
+
+    @property
+    def groups(self) -> np.ndarray:
+        """The labels; tuples if there are several columns."""
+        return frozen(self._keys.labels)
+
+    @cached_property
+    def status(self) -> np.ndarray:
+        return frozen(np.array(STATUSES, object)[self._findings])
+
+    @property
+    def has_estimate(self) -> np.ndarray:
+        return self._findings <= Finding.EDGE
+
+    @cached_property
+    @quietly
+    def reason(self) -> np.ndarray:
+        """Why each status is what it is, and what to do."""
+        found = np.empty(len(self), object)
+        for groups, outcome in self._outcomes:
+            usual = self._findings[groups] == Finding.PEAK
+            if usual.any():
+                found[groups[usual]] = reasons.reason(verdict_of_lane(outcome, int(usual.argmax())))
+            for lane in np.flatnonzero(~usual).tolist():
+                found[groups[lane]] = reasons.reason(verdict_of_lane(outcome, lane))
+        return frozen(found)
+
+    @property
+    def params(self) -> dict[str, np.ndarray]:
+        """The estimates, and the parameters that were fixed at a single value."""
+        values = dict(zip(self._names, self._estimates))
+        values |= {name: np.broadcast_to(value, len(self)) for name, value in self._fixed.items()}
+        return {name: values[name] for name in self.family.params if name in values}
+
+    @property
+    def se(self) -> dict[str, np.ndarray]:
+        """Standard errors; NaN on an edge too."""
+        return dict(zip(self._names, self._errors))
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._keys.positions)
+
+    def __contains__(self, label: Any) -> bool:
+        return label in self._keys.positions
+
+    @quietly
+    def __getitem__(self, label: Any) -> SampleFit:
+        if label not in self:
+            raise KeyError(f"There is no group {label!r}; the first is {self._keys.shown(0)}.")
+        position = self._keys.positions[label]
+        name = f"{self._source.name} in group {self._keys.shown(position)}"
+        return SampleFit.of(self._outcomes.alone(position), Source(name, success=self._source.success))
+
+    def ci(self, level: float = 0.95, method: Method = "auto", side: Side = "both") -> dict[str, Interval]:
+        """For each estimated parameter, arrays `low, high`. Under `no_maximum`, the one-sided bounds that exist."""
+        return self._intervals(Confidence(level, method, side))
+
+    def _intervals(self, confidence: Confidence, only: Sequence[int] | None = None) -> dict[str, Interval]:
+        def ask(outcome: SampleOutcome, confidence: Confidence) -> Answer:
+            found = Bounds(*map(np.concatenate, zip(*parameter_bounds(outcome, confidence).values())))
+            return Answer(found.low, found.low, found)
+
+        if not self._names:
+            return {}
+        found = self._gather(ask, len(self._names), confidence, only).bounds
+        return {
+            name: Interval.of(Bounds(*(field[:, j] for field in found)), confidence, (len(self),))
+            for j, name in enumerate(self._names)
+        }
+
+    def quantile(self, q: Any, level: float = 0.95, method: Method = "auto", side: Side = "both") -> GroupEstimate:
+        """Each group's value that a share `q` lies at or below. An array `q` adds its axes after the groups'."""
+        return self._at("quantile", numeric("q", q), Confidence(level, method, side))
+
+    def return_level(
+        self, period: Any, level: float = 0.95, method: Method = "auto", side: Side = "both"
+    ) -> GroupEstimate:
+        """Each group's value that is exceeded once in `period` observations on average."""
+        return self._at("return_level", numeric("period", period), Confidence(level, method, side))
+
+    def sf(self, x: Any, level: float = 0.95, method: Method = "auto", side: Side = "both") -> GroupEstimate:
+        """Each group's P(X > x)."""
+        return self._at("sf", numeric("x", x), Confidence(level, method, side))
+
+    def cdf(self, x: Any, level: float = 0.95, method: Method = "auto", side: Side = "both") -> GroupEstimate:
+        """Each group's P(X <= x)."""
+        return self._at("cdf", numeric("x", x), Confidence(level, method, side))
+
+    def mean(self, level: float = 0.95, method: Method = "auto", side: Side = "both") -> GroupEstimate:
+        """Each group's mean; NaN where the fitted tail is too heavy to have one."""
+
+        def ask(outcome: SampleOutcome, confidence: Confidence) -> Answer:
+            found = answers.mean(answers.fitted(outcome), confidence)
+            absent = np.isnan(found.value) & (outcome.solution.finding <= Finding.EDGE)
+            error, low, high = np.where(absent, np.nan, [found.error, *found.bounds[:2]])
+            return Answer(found.value, error, Bounds(low, high, np.where(absent, "", found.bounds.method)))
+
+        return self._estimate("mean", None, ask, Confidence(level, method, side))
+
+    def derived(self, formula: str, level: float = 0.95, method: Method = "auto", side: Side = "both") -> GroupEstimate:
+        """Any formula in the parameters, such as "shape * scale", for each group."""
+        return self._estimate(
+            formula,
+            None,
+            lambda outcome, confidence: answers.formula(outcome, formula, self._fixed, confidence),
+            Confidence(level, method, side),
+        )
+
+    def _at(self, name: str, at: np.ndarray, confidence: Confidence) -> GroupEstimate:
+        checked = answers.checked_argument(name, at)
+
+        def ask(outcome: SampleOutcome, confidence: Confidence) -> Answer:
+            lanes = checked.repeat(np.size(outcome.solution.value))
+            return answers.AT_ARGUMENT[name](answers.fitted(outcome, at.size), lanes, confidence)
+
+        return self._estimate(name, frozen(at.copy())[()], ask, confidence)
+
+    def _estimate(self, name: str, at: Any, ask: Ask, confidence: Confidence) -> GroupEstimate:
+        shape = (len(self), *np.shape(at))
+        found = self._gather(ask, np.size(at), confidence)
+        value, se = (frozen(np.where(self.has_estimate[:, None], part, np.nan).reshape(shape)) for part in found[:2])
+        interval = Interval.of(Bounds(*map(np.ravel, found.bounds)), confidence, shape)
+        return GroupEstimate(name, at, value, se, interval, self._keys)
+
+    @quietly
+    def _gather(self, ask: Ask, count: int, confidence: Confidence, only: Sequence[int] | None = None) -> Answer:
+        """The answers of all groups, or `only` of some, as (groups, count)."""
+        if confidence.method == "bootstrap":
+            raise InputError("The bootstrap takes one group at a time: fits[label].ci(method='bootstrap').")
+        # Groups with no exact interval get the profile's, and say so.
+        lenient = replace(confidence, method="auto") if confidence.method == "exact" else confidence
+        fields = [*np.full((4, len(self), count), np.nan), np.full((len(self), count), "", object)]
+        solved = self._outcomes if only is None else ((np.array([g]), self._outcomes.alone(g)) for g in only)
+        for groups, outcome in track(solved, "Intervals"):
+            try:
+                value, error, bounds = ask(outcome, lenient)
+            except NoEstimateError:  # of a group that was fitted alone
+                continue
+            for field, part in zip(fields, (value, error, *bounds)):
+                field[groups] = part.reshape(count, len(groups)).T
+        for field in fields:
+            field[self._findings > Finding.UNBOUNDED] = "" if field.dtype == object else np.nan
+        if confidence.method == "exact" and only is None and set(fields[-1].flat) - {""} == {"profile"}:
+            raise InputError(
+                "No exact interval is known for this model and these data; use method='profile' or 'auto'."
+            )
+        return Answer(fields[0], fields[1], Bounds(*fields[2:]))
+
+    def to_columns(self, level: float = 0.95, method: Method = "auto", side: Side = "both") -> dict[str, Any]:
+        """A row for each group. The reason is left blank where the maximum is a regular one."""
+        columns = {"status": self.status.astype(str), "nobs": self.nobs, "loglik": self.loglik}
+        for name, interval in self.ci(level, method, side).items():
+            columns |= estimate_columns(name, self.params[name], self.se[name], interval)
+        usual = self._findings == Finding.PEAK
+        return with_keys(self._keys, columns | {"reason": np.where(usual, "", "" if usual.all() else self.reason)})
+
+    def to_frame(self, level: float = 0.95, method: Method = "auto", side: Side = "both") -> Any:
+        """A row for each group, as a pandas frame, or a Polars one if pandas is not installed."""
+        return frame(self.to_columns(level, method, side))
+
+    def to_dict(self, level: float = 0.95, method: Method = "auto", side: Side = "both") -> dict[str, Any]:
+        """Plain data. Each entry of "groups" has its keys as `Fit.to_dict` has them."""
+        intervals = self.ci(level, method, side)
+
+        def records(columns: dict[str, Any], wanted: np.ndarray) -> list[Any]:
+            lists = {name: column.tolist() for name, column in columns.items()}
+            return [{name: each[i] for name, each in lists.items()} if has else None for i, has in enumerate(wanted)]
+
+        estimated, bounded = self.has_estimate, self._findings <= Finding.UNBOUNDED
+        fields = {
+            "group": [list(label) if isinstance(label, tuple) else label for label in self],
+            "status": [status.value for status in self.status],
+            "reason": self.reason.tolist(),
+            "nobs": self.nobs.tolist(),
+            "params": records(self.params, estimated),
+            "se": records(self.se, estimated),
+            "ci": records({name: np.stack(ends, 1) for name, ends in intervals.items()}, bounded),
+            "ci_method": records({n: np.broadcast_to(i.method, len(self)) for n, i in intervals.items()}, bounded),
+            "loglik": [None if value != value else value for value in self.loglik.tolist()],
+        }
+        return {
+            "format_version": FORMAT_VERSION,
+            "family": self.family.name,
+            "by": [column.name for column in self._keys.columns],
+            "fixed": dict(self._fixed),
+            "level": level,
+            "side": side,
+            "success": self._source.success,
+            "dropped": self._source.dropped,
+            "notes": list(self._source.notes),
+            "groups": [dict(zip(fields, row)) for row in zip(*fields.values())],
+        }
+
+    def summary(self, level: float = 0.95, method: Method = "auto", side: Side = "both") -> str:
+        """What `print` shows, with a choice of intervals. Of many groups, it shows the first and the last."""
+        from thetahat.render.groups import groups_summary
+        from thetahat.render.text import summary_text
+
+        return summary_text(groups_summary(self, Confidence(level, method, side)))
+
+    def __repr__(self) -> str:
+        return self.summary()
