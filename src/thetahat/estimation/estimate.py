@@ -1,20 +1,25 @@
 """From a family and a sample, or a batch of samples, to a judged solution."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from thetahat.data.sample import Sample
-from thetahat.estimation.outcome import SampleOutcome, breakpoints
+from thetahat.data.sample import Known, Sample
+from thetahat.estimation.corners import breakpoints
+from thetahat.estimation.outcome import SampleOutcome
+from thetahat.estimation.plateaus import best_whole_number, centre_between_ends
 from thetahat.estimation.problem import Problem
+from thetahat.estimation.remarks import Remark
 from thetahat.estimation.search import OUT_OF_REACH, search
+from thetahat.estimation.unaided import against_end, params_at
 from thetahat.estimation.verdict import Finding, Solution, judge
 from thetahat.families.family import Family, Limit
 from thetahat.families.registry import lookup
+from thetahat.likelihood import ends, terms
 from thetahat.numerics.kinks import level_slope
-from thetahat.numerics.lanes import negate, revise, some, where
+from thetahat.numerics.lanes import Lanes, choose, negate, revise, some, where
 from thetahat.numerics.newton import Run
 
 
@@ -22,12 +27,14 @@ def estimate(
     family: Family, sample: Sample, start: Mapping[str, Any] | None = None, careful: bool = False
 ) -> SampleOutcome:
     """The caller silences NumPy's warnings: the search tries points where the arithmetic overflows."""
-    problem = Problem(family, sample, careful)
+    problem = Problem(family, sample, careful, start)
     run, tied = search(problem, start)
     limits = [_fit_limit(problem, run, limit) for limit in family.limits]
     solution = judge(problem, run, tied, [limit.solution if limit else None for limit in limits])
     for j in problem.model.sharp:
         solution = _centre_flat_top(problem, solution, j)
+    if problem.unaided:
+        solution = _finish_unaided(problem, solution)
 
     # Sufficient statistics can cancel. Where they did, or left any doubt, the rows themselves decide.
     if not careful and problem.model.sufficient:
@@ -38,7 +45,20 @@ def estimate(
             again = estimate(family, sample.map(lambda values: values[doubtful]), start, careful=True)
             if again.model is problem.model:
                 solution = revise(doubtful, solution, lambda _: again.solution)
-    return SampleOutcome(problem.likelihood, problem.likelihood.chart, solution, sample, limits)
+    return SampleOutcome(problem.likelihood, problem.likelihood.chart, solution, sample, limits, problem.remarks)
+
+
+def _finish_unaided(problem: Problem, solution: Solution) -> Solution:
+    for j, link in enumerate(problem.model.links):
+        if any(link.bounded):
+            solution = centre_between_ends(problem, solution, j)
+        if link.domain.whole:
+            solution = best_whole_number(problem, solution, j)
+    if solution.u.ndim == 1 and solution.finding > Finding.EDGE and against_end(problem, solution.u):
+        problem.remarks.add(Remark.AT_END)
+        if solution.finding in (Finding.RUNS, Finding.RIDGE) and not problem.model.bounds:  # a wall only looks so
+            solution = solution._replace(finding=Finding.FAILED)
+    return solution
 
 
 def _fit_limit(problem: Problem, run: Run, limit: Limit) -> SampleOutcome | None:
@@ -51,20 +71,28 @@ def _fit_limit(problem: Problem, run: Run, limit: Limit) -> SampleOutcome | None
     if not fixed <= limit.keeps.keys() - limit.runs.keys():
         return None
     constants = {name: np.float64(value) for name, value in limit.fixed.items()}
+    applies: Lanes = True
     if limit.truncated and sample.below is not None:
-        least, support = sample.below.min(), family.values
-        if not support.contains(least + support.whole) or "exposure" in sample.known:
+        least, support = sample.below.min(-1), family.values
+        applies = support.contains(least + support.whole)
+        if not some(applies) or "exposure" in sample.known:
             return None
-        constants |= {support.formulas[0]: least} if support.formulas[0] else {}
+        if support.formulas[0]:  # each lane has its own, which makes it a column
+            constants[support.formulas[0]] = least if not least.ndim else least[:, None].repeat(sample.rows, 1)
 
-    def recast(sample: Sample) -> Sample:
-        return replace(sample, known={limit.keeps.get(name, name): v for name, v in sample.known.items()} | constants)
-
+    recast = partial(_recast, limit, constants)
     if problem.pilot and run.regular:
-        rough = estimate(family, recast(problem.pilot.sample)).solution.value
+        rough = estimate(family, problem.pilot.sample.knowing(recast)).solution.value
         if rough < problem.pilot.likelihood.value(run.u) - OUT_OF_REACH * problem.pilot.thinning:
             return None
-    return estimate(family, recast(sample))
+    outcome = estimate(family, sample.knowing(recast))
+    ruled_out = outcome.solution._replace(finding=Finding.FAILED, value=-np.inf)
+    outcome.solution = choose(applies, outcome.solution, ruled_out)
+    return outcome
+
+
+def _recast(limit: Limit, constants: Known, known: Known) -> Known:
+    return {limit.keeps.get(name, name): value for name, value in known.items()} | constants
 
 
 def _centre_flat_top(problem: Problem, solution: Solution, j: int) -> Solution:
@@ -74,7 +102,11 @@ def _centre_flat_top(problem: Problem, solution: Solution, j: int) -> Solution:
     flat = level & solution.held[j] & (solution.finding == Finding.PEAK)
     if not some(flat):
         return solution
-    points, here = breakpoints(problem.sample), np.asarray(likelihood.chart.natural(solution.u)[0][j])[..., None]
+    here = np.asarray(likelihood.chart.natural(solution.u)[0][j])[..., None]
+    points = breakpoints(problem.sample, here)
+    if place := ends.corners(problem.family, tuple(problem.model.free))[problem.model.free[j]]:
+        params = params_at(problem, solution.u)
+        (points,) = place(points, *(params[name] for name in terms.plain_symbols(problem.family)))
     below, above = (
         points.max(-1, where=points < here, initial=-np.inf),
         points.min(-1, where=points >= here, initial=np.inf),

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from thetahat.data.sample import BLANK, Sample
+from thetahat.estimation.guess import guess
 from thetahat.estimation.statistics import functions_with_statistics
 from thetahat.likelihood import terms
-from thetahat.likelihood.model import Model
+from thetahat.likelihood.model import Model, model_for
 from thetahat.numerics.lanes import Lanes, some
 from thetahat.symbolic.algebra import Expr, symbol
 from thetahat.symbolic.codegen import Program
@@ -19,7 +20,19 @@ _ROWS = 2048  # a start needs no more
 
 
 class Starts:
-    def __init__(self, model: Model, sample: Sample) -> None:
+    def __init__(
+        self,
+        model: Model,
+        sample: Sample,
+        bounds: Mapping[tuple[str, int], Any] | None = None,
+        start: Mapping[str, Any] | None = None,
+    ) -> None:
+        """`bounds` and the user's `start` matter only to a family that declares no start of its own."""
+        if model.family.start is None:
+            self.model, self.values = model, sample.x
+            bounds = model_for(model.family, sample)[1] if bounds is None else bounds
+            self.first, self.rivals, self.widths = guess(model, sample, bounds, start or {})
+            return
         if sample.rows >= 2 * _ROWS and not model.sharp:  # but a median is the estimate itself
             stride = sample.rows // _ROWS | 1
             sample = sample.map(lambda values: np.ascontiguousarray(values[..., ::stride]))

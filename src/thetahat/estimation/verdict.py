@@ -14,6 +14,8 @@ import numpy as np
 from thetahat.data.sample import EXACT, Sample
 from thetahat.estimation.problem import Problem
 from thetahat.estimation.search import collapsed, tolerance
+from thetahat.estimation.unaided import in_spike
+from thetahat.likelihood.links import EDGE
 from thetahat.numerics.lanes import Index, Lanes, choose, every, full, inner, negate, revise, some, take, where
 from thetahat.numerics.newton import Run, maximize
 from thetahat.numerics.objective import Objective, Tethered
@@ -67,12 +69,17 @@ def judge(problem: Problem, run: Run, tied: Lanes, limits: Sequence[Solution | N
     if some(far) and not problem.family.discrete:
         spiking = far & (sample.count_of(EXACT) > 0) & (collapsed(problem, run) | _common_point(sample))
         run = run._replace(regular=run.regular & negate(spiking))
-    solution = examine(problem.likelihood, run, far & (negate(run.settled) | spiking))
+    gone = far & (negate(run.settled) | spiking)
+    for limit in filter(None, limits):
+        gone = gone | (limit.value > run.value + 1000 * tolerance(run))
+    solution = examine(problem.likelihood, run, gone)
     finding, value = where(tied & run.regular, Finding.TIE, solution.finding), solution.value
 
     if not every(finding == Finding.PEAK):
         # A corner of the density is inside the space.
         on_edge = np.delete(solution.held, problem.model.sharp, 0).any(0)
+        if problem.unaided:  # whose corner may be on an edge too
+            on_edge = on_edge | (solution.held & (abs(solution.u) == EDGE)).any(0)
         finding = where((finding == Finding.EDGE) & negate(on_edge), Finding.PEAK, finding)
         unbounded = spiking & negate(run.settled & negate(collapsed(problem, run)))
         finding, value = where(unbounded, Finding.UNBOUNDED, finding), where(unbounded, np.inf, value)
@@ -83,6 +90,12 @@ def judge(problem: Problem, run: Run, tied: Lanes, limits: Sequence[Solution | N
     for i, limit in enumerate(limits):
         if limit is not None:
             solution = _against_limit(solution, limit, i, tolerance(run) + 20 * limit.noise)
+    if problem.unaided and some(lost := run.value == -np.inf):
+        spiked = lost & in_spike(problem, run)
+        solution = choose(spiked, solution._replace(finding=Finding.UNBOUNDED, value=np.inf), solution)
+    if problem.family.spike:  # every climb ran into it, and there was no limit to fall back on
+        spiked = (solution.value == -np.inf) & (inner(free, free) > 0)
+        solution = choose(spiked, solution._replace(finding=Finding.UNBOUNDED, value=np.inf), solution)
     return solution
 
 
@@ -117,7 +130,9 @@ def _tether(objective: Objective, run: Run, index: Index) -> Solution:
     best = choose(
         (free.value > run.value) | (free.regular & (free.value > run.value - 100 * tolerance(run))), free, run
     )
-    finding = where(moving, Finding.RUNS, where(best.settled, Finding.RIDGE, Finding.FAILED))
+    # A crawl along a crease in the likelihood also keeps moving, but it never comes to balance the spring.
+    running = taut.regular | (inner(away, away) > (_FAR / 2) ** 2)
+    finding = where(moving, where(running, Finding.RUNS, Finding.FAILED), where(best.settled, Finding.RIDGE, Finding.FAILED))
     finding = where(best.regular, where(run.held.any(0), Finding.EDGE, Finding.PEAK), finding)
     return Solution(finding, best.u, best.value, best.hessian, best.noise, run.held, drift, full(-1, run.value))
 

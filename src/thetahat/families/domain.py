@@ -2,16 +2,17 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
 from thetahat.errors import InputError
 from thetahat.numerics.jets import Real
 from thetahat.symbolic.language import CONSTANTS, express
-from thetahat.symbolic.parse import parse, walk
+from thetahat.symbolic.parse import MAX_LENGTH, parse, walk
 
-_INTERVAL = re.compile(r"\s*([(\[])([^,]+),([^,]+)([)\]])\s*")
 _HOW = "write an interval such as '(0, inf)' or '[0, 1]', or whole numbers such as '0, 1, ...' or '1, 2, ..., n'"
+_INFINITY = re.compile(r"∞|\b(?:[Ii]nfinity|Inf|oo)\b")
 
 
 @dataclass(frozen=True)
@@ -33,46 +34,66 @@ class Domain:
         return self.text
 
 
-def parse_domain(text: str) -> Domain:
-    if not isinstance(text, str):
-        raise InputError(f"{text!r} is not a range: {_HOW}.")
-    return _parse_domain(text)
+def parse_domain(text: str, names: Iterable[str] = ()) -> Domain:
+    """`names` are parameters, which hide the constants of the same name."""
+    if not isinstance(text, str) or len(text) > MAX_LENGTH:
+        raise InputError(f"{text!r:.60} is not a range: {_HOW}.")
+    return _parse_domain(text.strip(), frozenset(CONSTANTS.keys() - set(names)))
 
 
 @lru_cache(maxsize=256)
-def _parse_domain(text: str) -> Domain:
-    interval = _INTERVAL.fullmatch(text)
-    if interval:
-        ends, closed = [interval[2], interval[3]], (interval[1] == "[", interval[4] == "]")
-    else:
-        ends, closed = _ends_of_counts(text), (True, True)
-    ends = [end.strip().replace("∞", "inf") for end in ends]
-    low, high = map(_number, ends)
+def _parse_domain(text: str, constants: frozenset[str]) -> Domain:
+    spelled = _INFINITY.sub("inf", text).replace("…", "...")
+    enclosed = spelled.startswith(("(", "[", "{")) and spelled.endswith((")", "]", "}"))
+    items = _items(spelled[1:-1] if enclosed else spelled)
+    whole = not (enclosed and spelled[0] != "{" and len(items) == 2 and "..." not in items)
+    if len(items) < 2 or not all(items):
+        raise InputError(f"{text!r} is not a range: {_HOW}.")
+    ends = _ends_of_counts(text, items, constants) if whole else items
+    low, high = (_number(end, constants) for end in ends)
     formulas = (ends[0] if low is None else None, ends[1] if high is None else None)
     low, high = -math.inf if low is None else low, math.inf if high is None else high
     if not low < high:
         raise InputError(f"The range {text!r} is empty: its lower end must be below its upper end.")
     closed = (
-        closed[0] and (low > -math.inf or bool(formulas[0])),
-        closed[1] and (high < math.inf or bool(formulas[1])),
+        (whole or spelled[0] == "[") and (low > -math.inf or bool(formulas[0])),
+        (whole or spelled[-1] == "]") and (high < math.inf or bool(formulas[1])),
     )
-    return Domain(text.strip(), low, high, closed, not interval, formulas)
+    return Domain(text, low, high, closed, whole, formulas)
 
 
-def _ends_of_counts(text: str) -> list[str]:
-    items = [item.strip() for item in text.strip().strip("{}").replace("…", "...").split(",")]
+def _items(text: str) -> list[str]:
+    """The parts between the commas that are not inside brackets."""
+    items, depth = [""], 0
+    for character in text:
+        depth += (character in "([{") - (character in ")]}")
+        if character == "," and not depth:
+            items.append("")
+        else:
+            items[-1] += character
+    return [item.strip() for item in items]
+
+
+def _ends_of_counts(text: str, items: list[str], constants: frozenset[str]) -> list[str]:
+    """Of "0, 1", "0, 1, ...", "1, 2, ..., n" or "..., -1, 0, 1, ..."."""
+    endless = items[0] == "..."
+    items = items[endless:]
     listed = items[: items.index("...")] if "..." in items else items
     after = items[len(listed) + 1 :]
-    numbers = [_number(item) if item else math.nan for item in listed]
-    if len(items) < 2 or not listed or len(after) > 1:
+    if not listed or len(after) > 2 or "..." in after:
         raise InputError(f"{text!r} is not a range: {_HOW}.")
-    first = numbers[0]
-    if first is not None and (not first.is_integer() or numbers != [first + i for i in range(len(numbers))]):
-        raise InputError(f"{text!r} does not count whole numbers in steps of 1: {_HOW}.")
-    return [listed[0], after[0] if after else "inf" if "..." in items else listed[-1]]
+    for run in (listed, after):
+        names = {node.text for item in run for node in walk(parse(item)) if node.kind == "name"} - constants
+        # Any whole number will do for a parameter, to see whether the steps are 1.
+        numbers = [express(item, dict.fromkeys(names, express("12", {}))).constant or 0.0 for item in run]
+        if not all(number.is_integer() and number == numbers[0] + i for i, number in enumerate(numbers)):
+            if run is after and numbers == [math.inf]:
+                continue
+            raise InputError(f"{text!r} does not count whole numbers in steps of 1: {_HOW}.")
+    return ["-inf" if endless else listed[0], after[-1] if after else "inf" if "..." in items else listed[-1]]
 
 
-def _number(end: str) -> float | None:
-    if any(node.kind == "name" and node.text not in CONSTANTS for node in walk(parse(end))):
+def _number(end: str, constants: frozenset[str]) -> float | None:
+    if any(node.kind == "name" and node.text not in constants for node in walk(parse(end))):
         return None
     return express(end, {}).constant

@@ -1,14 +1,16 @@
 """A family of distributions, declared as mathematics. All that thetahat does with it is derived from this."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
 from thetahat.families.domain import Domain, parse_domain
 from thetahat.symbolic.algebra import Expr
+from thetahat.symbolic.functions import log
 from thetahat.symbolic.language import express
 from thetahat.symbolic.parse import parse, walk
+from thetahat.symbolic.shape import steadied
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,26 @@ class Family:
     """A family of distributions. `params`, `support` and one of `pdf` and `logpdf` are all that it needs.
 
     Formulas are text in `x` and the parameters, with `^` for a power. They are parsed, never run as code.
+
+    Args:
+        name: What results call it.
+        params: Each parameter's range, such as `{"g": "(0, inf)"}`. A square bracket includes the end.
+        support: The values that can occur, such as "(0, inf)", "[0, theta]" or, for counts, "0, 1, ...".
+        pdf: The density or the mass function.
+        logpdf: Its logarithm.
+        sf: P(X > x). A tail, given in any one way, is quicker than the sum or integral that otherwise stands for it.
+        cdf: P(X <= x).
+        logsf: The logarithm of `sf`.
+        logcdf: The logarithm of `cdf`.
+        quantile: The inverse of `cdf`, as a formula in `q`.
+        mean: The mean, as a formula in the parameters.
+        where: Names for parts of the formulas, such as `{"z": "(x - loc) / scale"}`.
+        regress: The parameter that a regression formula drives.
+        exposure: The parameter that an exposure multiplies.
+
+    Raises:
+        InputError: A formula cannot be read, the density is negative or does not sum or integrate to 1, or another
+            formula disagrees with it.
     """
 
     name: str
@@ -55,13 +77,15 @@ class Family:
     logpdf: str | None = None  # its logarithm; beside `pdf`, a form that keeps its digits where that one does not
     logsf: str | None = None  # log P(X > x). One tail gives the other; without either, they are summed or integrated
     logcdf: str | None = None
+    sf: str | None = None  # another way to give `logsf`
+    cdf: str | None = None
     quantile: str | None = None  # in `q`
     mean: str | None = None
     mean_needs: str | None = None  # the condition under which the mean exists
     where: Mapping[str, str] = field(default_factory=dict)  # names for parts of the formulas
     sample: Callable[..., Any] | None = None  # (rng, size, **params), where that beats inverting the tail
 
-    start: Mapping[str, str] | None = None  # in order; in statistics of `x` and the parameters before
+    start: Mapping[str, str] | None = None  # in order; in statistics of `x` and earlier ones. Else guessed
     widths: Mapping[str, str] = field(default_factory=dict)  # the natural unit of a parameter on the whole line
     rivals: Sequence[Mapping[str, str]] = ()  # changes to `start` that lead to other maxima
     scan: str | None = None  # a location that may have a local maximum at any value of the sample
@@ -83,14 +107,29 @@ class Family:
     example: Mapping[str, float] = field(default_factory=dict)
     scipy: tuple[str, Mapping[str, str]] | None = None  # SciPy's name for it, and its arguments in our parameters
 
+    def __post_init__(self) -> None:
+        from thetahat.families.typed import check
+
+        for name in ("params", "where", "start"):  # so that the caller's later changes do not reach it
+            if isinstance(given := getattr(self, name), Mapping):
+                object.__setattr__(self, name, dict(given))
+        for name in ("sf", "cdf"):
+            if getattr(self, name) is not None and getattr(self, "log" + name) is None:
+                object.__setattr__(self, "log" + name, f"log({getattr(self, name)})")
+        check(self)
+
     @cached_property
     def domains(self) -> dict[str, Domain]:
-        return {name: parse_domain(text) for name, text in self.params.items()}
+        """A parameter that sets an end of a count's support is a whole number, whatever its range says."""
+        support = parse_domain(self.support, self.params)
+        counted = _names_in(support.formulas) if support.whole else ()
+        domains = {name: parse_domain(text) for name, text in self.params.items()}
+        return {name: replace(domain, whole=True) if name in counted else domain for name, domain in domains.items()}
 
     @cached_property
     def values(self) -> Domain:
         """The support; an end that is just a parameter reaches as far as that parameter can."""
-        support = parse_domain(self.support)
+        support = parse_domain(self.support, self.params)
         low, high = (self.domains.get(formula or "") for formula in support.formulas)
         return replace(
             support,
@@ -112,12 +151,17 @@ class Family:
 
     @cached_property
     def needs_trials(self) -> bool:
-        formulas = [self.pdf or self.logpdf, *self.values.formulas, *self.where.values()]
-        used = {node.text for formula in formulas if formula for node in walk(parse(formula)) if node.kind == "name"}
+        used = _names_in([self.pdf or self.logpdf, *self.values.formulas, *self.where.values()])
         return "trials" in used and "trials" not in self.params
 
     def express(self, formula: str, names: Mapping[str, Expr]) -> Expr:
         return express(formula, names, self.where)
+
+    def log_density(self, names: Mapping[str, Expr], textbook: bool = False) -> Expr:
+        """The formula's logarithm inside the support; `names` has "x" too. `textbook` prefers `pdf` to `logpdf`."""
+        if self.pdf and (textbook or not self.logpdf):
+            return steadied(log(self.express(self.pdf, names)))
+        return steadied(self.express(str(self.logpdf), names))
 
     def __repr__(self) -> str:
         return f"{self.name}({', '.join(self.params)})"
@@ -128,6 +172,17 @@ class Family:
         if FAMILIES.get(self.name) is self:
             return lookup, (self.name,)
         return _restore, (type(self), {item.name: getattr(self, item.name) for item in fields(self)})
+
+
+class Trusted(Family):
+    """A declaration that the package makes itself. Its tests have checked it, so importing it costs nothing."""
+
+    def __post_init__(self) -> None:
+        pass
+
+
+def _names_in(formulas: Iterable[str | None]) -> set[str]:
+    return {node.text for formula in formulas if formula for node in walk(parse(formula)) if node.kind == "name"}
 
 
 def _restore(kind: type[Family], declaration: dict[str, Any]) -> Family:

@@ -9,11 +9,11 @@ import numpy as np
 from thetahat.data.sample import EXACT, INTERVAL, Sample
 from thetahat.errors import InputError
 from thetahat.families.family import Family
-from thetahat.likelihood import terms
+from thetahat.likelihood import ends, terms
 from thetahat.likelihood.kernel import WEIGHTS, Kernel
 from thetahat.likelihood.links import Link
 from thetahat.numerics.jets import pairs
-from thetahat.symbolic.algebra import Expr, atoms, symbol
+from thetahat.symbolic.algebra import Expr, symbol
 from thetahat.symbolic.calculus import differentiator, jet, separated
 
 Bounds = frozenset[tuple[str, int]]  # the parameters that the sample bounds, each with the side: 0 below, 1 above
@@ -79,11 +79,7 @@ class Model:
     @cached_property
     def sharp(self) -> list[int]:
         """The coordinates in which the density has a corner, as the Laplace's has at its peak."""
-        density = terms.log_probability(self.family, EXACT, self.by_row)
-        corners = [atom.symbols for atom in atoms([density]) if atom.op == "abs" and "x" in atom.symbols]
-        # In abs((x - loc) / scale) only the location moves the corner.
-        movers = [i for i, link in enumerate(self.links) if any(link.variable in inside for inside in corners)]
-        return [i for i in movers if not any(self.links[i].finite)] or movers[:1]
+        return sorted(map(self.free.index, ends.corners(self.family, tuple(self.free))))
 
     @cached_property
     def kinked(self) -> list[int]:
@@ -105,28 +101,34 @@ def model_for(family: Family, sample: Sample) -> tuple[Model, dict[tuple[str, in
     if family.values.formulas != (None, None):
         for end, name, slope, intercept in moving_ends(family):
             if name not in known and (reach := _reach(sample, end, family.discrete)) is not None:
-                side = int((slope > 0) == (end == 0))
+                if slope:
+                    side, value = int((slope > 0) == (end == 0)), (reach - intercept) / slope
+                elif found := ends.bound(family, end, name, known, reach):
+                    side, value = found
+                else:
+                    continue
                 domain = family.domains[name]
                 tighter, so_far = (np.minimum, domain.high) if side else (np.maximum, domain.low)
-                bounds[name, side] = tighter((reach - intercept) / slope, bounds.get((name, side), so_far))
+                bounds[name, side] = tighter(value, bounds.get((name, side), so_far))
+                low, high = bounds.get((name, 0), domain.low), bounds.get((name, 1), domain.high)
+                if sample.x.ndim == 1 and low > high:
+                    raise InputError(
+                        f"No value of {name} makes every row possible: with the support {family.values} it would have"
+                        f" to be at least {low:g} and at most {high:g}."
+                    )
     return model_of(family, scalars, columns, frozenset(bounds)), bounds
 
 
 @lru_cache(maxsize=256)
 def moving_ends(family: Family) -> list[tuple[int, str, float, float]]:
-    """Each end of the support (0 or 1) that moves, as slope * parameter + intercept."""
+    """Each end of the support (0 or 1) that moves, as slope * parameter + intercept; the slope is 0 if it is not so."""
     symbols = terms.plain_symbols(family)
     found = []
     for end, expression in enumerate(terms.support_ends(family, symbols)):
         for name in sorted(expression.symbols & family.params.keys()):
             slope = differentiator(name)(expression).constant
             intercept = None if slope is None else (expression - slope * symbols[name]).constant
-            if slope is None or intercept is None:
-                raise InputError(
-                    f"The end {family.values.formulas[end]!r} of the support must be a parameter, or a multiple of one"
-                    " plus a number. Make that end a parameter of its own."
-                )
-            found.append((end, name, slope, intercept))
+            found.append((end, name, slope, intercept) if slope and intercept is not None else (end, name, 0.0, 0.0))
     return found
 
 

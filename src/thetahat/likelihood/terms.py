@@ -2,19 +2,23 @@
 
 import math
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import lru_cache, partial
 
 from thetahat.data.sample import EXACT, INTERVAL, LEFT, RIGHT
+from thetahat.errors import InputError
 from thetahat.families.family import Family
 from thetahat.numerics.integrate import log_integral
 from thetahat.numerics.jets import Jet, JetFunction, Real
 from thetahat.numerics.summation import log_sum
 from thetahat.symbolic import functions as fn
 from thetahat.symbolic.algebra import Expr, atoms, lift, symbol
+from thetahat.symbolic.calculus import differentiator
 from thetahat.symbolic.codegen import jet_function
+from thetahat.symbolic.shape import crossing, switches
 
 NARROW = 5  # an interval so narrow that a difference of tails would lose its digits
 _NEGLIGIBLE = -700.0
+_ROUNDING = 1e-15
 
 Names = Mapping[str, Expr]  # each parameter, and the trials
 
@@ -40,9 +44,20 @@ def log_probability(family: Family, kind: int, names: Names) -> Expr:
 
 
 def log_density(family: Family, names: Names, x: Expr, textbook: bool = False) -> Expr:
-    if family.pdf and (textbook or not family.logpdf):
-        return fn.log(family.express(family.pdf, {**names, "x": x}))
-    return family.express(str(family.logpdf), {**names, "x": x})
+    density = family.log_density({**names, "x": x}, textbook)
+    for end, inward, place in zip((0, 1), (1, -1), support_ends(family, names)):
+        if _needs_wall(family, end):  # with room for the rounding of an end that is meant to be exactly at x
+            room = inward * (x - place) + sum(_ROUNDING * fn.elementary("abs", Expr([term])) for term in place.terms)
+            density = fn.where(fn.less(room, 0.0), lift(-math.inf), density)
+    return density
+
+
+@lru_cache(maxsize=256)
+def _needs_wall(family: Family, end: int) -> bool:
+    """An end that is linear in one parameter bounds that parameter, and so never passes a row."""
+    place = support_ends(family, plain_symbols(family))[end]
+    movers = place.symbols & family.params.keys()
+    return bool(movers) and (len(place.symbols) > 1 or differentiator(min(movers))(place).constant is None)
 
 
 def log_tail(family: Family, names: Names, x: Expr, upper: bool) -> Expr:
@@ -53,6 +68,9 @@ def log_tail(family: Family, names: Names, x: Expr, upper: bool) -> Expr:
         tail = family.express(own, {**names, "x": x})
     elif other:
         tail = fn.log_complement(family.express(other, {**names, "x": x}))
+    elif family.discrete and _moves(high if upper else low):  # a sum has no derivative in its ends
+        rest = log_mass(family, names, low - 1, x) if upper else log_mass(family, names, x, high)
+        tail = fn.log1mexp(fn.elementary("min", rest, lift(0.0)))
     else:
         tail = log_mass(family, names, x, high) if upper else log_mass(family, names, low - family.discrete, x)
     # Ends that move with a parameter may pass a censoring point.
@@ -63,6 +81,10 @@ def log_tail(family: Family, names: Names, x: Expr, upper: bool) -> Expr:
     if family.values.formulas[1]:
         tail = fn.where(fn.less(x, high), tail, impossible if upper else certain)
     return tail
+
+
+def _moves(place: Expr) -> bool:
+    return bool(place.symbols - {"x", "upper", "trials"})
 
 
 def support_ends(family: Family, names: Names) -> tuple[Expr, Expr]:
@@ -80,10 +102,26 @@ def log_mass(
     """log P(lower < X <= upper) by summing or integrating the density, times exp(log_weight) if that is given."""
 
     def term(x: Expr) -> Expr:
-        return log_density(family, names, x) + log_weight(x)
+        return family.log_density({**names, "x": x}) + log_weight(x)
 
-    if family.discrete or not (lower.symbols | upper.symbols) - {"x", "upper"}:
-        return log_total(term(observed(family, ".t")), lower + family.discrete, upper, family.discrete)
+    t = observed(family, ".t")
+    if family.discrete:
+        return log_total(term(t), lower + 1, upper, whole=True)
+    places = (crossing(switch, ".t") for switch in switches(term(t)) if ".t" in switch.symbols)
+    return _log_across([place for place in places if place and _moves(place)], term, t, lower, upper)
+
+
+def _log_across(corners: list[Expr], term: Callable[[Expr], Expr], t: Expr, lower: Expr, upper: Expr) -> Expr:
+    """Derivatives under the integral sign would miss what a moving corner adds, so the range is cut at each."""
+    if corners:
+        corner, *others = corners
+        whole, left, right = (
+            _log_across(others, term, t, *ends) for ends in ((lower, upper), (lower, corner), (corner, upper))
+        )
+        both = fn.where(fn.less(left, right), right + fn.softplus(left - right), left + fn.softplus(right - left))
+        return fn.where(fn.less(lower, corner), fn.where(fn.less(corner, upper), both, whole), whole)
+    if not (lower.symbols | upper.symbols) - {"x", "upper"}:
+        return log_total(term(t), lower, upper)
     # The integral takes no derivative in its ends, so ends that move go into the integrand.
     t = symbol(".t", positive=True)
     if upper.constant == math.inf:
@@ -104,6 +142,11 @@ def log_total(term: Expr, lower: Expr, upper: Expr, whole: bool = False) -> Expr
 def _accumulate(
     total: Callable[..., Jet], integrand: JetFunction, lower: Real, upper: Real, *args: Real, wrt: tuple[int, ...]
 ) -> Jet:
+    if wrt and wrt[0] < 2:
+        raise InputError(
+            "This needs a sum of probabilities up to an end of the support that moves with a parameter. Give the"
+            " family formulas for it: cdf, and mean."
+        )
     return total(integrand, lower, upper, args, tuple(i - 2 for i in wrt))
 
 

@@ -6,15 +6,44 @@ import numpy as np
 
 from thetahat.data.sample import BLANK, EXACT, LEFT, RIGHT
 from thetahat.estimation.outcome import Outcome, SampleOutcome
+from thetahat.estimation.remarks import Remark
 from thetahat.estimation.verdict import Finding
 from thetahat.likelihood.links import Link
 from thetahat.numerics.newton import curvature_floor
 
 _USE_BOUNDS = "use the one-sided bounds, fix a parameter at a known value, or collect more data"
+_REMARKS = {
+    Remark.RELABELLED: " Other values of the parameters give the very same distribution; start= chooses among them.",
+    Remark.SPIKES: " The likelihood also has unbounded spikes at single values, which are no estimates.",
+}
 
 
 def reason(outcome: Outcome) -> str:
     """For a single problem."""
+    text, finding = _grounds(outcome), outcome.solution.finding
+    remarks = outcome.remarks if isinstance(outcome, SampleOutcome) else ()
+    if Remark.AT_END in remarks and finding == Finding.UNBOUNDED:
+        return (
+            "The likelihood grows without bound as an end of the support closes on a value of the sample, and has no"
+            " regular maximum besides; fix that end at a known value, or give rounded values as intervals."
+        )
+    if Remark.AT_END in remarks and finding == Finding.FAILED:
+        return (
+            "The search stopped where an end of the support meets a value of the sample, and it cannot follow an end"
+            " that several parameters move; fix all but one of them, or make that end a parameter of its own."
+        )
+    if finding <= Finding.EDGE:
+        links = zip(outcome.chart.links, outcome.solution.held)
+        if finding == Finding.PEAK and (whole := [link.name for link, held in links if held and link.domain.whole]):
+            text = (
+                f"The likelihood is highest at this whole number for {listed(whole)}, which has no standard error; use"
+                " the interval."
+            )
+        text += "".join(sentence for remark, sentence in _REMARKS.items() if remark in remarks)
+    return text
+
+
+def _grounds(outcome: Outcome) -> str:
     solution = outcome.solution
     match Finding(solution.finding):
         case Finding.PEAK if not outcome.names:
@@ -28,10 +57,9 @@ def reason(outcome: Outcome) -> str:
             )
         case Finding.FLAT_TOP:
             name = listed(name for name, held in zip(outcome.names, solution.held) if held)
-            return (
-                f"The top of the likelihood is flat in {name} between the two middle values, and the estimate is their"
-                " midpoint."
-            )
+            ends = "the least and the greatest value that the sample allows"
+            between = ends if outcome.on_edge.any() else "the two middle values"
+            return f"The top of the likelihood is flat in {name} between {between}, and the estimate is their midpoint."
         case Finding.EDGE:
             edges = zip(outcome.names, outcome.estimates, outcome.on_edge)
             where = listed(f"{name} = {value:.15g}" for name, value, on_edge in edges if on_edge)

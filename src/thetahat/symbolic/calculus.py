@@ -4,11 +4,14 @@ import math
 from collections.abc import Callable, Sequence
 from functools import cache
 
+from thetahat.errors import InputError
 from thetahat.numerics.jets import pairs
 from thetahat.symbolic.algebra import Atom, Expr, apply, lift, multiply
 from thetahat.symbolic.functions import COMPARISONS, ELEMENTARY, elementary, less, power, where
 
 _MAX_EXPANDED_POWER = 4
+_MAX_SEPARATED_TERMS = 200
+_MAX_TERMS = 10_000
 
 # The derivative of each one-argument atom, from the atom `y` and its argument `u`.
 _SLOPES: dict[str, Callable[[Expr, Expr], Expr]] = {
@@ -39,6 +42,8 @@ def differentiator(variable: str) -> Callable[[Expr], Expr]:
                 if variable in atom.symbols:
                     rest = multiply(monomial, ((atom, -1),))
                     terms += [(multiply(rest, inner), coefficient * n * c) for inner, c in of_atom(atom).terms]
+            if len(terms) > _MAX_TERMS:
+                raise InputError(f"The formula is too intricate: a derivative passes {_MAX_TERMS:,} terms.")
         return Expr(terms)
 
     @cache
@@ -46,7 +51,7 @@ def differentiator(variable: str) -> Callable[[Expr], Expr]:
         args = atom.args
         if atom.op == "symbol":
             return lift(1.0)
-        if atom.op in ("sign", *COMPARISONS):
+        if atom.op in ("sign", "level", *COMPARISONS):
             return Expr()
         if atom.op == "where":
             return where(args[0], of_expression(args[1]), of_expression(args[2]))
@@ -113,12 +118,15 @@ def separated(expression: Expr, rows: frozenset[str], variables: frozenset[str])
             product = product.expanded_times(base)
         return product
 
+    @cache
     def expand(part: Expr) -> Expr:
         total = Expr()
         for monomial, coefficient in part.terms:
             product = lift(coefficient)
             for atom, n in monomial:
                 product = product.expanded_times(factor(atom, n))
+                if len(product.terms) > _MAX_SEPARATED_TERMS:
+                    raise _InseparableError
             total += product
         return total
 

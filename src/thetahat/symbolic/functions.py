@@ -31,6 +31,7 @@ ELEMENTARY: dict[str, Callable[..., np.ndarray]] = {
     "ndtri": scipy.special.ndtri,
     "sign": lambda u: np.copysign(1.0, u),
     "max": np.maximum,
+    "level": np.maximum,  # which counts as a constant
     "min": np.minimum,
     "<": np.less,
     "<=": np.less_equal,

@@ -7,6 +7,7 @@ import operator
 from collections.abc import Callable, Mapping
 from functools import partial, reduce
 
+from thetahat.errors import InputError
 from thetahat.symbolic import functions as fn
 from thetahat.symbolic.algebra import Expr, lift
 from thetahat.symbolic.functions import elementary, exp, lgamma, log, power, primitive
@@ -45,11 +46,14 @@ _COMPOSED: dict[str, Callable[..., Expr]] = {
     "log": log,
     "ln": log,
     "log10": lambda u: log(u) / math.log(10),
+    "log2": lambda u: log(u) / math.log(2),
     "log1p": lambda u: log(1 + u),
     "logit": fn.logit,
     "sqrt": lambda u: power(u, lift(0.5)),
     "tan": lambda u: elementary("sin", u) / elementary("cos", u),
     "tanh": lambda u: elementary("sinh", u) / elementary("cosh", u),
+    "sech": lambda u: elementary("cosh", u) ** -1,
+    "arctan": partial(elementary, "atan"),
     "gamma": lambda u: exp(lgamma(u)),
     "factorial": lambda u: exp(lgamma(u + 1)),
     "beta": lambda a, b: exp(_lbeta(a, b)),
@@ -57,6 +61,7 @@ _COMPOSED: dict[str, Callable[..., Expr]] = {
     "choose": _choose,
     "zeta": lambda s: exp(primitive("log_zeta1p")(s - 1)),
     "i0": lambda u: exp(primitive("log_i0e")(u) + u),
+    "phi": lambda z: exp(z**2 / -2) / math.sqrt(2 * math.pi),
     "Phi": lambda z: exp(_log_ndtr(z)),
     "erf": lambda u: 2 * exp(_log_ndtr(u * math.sqrt(2))) - 1,
     "erfc": lambda u: 2 * exp(_log_ndtr(u * -math.sqrt(2))),
@@ -66,13 +71,15 @@ _PRIMITIVES = {
     2: "deviance log_gamma_p log_gamma_q log_t_sf log_hurwitz1p",
     3: "log_beta_p",
 }
+_DIRECT = [op for op in fn.ELEMENTARY if op != "level"]
 FUNCTIONS: Functions = {
-    **{op: (2 if op in ("atan2", *fn.COMPARISONS) else 1, partial(elementary, op)) for op in fn.ELEMENTARY},
+    **{op: (2 if op in ("atan2", *fn.COMPARISONS) else 1, partial(elementary, op)) for op in _DIRECT},
     **{op: (None, partial(_extreme, op)) for op in ("min", "max")},
     **{name: (count, primitive(name)) for count, names in _PRIMITIVES.items() for name in names.split()},
     **{name: (len(inspect.signature(build).parameters), build) for name, build in _COMPOSED.items()},
     "softplus": (1, fn.softplus),
 }
+FUNCTIONS = {**FUNCTIONS, "Gamma": FUNCTIONS["gamma"], "Γ": FUNCTIONS["gamma"], "Φ": FUNCTIONS["Phi"]}
 
 
 def express(
@@ -82,8 +89,12 @@ def express(
     functions: Functions = FUNCTIONS,
 ) -> Expr:
     """The formula's expression. `definitions` are named sub-formulas, each of which may use the earlier ones."""
-    defined = definitions or {}
+    return _express(formula, names, definitions or {}, functions, {})
 
+
+def _express(
+    formula: str, names: Mapping[str, Expr], defined: Mapping[str, str], functions: Functions, parts: dict[str, Expr]
+) -> Expr:
     def unknown(node: Node, what: str, known: list[str]) -> str:
         near = difflib.get_close_matches(node.text, known, n=1)
         hint = f"did you mean {near[0]!r}?" if near else f"known: {', '.join(known)}"
@@ -96,8 +107,10 @@ def express(
             if node.text in names:
                 return names[node.text]
             if node.text in defined:
-                earlier = dict(list(defined.items())[: list(defined).index(node.text)])
-                return express(defined[node.text], names, earlier, functions)
+                if node.text not in parts:
+                    earlier = dict(list(defined.items())[: list(defined).index(node.text)])
+                    parts[node.text] = _express(defined[node.text], names, earlier, functions, parts)
+                return parts[node.text]
             if node.text not in CONSTANTS:
                 refuse(formula, node.at, unknown(node, "symbol", [*names, *defined, "pi"]))
             return lift(CONSTANTS[node.text])
@@ -114,4 +127,7 @@ def express(
         except (OverflowError, ZeroDivisionError):
             refuse(formula, node.at, "A number overflows")
 
-    return build(parse(formula))
+    try:
+        return build(parse(formula))
+    except RecursionError:  # parts within parts
+        raise InputError("The formula and its named parts nest too deeply.") from None

@@ -1,8 +1,8 @@
 """Directions."""
 
-from thetahat.families.family import Family
+from thetahat.families.family import Trusted
 
-von_mises = Family(
+von_mises = Trusted(
     "von_mises",
     summary="Angles in radians, gathered about a direction; kappa = 0 is no direction at all.",
     params={"loc": "(-pi, pi]", "kappa": "[0, inf)"},

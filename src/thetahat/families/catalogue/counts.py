@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from thetahat.families.family import Case, Family, Limit
+from thetahat.families.family import Case, Limit, Trusted
 
-poisson = Family(
+poisson = Trusted(
     "poisson",
     summary="Counts of independent events at a steady rate.",
     params={"rate": "[0, inf)"},
@@ -32,7 +32,7 @@ def _negative_binomial(rng: np.random.Generator, size: Any, mean: Any, dispersio
     return rng.poisson(mean * dispersion * rng.standard_gamma(1 / dispersion, size))
 
 
-negative_binomial = Family(
+negative_binomial = Trusted(
     "negative_binomial",
     summary="Counts with variance mean + dispersion * mean^2; dispersion = 0 is the Poisson.",
     params={"mean": "(0, inf)", "dispersion": "[0, inf)"},
@@ -55,7 +55,7 @@ negative_binomial = Family(
     scipy=("nbinom", {"n": "r", "p": "r / (r + mean)"}),
 )
 
-zero_inflated_poisson = Family(
+zero_inflated_poisson = Trusted(
     "zero_inflated_poisson",
     summary="Poisson counts with a share p_zero of extra zeros.",
     params={"rate": "(0, inf)", "p_zero": "[0, 1)"},
@@ -73,7 +73,7 @@ zero_inflated_poisson = Family(
     example={"rate": 3.5, "p_zero": 0.3},
 )
 
-zero_inflated_negative_binomial = Family(
+zero_inflated_negative_binomial = Trusted(
     "zero_inflated_negative_binomial",
     summary="Negative binomial counts with a share p_zero of extra zeros.",
     params={"mean": "(0, inf)", "dispersion": "[0, inf)", "p_zero": "[0, 1)"},
@@ -100,7 +100,7 @@ zero_inflated_negative_binomial = Family(
 
 _FROM_ONE = "This family starts at 1; for counts that include 0, try negative_binomial."
 
-logarithmic = Family(
+logarithmic = Trusted(
     "logarithmic",
     summary="Fisher's logarithmic series: the abundances of species.",
     params={"p": "(0, 1)"},
@@ -115,7 +115,7 @@ logarithmic = Family(
     scipy=("logser", {"p": "p"}),
 )
 
-zipf = Family(
+zipf = Trusted(
     "zipf",
     summary="A power law on the whole numbers: the zeta distribution.",
     params={"exponent": "(1, inf)"},

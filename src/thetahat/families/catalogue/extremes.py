@@ -1,9 +1,9 @@
 """Maxima, and excesses over a threshold."""
 
 from thetahat.families.catalogue.symmetric import LOCATION_SCALE, SAME_NAMES, STANDARD
-from thetahat.families.family import Case, Family, Limit
+from thetahat.families.family import Case, Limit, Trusted
 
-gumbel = Family(
+gumbel = Trusted(
     "gumbel",
     summary="Maxima of light-tailed values; the GEV of shape 0.",
     params=LOCATION_SCALE,
@@ -22,7 +22,7 @@ gumbel = Family(
 )
 
 # What the GEV becomes at shape -1. It is fitted only as that limit, so it is not registered.
-_REVERSED_EXPONENTIAL = Family(
+_REVERSED_EXPONENTIAL = Trusted(
     "reversed_exponential",
     summary="An exponential that runs down from an upper end.",
     params={"high": "(-inf, inf)", "scale": "(0, inf)"},
@@ -37,7 +37,7 @@ _REVERSED_EXPONENTIAL = Family(
 # y is log(1 + shape * z) / shape, written so that it passes smoothly through shape = 0.
 _REDUCED = "z * log1prel(shape * z)"
 
-gev = Family(
+gev = Trusted(
     "gev",
     summary="The generalized extreme value law of maxima; shape > 0 is a heavy tail.",
     params={**LOCATION_SCALE, "shape": "(-1, inf)"},
@@ -68,7 +68,7 @@ gev = Family(
     scipy=("genextreme", {**SAME_NAMES, "c": "-shape"}),
 )
 
-generalized_pareto = Family(
+generalized_pareto = Trusted(
     "generalized_pareto",
     summary="Excesses over a threshold, from 0; shape > 0 is a heavy tail.",
     params={"scale": "(0, inf)", "shape": "(-1, inf)"},

@@ -1,11 +1,11 @@
 """Times to an event, and other positive amounts."""
 
-from thetahat.families.family import Case, Family, Limit, Recast
+from thetahat.families.family import Case, Limit, Recast, Trusted
 
 POSITIVE = "(0, inf)"
 DETECTION_LIMIT = "A 0 that stands for a value below a detection limit is that limit, flagged with left_censored."
 
-exponential = Family(
+exponential = Trusted(
     "exponential",
     summary="Times to an event whose hazard is constant.",
     params={"rate": POSITIVE},
@@ -21,7 +21,7 @@ exponential = Family(
     scipy=("expon", {"scale": "1 / rate"}),
 )
 
-weibull = Family(
+weibull = Trusted(
     "weibull",
     summary="Lifetimes whose hazard falls (shape < 1) or rises (shape > 1) as a power of age.",
     params={"shape": POSITIVE, "scale": POSITIVE},
@@ -42,7 +42,7 @@ weibull = Family(
     scipy=("weibull_min", {"c": "shape", "scale": "scale"}),
 )
 
-rayleigh = Family(
+rayleigh = Trusted(
     "rayleigh",
     summary="The length of a random vector in a plane; a Weibull of shape 2.",
     params={"scale": POSITIVE},
@@ -58,7 +58,7 @@ rayleigh = Family(
     scipy=("rayleigh", {"scale": "scale"}),
 )
 
-lognormal = Family(
+lognormal = Trusted(
     "lognormal",
     summary="Amounts whose logarithm is normal.",
     params={"meanlog": "(-inf, inf)", "sdlog": POSITIVE},
@@ -79,7 +79,7 @@ lognormal = Family(
     scipy=("lognorm", {"s": "sdlog", "scale": "exp(meanlog)"}),
 )
 
-loglogistic = Family(
+loglogistic = Trusted(
     "loglogistic",
     summary="Lifetimes whose hazard rises and then falls; the scale is the median.",
     params={"shape": POSITIVE, "scale": POSITIVE},
@@ -105,7 +105,7 @@ def _gamma_shape(y: str) -> str:
     return f"(3 - {s} + sqrt(({s} - 3)^2 + 24 * {s})) / (12 * {s})"
 
 
-gamma = Family(
+gamma = Trusted(
     "gamma",
     summary="Positive, skewed amounts; a sum of `shape` exponential stages.",
     params={"shape": POSITIVE, "rate": POSITIVE},
@@ -129,7 +129,7 @@ gamma = Family(
     scipy=("gamma", {"a": "shape", "scale": "1 / rate"}),
 )
 
-inverse_gamma = Family(
+inverse_gamma = Trusted(
     "inverse_gamma",
     summary="The reciprocal of a gamma; its right tail is a power law.",
     params={"shape": POSITIVE, "scale": POSITIVE},
@@ -148,7 +148,7 @@ inverse_gamma = Family(
     scipy=("invgamma", {"a": "shape", "scale": "scale"}),
 )
 
-inverse_gaussian = Family(
+inverse_gaussian = Trusted(
     "inverse_gaussian",
     summary="The time that a drifting random walk takes to reach a level.",
     params={"mean": POSITIVE, "shape": POSITIVE},
@@ -166,7 +166,7 @@ inverse_gaussian = Family(
     scipy=("invgauss", {"mu": "mean / shape", "scale": "shape"}),
 )
 
-gompertz = Family(
+gompertz = Trusted(
     "gompertz",
     summary="Lifetimes with hazard rate * exp(shape * x); shape = 0 is the exponential.",
     params={"shape": "[0, inf)", "rate": POSITIVE},

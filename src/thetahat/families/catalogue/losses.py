@@ -1,9 +1,9 @@
 """Amounts with a power-law tail: claims, incomes, sizes."""
 
 from thetahat.families.catalogue.lifetimes import DETECTION_LIMIT, POSITIVE
-from thetahat.families.family import Case, Family, Limit
+from thetahat.families.family import Case, Limit, Trusted
 
-pareto = Family(
+pareto = Trusted(
     "pareto",
     summary="A pure power law above a minimum.",
     params={"shape": POSITIVE, "minimum": POSITIVE},
@@ -20,7 +20,7 @@ pareto = Family(
     scipy=("pareto", {"b": "shape", "scale": "minimum"}),
 )
 
-lomax = Family(
+lomax = Trusted(
     "lomax",
     summary="The Pareto of the second kind, from 0; it tends to the exponential as the shape grows.",
     params={"shape": POSITIVE, "scale": POSITIVE},
@@ -41,7 +41,7 @@ lomax = Family(
     scipy=("lomax", {"c": "shape", "scale": "scale"}),
 )
 
-burr = Family(
+burr = Trusted(
     "burr",
     summary="Burr's type XII: a flexible body with a power-law tail of index shape1 * shape2.",
     params={"shape1": POSITIVE, "shape2": POSITIVE, "scale": POSITIVE},

@@ -1,12 +1,12 @@
 """Measurements about a centre, and proportions."""
 
-from thetahat.families.family import Case, Family, Limit, Recast
+from thetahat.families.family import Case, Limit, Recast, Trusted
 
 LOCATION_SCALE = {"loc": "(-inf, inf)", "scale": "(0, inf)"}
 STANDARD = {"z": "(x - loc) / scale"}
 SAME_NAMES = {"loc": "loc", "scale": "scale"}
 
-normal = Family(
+normal = Trusted(
     "normal",
     summary="Measurements with symmetric, light-tailed errors.",
     params={"mean": "(-inf, inf)", "sd": "(0, inf)"},
@@ -26,7 +26,7 @@ normal = Family(
     scipy=("norm", {"loc": "mean", "scale": "sd"}),
 )
 
-logistic = Family(
+logistic = Trusted(
     "logistic",
     summary="Like the normal, with exponential tails.",
     params=LOCATION_SCALE,
@@ -45,7 +45,7 @@ logistic = Family(
     scipy=("logistic", SAME_NAMES),
 )
 
-laplace = Family(
+laplace = Trusted(
     "laplace",
     summary="A sharp peak with exponential tails; the location's estimate is the median.",
     params=LOCATION_SCALE,
@@ -68,7 +68,7 @@ def _cluster(share: float, **others: str) -> dict[str, str]:
     return {"loc": f"cluster(x, {share})", "scale": f"cluster_width(x, {share}) / 2", **others}
 
 
-cauchy = Family(
+cauchy = Trusted(
     "cauchy",
     summary="Very heavy tails; it has no mean.",
     params=LOCATION_SCALE,
@@ -88,7 +88,7 @@ cauchy = Family(
     scipy=("cauchy", SAME_NAMES),
 )
 
-student_t = Family(
+student_t = Trusted(
     "student_t",
     summary="Measurements with outliers; it tends to the normal as df grows.",
     params={**LOCATION_SCALE, "df": "(0, inf)"},
@@ -114,7 +114,7 @@ student_t = Family(
     scipy=("t", {**SAME_NAMES, "df": "df"}),
 )
 
-uniform = Family(
+uniform = Trusted(
     "uniform",
     summary="Every value between two unknown ends is as likely as any other.",
     params={"low": "(-inf, inf)", "high": "(-inf, inf)"},
@@ -130,7 +130,7 @@ uniform = Family(
     scipy=("uniform", {"loc": "low", "scale": "high - low"}),
 )
 
-beta = Family(
+beta = Trusted(
     "beta",
     summary="Proportions strictly between 0 and 1.",
     params={"a": "(0, inf)", "b": "(0, inf)"},

@@ -1,8 +1,8 @@
 """Successes in trials, and waits for a success."""
 
-from thetahat.families.family import Family
+from thetahat.families.family import Trusted
 
-bernoulli = Family(
+bernoulli = Trusted(
     "bernoulli",
     summary="One trial a row: success or failure.",
     params={"p": "[0, 1]"},
@@ -22,7 +22,7 @@ bernoulli = Family(
 
 _CHOOSE = "log_factorial_rest(trials) - log_factorial_rest(x) - log_factorial_rest(trials - x)"
 
-binomial = Family(
+binomial = Trusted(
     "binomial",
     summary="Successes out of a known number of trials.",
     params={"p": "[0, 1]"},
@@ -41,7 +41,7 @@ binomial = Family(
     scipy=("binom", {"n": "trials", "p": "p"}),
 )
 
-beta_binomial = Family(
+beta_binomial = Trusted(
     "beta_binomial",
     summary="Successes out of trials, where p varies from row to row; rho = 0 is the binomial.",
     params={"p": "(0, 1)", "rho": "[0, 1)"},
@@ -73,7 +73,7 @@ beta_binomial = Family(
     scipy=("betabinom", {"n": "trials", "a": "a", "b": "b"}),
 )
 
-geometric = Family(
+geometric = Trusted(
     "geometric",
     summary="The number of the trial that brings the first success, from 1.",
     params={"p": "(0, 1]"},
@@ -89,7 +89,7 @@ geometric = Family(
     scipy=("geom", {"p": "p"}),
 )
 
-geometric_failures = Family(
+geometric_failures = Trusted(
     "geometric_failures",
     summary="The number of failures before the first success, from 0.",
     params={"p": "(0, 1]"},

@@ -1,0 +1,9 @@
+"""What a search met on its way that the reader of a verdict should be told."""
+
+from enum import Enum, auto
+
+
+class Remark(Enum):
+    SPIKES = auto()  # the likelihood is unbounded somewhere else
+    RELABELLED = auto()  # other values of the parameters give the same distribution
+    AT_END = auto()  # the search stopped with an end of the support on a value of the sample

@@ -1,0 +1,305 @@
+"""The checks on a family that a user has typed: that it can be read, and that it is a distribution."""
+
+import itertools
+import math
+import re
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from thetahat.errors import InputError
+from thetahat.families.domain import Domain, parse_domain
+from thetahat.numerics.integrate import log_integral
+from thetahat.numerics.summation import log_sum
+from thetahat.symbolic.algebra import Expr, atoms, lift, symbol
+from thetahat.symbolic.calculus import jet
+from thetahat.symbolic.codegen import elementwise, jet_function
+from thetahat.symbolic.shape import crossing, switches
+
+if TYPE_CHECKING:
+    from thetahat.families.family import Family
+
+MAX_PARAMETERS = 10
+MAX_PARTS = 20
+MAX_CORNERS = 3
+_MAX_FACTORS = 30_000  # in the second derivatives; a mixture of three normals has a sixth of this
+_MAX_LEVELS = 45
+_TOLERANCE = 1e-6
+_RESERVED = {"x": "the observed value", "inf": "infinity"} | dict.fromkeys(
+    ("trials", "exposure", "upper"), "a column of the data"
+)
+_TAILS = ("sf", "logsf", "cdf", "logcdf")
+# Distances from an end of a range. The last few only probe: a formula may overflow there without being wrong.
+_SIZES = np.array([1.3, 0.7, 2.6, 4.4, 0.35, 1.9, 3.3, 7.1, 0.11, 23.0, 0.013, 170.0])
+_MODERATE = 8
+
+
+def check(family: "Family") -> None:
+    _check_declaration(family)
+    try:
+        with np.errstate(all="ignore"):
+            trial = _Trial(family)
+            trial.check_size()
+            trial.check_total()
+            trial.check_corners()
+            trial.check_extras()
+    except (OverflowError, ZeroDivisionError):
+        raise InputError("A number in the formula, or in its derivatives, overflows.") from None
+
+
+def _check_declaration(family: "Family") -> None:
+    if not isinstance(family.name, str) or not family.name.strip():
+        raise InputError(f"The first argument is the family's name, such as 'mine'; it is {family.name!r:.60}.")
+    for keyword, limit, example in (
+        ("params", MAX_PARAMETERS, {"g": "(0, inf)"}),
+        ("where", MAX_PARTS, {"z": "(x - loc) / scale"}),
+    ):
+        mapping = getattr(family, keyword)
+        if not isinstance(mapping, Mapping) or (keyword == "params" and not mapping):
+            raise InputError(f"{keyword} must be a mapping such as {example}; it is {mapping!r:.60}.")
+        if len(mapping) > limit:
+            raise InputError(f"{keyword} has {len(mapping):,} entries; the limit is {limit}.")
+        for name in mapping:
+            if not isinstance(name, str) or not re.fullmatch(r"[^\W\d]\w*", name):
+                raise InputError(f"{name!r:.60} in {keyword} is not a name: use letters, digits and _.")
+            if name in _RESERVED or (name == "q" and family.quantile) or (keyword == "where" and name in family.params):
+                meaning = _RESERVED.get(name, "a parameter" if name != "q" else "the probability in quantile")
+                raise InputError(f"{name!r} in {keyword} needs another name: it already stands for {meaning}.")
+    for name, text in family.params.items():
+        parameter_range(name, text, family.params)
+    if family.pdf is None and family.logpdf is None:
+        raise InputError("Give the density as pdf, or its logarithm as logpdf.")
+    for plain, logged in (("sf", "logsf"), ("cdf", "logcdf")):
+        if getattr(family, plain) is not None and getattr(family, logged) != f"log({getattr(family, plain)})":
+            raise InputError(f"Give {plain} or {logged}, not both.")
+    if family.start is not None and (not isinstance(family.start, Mapping) or set(family.start) != set(family.params)):
+        raise InputError("start must give a formula for each parameter, such as 'mean(x)'; or leave it out.")
+    for keyword in ("regress", "exposure"):
+        if getattr(family, keyword) not in (None, *family.params):
+            raise InputError(f"{keyword} must name one of the parameters: {', '.join(family.params)}.")
+
+
+def parameter_range(name: str, text: str, names: Mapping[str, Any]) -> Domain:
+    try:
+        domain = parse_domain(text, names)
+    except InputError as error:
+        raise InputError(f"In the range of {name}: {error}") from None
+    if any(domain.formulas):
+        raise InputError(
+            f"The range of {name}, {domain}, must have numbers for ends. To keep one parameter above another, make"
+            " their difference a parameter in (0, inf)."
+        )
+    return domain
+
+
+class _Trial:
+    """The family at some values of its parameters, one in each lane."""
+
+    def __init__(self, family: "Family") -> None:
+        self.family, self.support = family, family.values
+        self.noun = "mass function" if family.discrete else "density"
+        self.names = {name: symbol(name, positive=domain.low >= 0) for name, domain in family.domains.items()}
+        self.names["x"] = symbol("x", positive=self.support.low >= 0)
+        self.formulas = {
+            keyword: self._read(keyword, getattr(family, keyword))
+            for keyword in ("pdf", "logpdf", *_TAILS, "quantile", "mean")
+            if getattr(family, keyword) is not None
+        }
+        for text in family.where.values():
+            self._read("where", text)
+        self.ends = [
+            self._read("support", formula) if formula else lift(number)
+            for formula, number in zip(self.support.formulas, (self.support.low, self.support.high))
+        ]
+        self.density = self.formulas.get("logpdf") or self.formulas["pdf"]
+        used = self.density.symbols.union(*(end.symbols for end in self.ends))
+        if unused := [name for name in family.params if name not in used]:
+            raise InputError(f"The parameter {unused[0]} has no effect on the {self.noun} or its support.")
+        if family.needs_trials:
+            self.names["trials"] = symbol("trials", positive=True)
+        self.inputs = ["x", *(name for name in self.names if name != "x")]
+        columns = [_probes(domain, i) for i, domain in enumerate(family.domains.values())]
+        self.values = np.array(columns + [np.full(len(columns[0]), 7.0)] * family.needs_trials)
+        self.moderate = np.arange(self.values.shape[1]) < 3 * _MODERATE
+
+    def _read(self, keyword: str, text: str) -> Expr:
+        names = self.names | {"trials": symbol("trials", positive=True)}
+        if keyword == "where" and "q" not in names:
+            names["q"] = names["x"]
+        if keyword in ("support", "mean", "quantile"):
+            del names["x"]
+        try:
+            return self.family.express(text, names | ({"q": symbol("x", True)} if keyword == "quantile" else {}))
+        except InputError as error:
+            raise InputError(f"In {keyword}: {error}".replace(", trials, pi)", ", pi)")) from None
+
+    def at(self, expression: Expr, x: Any = 0.0) -> np.ndarray:
+        value = elementwise([expression], self.inputs)(np.asarray(x, float)[()], *self.values)[0]
+        return value + np.zeros(np.broadcast(x, self.values[0]).shape)
+
+    def keep(self, lanes: np.ndarray) -> None:
+        self.values, self.moderate = self.values[:, lanes], self.moderate[lanes]
+
+    def place(self, lane: int) -> str:
+        return ", ".join(f"{name} = {value:.4g}" for name, value in zip(self.inputs[1:], self.values[:, lane]))
+
+    def check_size(self) -> None:
+        levels: dict[Any, int] = {}
+
+        def depth(expression: Expr) -> int:
+            for atom in {atom for monomial, _ in expression.terms for atom, _ in monomial} - levels.keys():
+                levels[atom] = 1 + max(map(depth, atom.args), default=0)
+            return max((levels[atom] for monomial, _ in expression.terms for atom, _ in monomial), default=0)
+
+        logarithm = self.family.log_density(self.names)
+        for expression in (logarithm, *(each for key, each in self.formulas.items() if "pdf" not in key), *self.ends):
+            if depth(expression) > _MAX_LEVELS:
+                raise InputError(f"The formula nests more than {_MAX_LEVELS} functions, one inside another.")
+            parts = jet(expression, self.inputs)
+            parts += [arg for atom in atoms(parts) for arg in atom.args]
+            if sum(len(monomial) for part in parts for monomial, _ in part.terms) > _MAX_FACTORS:
+                raise InputError(
+                    f"The formula is too intricate: its second derivatives pass the limit of {_MAX_FACTORS:,} factors."
+                    " Write the log-likelihood in Python, for `maximize`."
+                )
+        self.logarithm = logarithm
+        self.function = jet_function(logarithm, self.inputs, rows=["x"])
+
+    def points(self) -> np.ndarray:
+        """Values inside the support, as (points, lanes)."""
+        low, high = (self.at(end) for end in self.ends)
+        steps = np.geomspace(1e-3, 1e3, 37)[:, None] * 1.0123
+        x = np.select(
+            [np.isfinite(high - low), np.isfinite(low), np.isfinite(high)],
+            [low + (high - low) * steps / (1 + steps), low + steps, high - steps],
+            np.sinh(np.log(steps)),
+        )
+        return np.rint(x) if self.family.discrete else x
+
+    def mass(self, lower: Any, upper: Any, function: Any = None) -> np.ndarray:
+        """From `lower` to `upper`, both included."""
+        total = log_sum if self.family.discrete else log_integral
+        return np.exp(total(function or self.function, lower, upper, list(self.values))[0])
+
+    def check_total(self) -> None:
+        low, high = (self.at(end) for end in self.ends)
+        room = low <= high if self.family.discrete else low < high
+        if not (room & self.moderate).any():
+            raise InputError(f"The support {self.support} is empty at {self.place(0)}, and wherever else it was tried.")
+        self.keep(room)
+        x = self.points()
+        logs = self.at(self.logarithm, x)
+        plain = self.at(self.formulas["pdf"], x) if "pdf" in self.formulas else np.exp(logs)
+        advice = "Check the formula, the support and the ranges of the parameters."
+        for lane, point in np.argwhere((np.isnan(logs) & (plain < -1e-9)).T)[:1]:
+            raise InputError(
+                f"The {self.noun} is negative, {plain[point, lane]:.4g}, at x = {x[point, lane]:.4g} with"
+                f" {self.place(lane)}. {advice}"
+            )
+        # Parameters for which the formula has no value at all are outside the space, as where it needs a < b.
+        defined = ~np.isnan(logs).all(0)
+        if not (defined & self.moderate).any():
+            raise InputError(
+                f"The {self.noun} has no value at {self.place(0)}, or wherever else it was tried. {advice}"
+            )
+        self.keep(defined)
+        first = np.sort(np.unique(self.values, axis=1, return_index=True)[1])
+        self.keep(np.concatenate([first[self.moderate[first]][:_MODERATE], first[~self.moderate[first]][:4]]))
+        total = self.mass(*(self.at(end) for end in self.ends))
+        right = abs(total - 1) < _TOLERANCE
+        # Far out, only a total that rounding cannot explain counts against the formula.
+        wrong = np.where(
+            self.moderate, ~right & ~np.isnan(total), (abs(total - 1) > 1e-2) & (total > 0) & (total < 1e9)
+        )
+        verb = "sum" if self.family.discrete else "integrate"
+        for lane in np.flatnonzero(wrong)[:1]:
+            same = np.ptp(total) < _TOLERANCE * total[lane]
+            raise InputError(
+                f"The {self.noun} {verb}s to {total[lane]:.7g}, not 1, over {self.support}"
+                + (". Divide it by that number." if same else f" at {self.place(lane)}. {advice}")
+            )
+        if 2 * np.count_nonzero(right & self.moderate) < np.count_nonzero(self.moderate):
+            raise InputError(
+                f"The {self.noun} does not {verb} to any number over {self.support} at"
+                f" {self.place(int(right.argmin()))}: it diverges, or its terms cancel. {advice}"
+            )
+        self.keep(right & self.moderate)
+
+    def check_corners(self) -> None:
+        """A search by slopes can find a corner that moves with a parameter, but not a jump."""
+        moving = [s for s in switches(self.logarithm) if "x" in s.symbols and s.symbols & self.family.params.keys()]
+        if len(moving) > MAX_CORNERS:
+            raise InputError(f"The formula has {len(moving)} corners that move; the limit is {MAX_CORNERS}.")
+        low, high = (self.at(end) for end in self.ends)
+        for switch in moving:
+            if (corner := crossing(switch, "x")) is None:
+                raise InputError(
+                    "A corner of the formula cannot be located. In abs, min, max or a comparison that has a parameter"
+                    " in it, let x stand just once, as in abs(x - loc) or x < mode."
+                )
+            x = self.at(corner)
+            near, far = (abs(np.subtract(*self.at(self.logarithm, [x - h, x + h]))) for h in (1e-11, 1e-9))
+            for lane in np.flatnonzero((low < x) & (x < high) & (near > 1e-4) & (near >= 0.9 * far))[:1]:
+                raise InputError(
+                    f"The {self.noun} jumps at x = {x[lane]:.4g} with {self.place(lane)}, and the jump moves with a"
+                    " parameter. If it is 0 on one side, make that point an end of the support; otherwise use"
+                    " `grid_search` for the place of the jump."
+                )
+
+    def check_extras(self) -> None:
+        """The formulas that could be derived from the density must agree with it."""
+        low, high = (self.at(end) for end in self.ends)
+        for keyword, argument, given, expected in self._extras(low, high):
+            for lane, point in np.argwhere((~(abs(given - expected) < 10 * _TOLERANCE) & np.isfinite(expected)).T)[:1]:
+                raise InputError(
+                    f"{keyword} disagrees with the {self.noun} at {argument[point, lane]:.4g} with {self.place(lane)}:"
+                    f" a probability is {given[point, lane]:.6g} by one and {expected[point, lane]:.6g} by the other."
+                )
+        if "pdf" in self.formulas and "logpdf" in self.formulas:
+            x = self.points()[12:25]
+            plain, logged = self.at(self.formulas["pdf"], x), np.exp(self.at(self.logarithm, x))
+            for lane, point in np.argwhere((abs(plain - logged) > _TOLERANCE * (logged + 1e-3)).T)[:1]:
+                raise InputError(f"pdf and logpdf disagree at x = {x[point, lane]:.4g} with {self.place(lane)}.")
+        if "mean" in self.formulas:
+            given = self.at(self.formulas["mean"])
+            above, below = (
+                self.mass(np.maximum(low, a), np.minimum(high, b), self._times_x(sign))
+                for a, b, sign in ((0, math.inf, 1), (-math.inf, 0, -1))
+            )
+            gap = abs(given - (above - below))
+            for lane in np.flatnonzero((gap > 1e-4 * (above + below)) & (gap < math.inf))[:1]:
+                raise InputError(
+                    f"mean disagrees with the {self.noun} at {self.place(lane)}: it is {given[lane]:.6g}, not"
+                    f" {above[lane] - below[lane]:.6g}."
+                )
+
+    def _times_x(self, sign: int) -> Any:
+        return lambda x, *args, wrt: (self.function(x, *args)[0] + np.log(sign * x),)
+
+    def _extras(self, low: np.ndarray, high: np.ndarray) -> Iterator[tuple[str, np.ndarray, np.ndarray, np.ndarray]]:
+        """Each formula's name and arguments, with P(X <= x) by it and by the density."""
+        for keyword in (name for name in _TAILS if name in self.formulas):
+            x = self.points()[10:28:3]
+            given = self.at(self.formulas[keyword], x)
+            given = np.exp(given) if keyword.startswith("log") else given
+            yield keyword, x, 1 - given if "sf" in keyword else given, np.where(x < high, self.mass(low, x), np.nan)
+        if "quantile" in self.formulas and not self.family.discrete:
+            q = np.array([[0.1], [0.45], [0.8]]) + np.zeros_like(low)
+            yield "quantile", q, q, np.nan_to_num(self.mass(low, self.at(self.formulas["quantile"], q)))
+
+
+def _probes(domain: Domain, position: int) -> np.ndarray:
+    """Values of one parameter, in an order of its own: first moderate ones, then some near the ends of its range."""
+    rng = np.random.default_rng(position)
+    orders = [np.roll(np.arange(_MODERATE), -2 * position - position // 4), *(rng.permutation(_MODERATE) for _ in "ab")]
+    sizes = _SIZES[list(itertools.chain(*orders, _MODERATE + np.roll(np.arange(4), position)))]
+    low, high = domain.low, domain.high
+    if high - low < math.inf:
+        values = low + (high - low) * sizes / (1.7 + sizes)
+    elif low > -math.inf or high < math.inf:
+        sizes = sizes * (3 if domain.whole else 1)
+        values = low + sizes if low > -math.inf else high - sizes
+    else:
+        values = sizes * np.where((np.arange(len(sizes)) + position) % (3 + position % 2) == 2, -1, 1)
+    return np.ceil(values) if domain.whole else values

@@ -1,0 +1,79 @@
+"""What the form of a density tells: where it has corners, and how to keep its sums from underflowing."""
+
+from functools import partial, reduce
+
+from thetahat.symbolic import functions as fn
+from thetahat.symbolic.algebra import Atom, Expr, apply, atoms, lift
+
+
+def switches(expression: Expr) -> list[Expr]:
+    """The expressions at whose change of sign this one may have a corner or a jump."""
+    found = [atom.args[0] for atom in atoms([expression]) if atom.op in ("abs", "sign")]
+    found += [atom.args[0] - atom.args[1] for atom in atoms([expression]) if atom.op in ("min", "max", "<", "<=")]
+    return list({max(each.terms, (-each).terms): each for each in found}.values())
+
+
+def crossing(expression: Expr, name: str) -> Expr | None:
+    """The value of a symbol at which the expression is 0, if undoing one operation after another gives it."""
+    varying = [term for term in expression.terms if any(name in atom.symbols for atom, _ in term[0])]
+    factors = {tuple(item for item in monomial if name in item[0].symbols) for monomial, _ in varying}
+    if len(factors) != 1 or len(factor := factors.pop()) != 1:
+        return None
+    ((atom, n),) = factor
+    slope = Expr((tuple(item for item in monomial if item[0] != atom), c) for monomial, c in varying)
+    level = (Expr(varying) - expression) / slope
+    if abs(n) > 1 and not atom.positive:
+        return None
+    level = fn.power(level, lift(1 / n))
+    if atom.op == "symbol":
+        return level
+    undo = {
+        "sum": lambda y: y,
+        "exp": fn.log,
+        "log": fn.exp,
+        "log1p": partial(fn.elementary, "expm1"),
+        "expm1": lambda y: fn.log(1 + y),
+        "expit": fn.logit,
+        "power": lambda y: fn.power(y, lift(1 / atom.tag)),
+    }.get(atom.op)
+    return crossing(atom.args[0] - undo(level), name) if undo else None
+
+
+def steadied(logarithm: Expr) -> Expr:
+    """The same sum of terms, with the largest exponential taken out of each log(a * exp(u) + b * exp(v) + ...).
+
+    A mixture so keeps its value where every part underflows, and a ratio of exponentials where they overflow.
+    """
+    total = Expr()
+    for monomial, coefficient in logarithm.terms:
+        product = lift(coefficient)
+        for atom, n in monomial:
+            product = product.expanded_times(_steady(atom) if n == 1 else lift(atom) ** n)
+        total += product
+    return total
+
+
+def _steady(atom: Atom) -> Expr:
+    if atom.op == "where":
+        return fn.where(atom.args[0], steadied(atom.args[1]), steadied(atom.args[2]))
+    if atom.op != "log":
+        return lift(atom)
+    inside = atom.args[0]
+    if found := inside.lone("cosh"):
+        return fn.softplus(2 * found.args[0]) - found.args[0] - fn.log(lift(2.0))
+    parts = [_exponent_and_rest(Expr([term])) for term in inside.terms]
+    if len(parts) < 2 or not any(exponent.terms for exponent, _ in parts):
+        return lift(atom)
+    # Any level gives the same function, so it needs no derivatives.
+    level = reduce(lambda a, b: apply("level", a, b), [exponent for exponent, _ in parts])
+    scaled = sum((rest * fn.exp(exponent - level) for exponent, rest in parts), Expr())
+    return level + fn.elementary("log", scaled)
+
+
+def _exponent_and_rest(term: Expr) -> tuple[Expr, Expr]:
+    ((monomial, coefficient),) = term.terms
+    # The exponential of one bare symbol is a link, which stays in range.
+    taken = [(atom, n) for atom, n in monomial if atom.op == "exp" and not atom.args[0].lone("symbol")]
+    exponent = sum((n * atom.args[0] for atom, n in taken), Expr())
+    rest = Expr([(tuple(item for item in monomial if item not in taken), coefficient)])
+    return apply("sum", exponent) if len(exponent.terms) > 1 else exponent, rest
