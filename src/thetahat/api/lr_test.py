@@ -10,8 +10,10 @@ from thetahat.data.sample import EXACT
 from thetahat.errors import InputError, NoEstimateError
 from thetahat.inference.nesting import Nesting, nesting, same_rows
 from thetahat.inference.ratio import Mixture, inward_correlation, mixture
+from thetahat.inference.regression.nesting import regression_law
 from thetahat.results.fit import Fit
 from thetahat.results.reasons import listed
+from thetahat.results.regression import RegressionFit
 from thetahat.results.sample_fit import SampleFit
 from thetahat.results.test import Test
 
@@ -31,7 +33,8 @@ def lr_test(null_fit: Fit, alternative_fit: Fit) -> Test:
 
     The null may be the alternative with some parameters fixed, a special case of it (the exponential within the
     Weibull), an edge (the Poisson within the negative binomial), a limit (the normal within Student's t), or a chain of
-    these. On an edge or at a limit the statistic follows a mixture of chi-squares, which `Test.method` spells out.
+    these. Within a regression it may also have fewer terms, or none. On an edge or at a limit the statistic follows a
+    mixture of chi-squares, which `Test.method` spells out.
 
     Args:
         null_fit: The fit of the smaller model.
@@ -84,7 +87,26 @@ def relate(alternative: Fit, null: Fit) -> Relation:
 
 
 @relate.register
+def _(alternative: RegressionFit, null: Fit) -> Relation:
+    if not isinstance(null, (SampleFit, RegressionFit)):
+        return relate.dispatch(Fit)(alternative, null)
+    law, notes = regression_law(null._evidence, alternative._evidence)
+    return Relation(f"the {_in_words(null)} is enough, within the {_in_words(alternative)}", law, notes)
+
+
+def _in_words(fit: SampleFit | RegressionFit) -> str:
+    if isinstance(fit, SampleFit):
+        return described(fit)
+    formulas = (f"{name} ~ {text.partition('~')[2].strip()}" for name, text in fit.formulas.items())
+    return f"{fit.family.name} with {listed([*formulas, *(f'{n} = {v:.6g}' for n, v in fit._fixed.items())])}"
+
+
+@relate.register
 def _(alternative: SampleFit, null: Fit) -> Relation:
+    if isinstance(null, RegressionFit):
+        raise InputError(
+            f"A regression does not lie within a fit with no formula: give the smaller model first. {_OTHERWISE}"
+        )
     if not isinstance(null, SampleFit):
         return relate.dispatch(Fit)(alternative, null)
     sample, names = alternative._evidence.sample, (described(null), described(alternative))

@@ -158,6 +158,6 @@ def estimates_table(estimates: Sequence[Estimate]) -> Table:
             )
             one = Interval(float(low), float(high), str(description), interval.level, interval.side)
             rows.append(
-                [label, *estimate_cells(float(value), float(se), one, whole and (high % 1 == 0 or high == math.inf))]
+                [label, *estimate_cells(float(value), float(se), one, whole and (high == math.inf or high % 1 == 0))]
             )
     return estimate_table(rows, estimates[0].ci.level, estimates[0].ci.side)

@@ -1,7 +1,7 @@
 """A regression's distribution at some rows."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ from thetahat.errors import InputError, NoEstimateError
 from thetahat.inference import answers
 from thetahat.inference.intervals import Confidence, Method, Side
 from thetahat.inference.regression.coefficients import chosen
-from thetahat.inference.regression.prediction import answer_rows, parameters_at
+from thetahat.inference.regression.prediction import answer_rows
 from thetahat.results.estimate import Estimate, shaped
 from thetahat.results.fit import numeric, quietly
 from thetahat.results.frames import frame
@@ -55,7 +55,10 @@ class Prediction:
     @cached_property
     @quietly
     def _values(self) -> dict[str, np.ndarray]:
-        return parameters_at(self.fit._outcome, self._covariates, self._known, self._rows)
+        outcome = self.fit._outcome
+        values = self._known | outcome.model.parameters_at(outcome.solution.u, self._covariates, self._rows)
+        values |= dict(zip(outcome.names, outcome.estimates))  # which are exact on an edge
+        return {name: np.broadcast_to(values[name], self._rows) for name in self.fit.family.params}
 
     @property
     def params(self) -> dict[str, np.ndarray]:
@@ -123,7 +126,7 @@ class Prediction:
         known, rows, places = self._known if known is None else known, np.arange(count) % self._rows, np.zeros(count)
         answer = answer_rows(outcome, self._covariates, known, rows, places if at is None else at, confidence, ask)
         estimate = self.fit._estimate(name, places if at is None else at, answer, confidence)
-        return Estimate(**vars(estimate) | {"at": None}) if at is None else estimate
+        return replace(estimate, at=None) if at is None else estimate
 
     def estimates(
         self, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: Any = None
@@ -135,7 +138,7 @@ class Prediction:
                 mean = self.mean(level, method, side, rng)
             except NoEstimateError:
                 return found
-            found.append(Estimate(**vars(mean) | {"name": "expected"}) if "mean" in self.fit.formulas else mean)
+            found.append(replace(mean, name="expected") if "mean" in self.fit.formulas else mean)
         return found
 
     def to_columns(
@@ -169,7 +172,7 @@ class Prediction:
 
 
 def estimate_columns(estimates: list[Estimate]) -> dict[str, list[Any]]:
-    columns = {}
+    columns: dict[str, list[Any]] = {}
     for each in estimates:
         name = each.name if each.at is None else f"{each.name}({each.at[0]:.15g})"
         value, se = (np.full(len(each.ci.low), np.nan),) * 2 if each.reason else (each.value, each.se)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from thetahat.results.estimate import Estimate, Interval
 from thetahat.results.fit import Fit, quietly
 from thetahat.results.plain import plain
 from thetahat.results.prediction import Prediction
+
+if TYPE_CHECKING:
+    from thetahat.results.checks import Checks
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -125,7 +128,9 @@ class RegressionFit(Fit):
                 continue
             for name in self._outcome.names[each.span][each.frame.design.has_intercept :]:
                 ends, value = intervals[name], float(np.exp(params.get(name, math.nan)))
-                interval = Interval(*np.exp(ends).tolist(), ends.description, ends.level, ends.side)
+                interval = Interval(
+                    float(np.exp(ends.low)), float(np.exp(ends.high)), ends.description, ends.level, ends.side
+                )
                 found[name] = Estimate(title, None, interval, value, value * se.get(name, math.nan), reason)
         return found
 
@@ -142,6 +147,27 @@ class RegressionFit(Fit):
             InputError: A column is absent or has a missing value, or a factor has a level that the fit did not see.
         """
         return Prediction.of(self, new_data, {"trials": trials, "exposure": exposure})
+
+    @quietly
+    def residuals(self, rng: Any = None) -> np.ndarray:
+        """Randomized quantile residuals, one for each fitted row: standard normal if the model is right.
+
+        A count or a censored row gives a range of them, from which one is drawn (Dunn and Smyth 1996).
+        """
+        from thetahat.inference.regression.checks import quantile_residuals
+
+        self._estimated(self._outcome)
+        return quantile_residuals(self._evidence, rng)
+
+    @quietly
+    def check(self, rng: Any = None) -> "Checks":
+        """Test the model's assumptions on the quantile residuals: their shape and trend, the spread of counts, and the
+        independence of the rows. Without `rng` a fixed seed is used, so the p-values are the same each time."""
+        from thetahat.inference.regression.checks import check_regression
+        from thetahat.results.checks import Checks
+
+        self._estimated(self._outcome)
+        return Checks.of(f"{self.family.name} regression", *check_regression(self._evidence, rng))
 
     def quantile(self, *_: Any, **__: Any) -> NoReturn:
         """Each row has its own; see `predict`."""

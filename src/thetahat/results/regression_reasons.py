@@ -29,7 +29,8 @@ def reason(outcome: RegressionOutcome) -> str:
     if solution.finding == Finding.UNBOUNDED:
         return (
             "The likelihood grows without bound, since the formula can fit some rows exactly while their spread shrinks"
-            " to nothing; use fewer terms, fix the spread or shape at a known value, or give rounded values as intervals."
+            " to nothing; use fewer terms, fix the spread or shape at a known value, or give rounded values as"
+            " intervals."
         )
     if solution.finding == Finding.PEAK and outcome.penalized:
         return "The penalized likelihood has a regular maximum, so the estimates and intervals can be used."
@@ -63,7 +64,9 @@ def _separated(outcome: RegressionOutcome, separation: Separation) -> str:
     names = [f"{predictor.name}:{frame.design.names[i]}" for i in np.flatnonzero(involved)]
     binary = len(family.params) == 1 and (family.binary or family.needs_trials)
     outcomes = _alike(outcome, moved, binary)
-    if moved.all() and outcomes:
+    if sample.rows < outcome.likelihood.rows:  # only a pilot's rows were looked at one by one
+        cause = "The terms separate the outcomes of some or all of the rows"
+    elif moved.all() and outcomes:
         cause = f"The rows have {outcomes}"
     elif (levels := _whole_levels(outcome, predictor, moved)) and outcomes:
         cause = f"The rows where {levels} have {outcomes}"

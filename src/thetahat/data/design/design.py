@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -62,7 +62,8 @@ class Design:
 
         names: list[str] = []
         dense: dict[int, tuple[Piece, ...]] = {}
-        indicators, later = [], []
+        indicators: list[Indicators] = []
+        later: list[int] = []  # the places of their columns among the names
         for term in choices:
             # The first factor varies fastest, as in formulaic and R.
             products = [product[::-1] for product in itertools.product(*term[::-1])]
@@ -99,7 +100,7 @@ class Design:
         """The dense columns less their centres, of shape (columns, rows). The slice must have both its ends."""
         matrix = np.empty((len(self.dense), rows.stop - rows.start))
         for out, pieces, middle in zip(matrix, self.dense, centre.tolist()):
-            values = 1.0
+            values: Any = 1.0
             for i, (name, part, level) in enumerate(pieces):
                 piece = covariates[name][rows] if part is None else covariates[name][part, rows]
                 piece = piece if level is None else piece == level

@@ -79,6 +79,18 @@ class Factor:
         reading = _read(self.text, self.bare)
         return not (reading.categorical or reading.learns)
 
+    @property
+    def learns(self) -> bool:
+        """Whether it has a transform, such as center, whose constants come from all the rows."""
+        return _read(self.text, self.bare).learns
+
+    def labels(self, given: Given) -> np.ndarray | None:
+        """What each row's level is told by, if the factor has levels. It must not have a transform that learns."""
+        reading = _read(self.text, self.bare)
+        values = reading.values(given, {})
+        declared = reading.column and given.columns[role(reading.column)].levels is not None
+        return values if reading.categorical or declared or values.dtype == object else None
+
     def learn(self, given: Given) -> tuple["Factor", np.ndarray]:
         """The factor as these rows define it, and its values in them."""
         reading = _read(self.text, self.bare)
@@ -123,7 +135,7 @@ class Factor:
         position = {level: i for i, level in enumerate(self.levels or ())}
         table = np.array([position.get(label, -1) for label in labels])
         if table.min() < 0:
-            cause = f"has a level of {self.text} that the model does not have"
+            cause = "has a level that the model does not have"
             given.refuse(role(self.columns[0]), table[codes] < 0, cause, f"The levels are {listed(list(position))}.")
         return table.take(codes)
 
@@ -271,7 +283,7 @@ class _Reading:
                 return self._learning(node, outermost)
             case ast.Call() if self._function(node) == "offset":
                 self._refuse("give time at risk as exposure= (--exposure on the command line)")
-        self._refuse(f"{ast.unparse(node):.40} is not allowed")
+        return self._refuse(f"{ast.unparse(node):.40} is not allowed")
 
     def _learning(self, call: ast.Call, outermost: bool) -> Reader:
         from formulaic.transforms import TRANSFORMS
@@ -291,7 +303,7 @@ class _Reading:
             inner = read(given, learnt) * 1.0
             given.require(role(next(iter(self.columns))), np.isfinite(inner), f"gives {self.text} no finite value")
             try:
-                values = TRANSFORMS[name](inner, **options, _state=learnt.setdefault(key, {}))  # type: ignore[operator]
+                values = TRANSFORMS[name](inner, **options, _state=learnt.setdefault(key, {}))
             except (ValueError, TypeError, IndexError) as error:
                 raise InputError(f"{self.text} cannot be worked out for these rows: {error}") from None
             return _by_part(values) if LEARNING[name] else np.asarray(values)

@@ -1,7 +1,7 @@
 """From a family, rows and designs to a judged solution."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from thetahat.data.design.design import Design
 from thetahat.data.design.rows import Data
 from thetahat.data.sample import EXACT
+from thetahat.estimation.estimate import known_in_limit
 from thetahat.estimation.regression.outcome import RegressionOutcome
 from thetahat.estimation.regression.problem import RegressionProblem
 from thetahat.estimation.regression.search import along_faces, ascend, higher, search
@@ -77,9 +78,8 @@ def _fit_limit(problem: RegressionProblem, run: Run, limit: Limit) -> Regression
     designs = {names[name]: design for name, design in problem.designs.items()}
 
     def fit(data: Data) -> RegressionOutcome:
-        known = {limit.keeps.get(name, name): values for name, values in data.sample.known.items()}
-        known |= {name: np.float64(value) for name, value in limit.fixed.items()}
-        return estimate_regression(simpler, data._replace(sample=replace(data.sample, known=known)), designs)
+        recast = partial(known_in_limit, limit, {name: np.float64(value) for name, value in limit.fixed.items()})
+        return estimate_regression(simpler, data._replace(sample=data.sample.knowing(recast)), designs)
 
     if (pilot := problem.pilot) and run.regular:
         rough = fit(pilot.likelihood.data).solution.value

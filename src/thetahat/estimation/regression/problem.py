@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,15 +10,17 @@ import numpy as np
 from thetahat.data.design.design import Design
 from thetahat.data.design.rows import Data, rows_of
 from thetahat.data.sample import Sample
+from thetahat.data.stored.sample import StoredSample
 from thetahat.errors import InputError
 from thetahat.estimation.problem import thinned
 from thetahat.estimation.starts import Starts
 from thetahat.families.family import Family
-from thetahat.likelihood.links import off_edge
+from thetahat.likelihood.links import off_edges
 from thetahat.likelihood.model import model_for, moving_ends
 from thetahat.likelihood.regression.likelihood import RegressionLikelihood
 from thetahat.likelihood.regression.matrix import Frame
 from thetahat.likelihood.regression.model import RegressionModel, link_name, row_model
+from thetahat.likelihood.regression.stored import StoredRegressionLikelihood
 
 _ROWS_PER_COEFFICIENT = 100
 _POSITION = ".position"
@@ -37,9 +40,11 @@ class RegressionProblem:
     The origin of the coordinates gives every row the family's start.
     """
 
+    unaided = False  # a typed family's guessed starts are tried, but the hunt for its spikes is for one sample
+
     def __init__(self, family: Family, data: Data, designs: Mapping[str, Design]) -> None:
         sample = data.sample
-        sample = replace(sample, known={n: off_edge(family.domains.get(n), v) for n, v in sample.known.items()})
+        sample = sample.knowing(partial(off_edges, family.domains))
         self.family, self.sample, self.designs, data = family, sample, designs, Data(sample, data.covariates)
         plain, bounds = model_for(family, sample)
         rough = {plain.free[i] for i in plain.sharp} | {name for _, name, _, _ in moving_ends(family)} & designs.keys()
@@ -49,7 +54,7 @@ class RegressionProblem:
                 " regression. For outliers, try student_t or logistic."
             )
         thin = _thinned(data, sum(len(design.names) for design in designs.values()))
-        self.starts = Starts(plain, (thin or data).sample)
+        self.starts = Starts(plain, (thin or data).sample, bounds)
         constants = self.starts.constants(sample, bounds)
         first = (link.jet(np.float64(0), *constants[4 * i : 4 * i + 4])[0] for i, link in enumerate(plain.links))
         some = thin and (thin.covariates, thin.sample.rows)
@@ -57,10 +62,15 @@ class RegressionProblem:
         row = row_model(family, plain.scalars, plain.columns, plain.bounds, frozenset(designs))
         anchors = {name: _inside(family, name, value) for name, value in zip(plain.free, first)}
         self.model = RegressionModel(row, constants, frames, anchors)
-        self.likelihood = RegressionLikelihood.of(self.model, data)
+        self.likelihood = (
+            StoredRegressionLikelihood(self.model, data, [], sample=sample)
+            if isinstance(sample, StoredSample)
+            else RegressionLikelihood.of(self.model, data)
+        )
         self.pilot: Pilot | None = None
         if thin:
-            self.pilot = Pilot(thin.sample, RegressionLikelihood.of(self.model, thin), sample.rows / thin.sample.rows)
+            thinning = self.likelihood.rows / thin.sample.rows
+            self.pilot = Pilot(thin.sample, RegressionLikelihood.of(self.model, thin), thinning)
 
     def origin(self) -> np.ndarray:
         return np.zeros(len(self.model.links))
@@ -73,6 +83,8 @@ def _inside(family: Family, name: str, value: float) -> float:
 
 def _thinned(data: Data, coefficients: int) -> Data | None:
     sample = data.sample
+    if isinstance(sample, StoredSample):
+        return Data(sample.pilot, data.covariates)
     size = max(3000, sample.rows // 40, _ROWS_PER_COEFFICIENT * coefficients)
     if sample.rows < 6 * size:
         return None

@@ -28,9 +28,12 @@ class Separation(NamedTuple):
 
 
 def find_separation(likelihood: RegressionLikelihood, run: Run) -> Separation | None:
-    for predictor in likelihood.model.predictors:
-        if run.regular and _clearly_curved(predictor, run, likelihood.rows):
+    """Of rows that are not in memory, the pilot proposes the direction and all the rows confirm it."""
+    whole = likelihood
+    for predictor in whole.model.predictors:
+        if run.regular and _clearly_curved(predictor, run, whole.rows):
             continue
+        likelihood = whole.in_memory()
         sides, held = _open_sides(likelihood, predictor, run)
         free = _leaving_alone(likelihood, predictor, held) if sides.any() else np.zeros((0, 0))
         if not free.size:
@@ -41,7 +44,7 @@ def find_separation(likelihood: RegressionLikelihood, run: Run) -> Separation | 
             continue
         direction, moves = np.zeros(len(run.u)), way @ margins
         direction[predictor.span] = free @ way / moves.max()
-        if (u := _follow(likelihood, run, direction)) is not None:
+        if (u := _follow(whole, run, direction)) is not None:
             sides[sides != 0] *= moves > _NIL * np.linalg.norm(margins, axis=0) + 1e-13 * moves.max()
             return Separation(predictor.name, direction, sides, u)
     return None

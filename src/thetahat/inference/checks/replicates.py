@@ -21,11 +21,13 @@ UNITS = 400
 
 
 class Replicates:
-    def __init__(self, family: Family, sample: Sample, estimates: Mapping[str, Any], rng: np.random.Generator) -> None:
+    def __init__(
+        self, family: Family, sample: Sample, estimates: Mapping[str, Any], rng: np.random.Generator, units: int = UNITS
+    ) -> None:
         """`estimates` are numbers, or arrays with an entry for each row."""
         self.family, self.rng, self.recording = family, rng, Recording(family, sample)
         self.total = float(sample.nobs)
-        self.size = count = min(round(self.total), UNITS)
+        self.size = count = min(round(self.total), units)
         # One unit from each equal stretch of the weights: every unit once, if there are no more than that.
         marks = (np.arange(count) + rng.random(count)) * (self.total / count)
         rows = marks.astype(int) if sample.weights is None else sample.weights.cumsum().searchsorted(marks)
@@ -37,8 +39,9 @@ class Replicates:
             self._allow_for_rare_events()
 
     def draw(self, lanes: int) -> Sample:
-        if self.copies > 1:
-            return self._draw_rare(lanes)
+        return _merge_ties(self._draw_rare(lanes) if self.copies > 1 else self._draw_each(lanes))
+
+    def _draw_each(self, lanes: int) -> Sample:
         units, stop_at = self.units, self.recording.stop_at
         x = draw(self.family, self.rng, (lanes, self.size), self.params, units.below, units.above)
         watch = self.recording.watch(self.rows, lanes, self.rng)
@@ -86,6 +89,26 @@ class Replicates:
             weights=np.hstack([self.copies - events, happened]).astype(float),
         )
         return self.recording.record(units, Watch(*(part[owners] for part in self.watch)))
+
+
+def _merge_ties(batch: Sample) -> Sample:
+    """Equal rows of a lane as one row with a weight, since counts and bins take few values and their tails are dear."""
+    lanes, rows = batch.x.shape
+    if 2 * len(np.unique(batch.x[0])) > rows:
+        return batch
+    columns = (batch.x, batch.kind, batch.upper, batch.below, batch.above, *batch.known.values())
+    order = np.lexsort([column for column in columns if np.ndim(column)])
+    fresh = np.zeros((lanes, rows), bool)
+    for column in (np.take_along_axis(column, order, -1) for column in columns if np.ndim(column)):
+        fresh[:, 1:] |= column[:, 1:] != column[:, :-1]
+    group = fresh.cumsum(-1)
+    size = group.max() + 1
+    kept = np.repeat(order[:, :1], size, -1)  # a short lane is padded with its first row
+    np.put_along_axis(kept, group, order, -1)
+    weights = None if batch.weights is None else np.take_along_axis(batch.weights, order, -1).ravel()
+    totals = np.bincount((group + size * np.arange(lanes)[:, None]).ravel(), weights, lanes * size)
+    merged = batch.map(lambda values: np.take_along_axis(values, kept, -1))
+    return replace(merged, weights=totals.reshape(lanes, size).astype(float))
 
 
 def _at(value: Any, rows: np.ndarray) -> Any:

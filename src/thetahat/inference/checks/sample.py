@@ -1,6 +1,8 @@
 """The checks of a family's fit to one sample."""
 
 import math
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -61,14 +63,14 @@ def _by_simulation(
     rng: np.random.Generator,
     notes: list[str],
 ) -> dict[str, Check | str]:
-    no_dispersion = _why_no_dispersion(family, sample, estimates)
+    no_dispersion = why_no_dispersion(family, sample, estimates)
     statistics = [anderson_darling] + [excess_spread] * (not no_dispersion)
     replicates = Replicates(family, sample, estimates, rng)
 
     def simulate(lanes: int) -> np.ndarray:
         batch, fitted = replicates.draw(lanes), {}
         if estimates:
-            outcome = estimate(family, batch)
+            outcome = estimate(family if batch.kind is None else _without_scan(family), batch)
             kept = outcome.solution.finding <= Finding.EDGE  # as the real sample has an estimate
             if not kept.any():
                 return np.empty((len(statistics), 0))
@@ -110,7 +112,13 @@ def _by_simulation(
     return {"goodness_of_fit": fit, "dispersion": spread}
 
 
-def _why_no_dispersion(family: Family, sample: Sample, estimates: dict[str, Any]) -> str | None:
+@lru_cache(maxsize=16)
+def _without_scan(family: Family) -> Family:
+    """Trying the location at every censored row would take most of the time, to change a rare replicate."""
+    return replace(family, scan=None) if family.scan else family
+
+
+def why_no_dispersion(family: Family, sample: Sample, estimates: dict[str, Any]) -> str | None:
     if not family.discrete:
         return "It is for counts."
     if family.binary or np.max(sample.known.get("trials", 2)) < 2:

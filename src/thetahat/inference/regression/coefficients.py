@@ -11,6 +11,7 @@ from thetahat.estimation.verdict import Finding
 from thetahat.inference.bootstrap import replicates_for
 from thetahat.inference.intervals import Bounds, Confidence, bounds
 from thetahat.inference.quantity import parameters
+from thetahat.inference.regression import bootstrap  # noqa: F401  (it registers how a regression is resampled)
 from thetahat.likelihood.regression.model import Predictor, RegressionModel
 from thetahat.progress import track
 from thetahat.symbolic.algebra import symbol

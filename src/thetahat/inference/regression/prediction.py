@@ -14,10 +14,8 @@ from thetahat.inference.answers import Answer, Fitted
 from thetahat.inference.intervals import Bounds, Confidence
 from thetahat.inference.quantity import Quantity, expressed
 from thetahat.inference.regression.coefficients import CELLS
-from thetahat.likelihood.regression.matrix import slices
 from thetahat.progress import track
 from thetahat.symbolic.algebra import Expr, symbol
-from thetahat.symbolic.codegen import elementwise
 
 
 @dataclass
@@ -35,19 +33,6 @@ class _ByRow(Outcome):
     @property
     def coordinate_cov(self) -> np.ndarray:
         return self.by_lane
-
-
-def parameters_at(
-    outcome: RegressionOutcome, covariates: Covariates, known: Mapping[str, Any], rows: int
-) -> dict[str, np.ndarray]:
-    """The family's parameters at the estimates, in each row and for one unit of exposure."""
-    model, values = outcome.model, dict(known) | dict(zip(outcome.names, outcome.estimates))
-    for each in model.predictors:
-        frame, variable = each.frame, model.row.variables[each.position]
-        coefficients = frame.push(each.coordinates(outcome.solution.u))
-        parts = [frame.matrix(covariates, part).times(coefficients) for part in slices(rows, len(frame.outer))]
-        (values[each.name],) = elementwise([model.row.params[each.name]], [variable])(np.concatenate(parts))
-    return {name: np.broadcast_to(values[name], rows) for name in model.family.params}
 
 
 def answer_rows(

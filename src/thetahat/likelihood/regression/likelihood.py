@@ -1,6 +1,6 @@
 """A regression's log-likelihood: a sum over chunks of rows, each of which adds to a few plain arrays."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -73,15 +73,26 @@ class RegressionLikelihood:
         value = sum(weighted(chunk, jet[0]).sum() for chunk, _, jet in self.by_row(u, derivatives=False))
         return float(value) if value < np.inf else -np.inf
 
+    def in_memory(self) -> "RegressionLikelihood":
+        """Itself, or a pilot if its rows are stored."""
+        return self
+
+    def each(self, work: Callable[["RegressionLikelihood"], Any]) -> Iterable[Any]:
+        """The result of some work on each part of the rows. In memory, they are one part."""
+        return [work(self)]
+
     def windows(self) -> "RegressionLikelihood":
         """Only the part that truncation adds."""
         chunks = [replace(chunk, blocks=[each for each in chunk.blocks if each[0].sign < 0]) for chunk in self.chunks]
         return replace(self, chunks=chunks)
 
-    def sums(self, u: np.ndarray) -> Sums:
+    def sums(self, u: np.ndarray, squares: bool = False) -> Sums:
+        """With `squares`, minus the products of each row's scores take the place of its second derivatives."""
         spans, count = self.model.spans, len(self.model.spans)
         value, size, gradient, hessian = 0.0, 0.0, np.zeros(len(u)), np.zeros((len(u), len(u)))
         for chunk, matrices, jet in self.by_row(u):
+            if squares:
+                jet = [*jet[: 1 + count], *(-jet[1 + i] * jet[1 + j] for i, j in pairs(count))]
             jet = [weighted(chunk, values) for values in jet]
             part = jet[0].sum()
             value, size = (

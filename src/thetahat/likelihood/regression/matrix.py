@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -117,16 +118,18 @@ class Frame:
         frame = replace(frame, scales=np.where(totals[d:] > 0, totals[d:], 1.0) ** -0.5)
         gram, totals = -frame.pull(frame.pull(products).T), frame.pull(totals)
         aliased = _null_space(gram) if design.indicators else frame.aliased
-        if design.has_intercept:
-            constant = np.eye(1, size)[0]
-        else:
-            constant = np.linalg.lstsq(gram, totals, rcond=1e-13)[0]
+        constant = np.eye(1, size)[0] if design.has_intercept else np.linalg.lstsq(gram, totals, rcond=1e-13)[0]
         return replace(frame, gram=gram, aliased=aliased, constant=constant, sizes=np.append(sizes, 1 / frame.scales))
 
     def matrix(self, covariates: Covariates, rows: slice) -> Matrix:
         dense = self.design.dense_rows(covariates, rows, self.centre)
         sparse = [(each.columns(covariates, rows), each.size) for each in self.design.indicators]
         return Matrix(dense if self.inner is None else self.inner.T @ dense, sparse)
+
+    def times(self, u: np.ndarray, covariates: Covariates, rows: int) -> np.ndarray:
+        """The columns, in these rows, times coordinates."""
+        coefficients = self.push(u)
+        return np.concatenate([self.matrix(covariates, s).times(coefficients) for s in slices(rows, len(self.outer))])
 
     def push(self, u: np.ndarray) -> np.ndarray:
         """From coordinates to the coefficients of a `Matrix`."""
@@ -180,7 +183,7 @@ def _untangle(
     centre = np.concatenate([[0.0], middle[1:]]) if design.has_intercept else np.zeros(d)
 
     # Remote rows are weighted down: they would otherwise squeeze all the rest into a point.
-    triangle = np.zeros((0, d))
+    triangle: Any = np.zeros((0, d))
     for part in slices(rows, d):
         dense = design.dense_rows(covariates, part, centre)
         dense /= np.maximum((abs(dense - (middle - centre)[:, None]) * reach[:, None]).max(0), 1.0) * rows**0.5

@@ -7,10 +7,12 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
+from thetahat.data.design.rows import Covariates
 from thetahat.data.sample import INTERVAL
 from thetahat.families.domain import Domain, parse_domain
-from thetahat.families.family import Family, Trusted
+from thetahat.families.family import Case, Family, Trusted
 from thetahat.likelihood import terms
 from thetahat.likelihood.chart import Chart
 from thetahat.likelihood.links import Link
@@ -50,7 +52,8 @@ def for_regression(family: Family) -> Family:
         "where": usual | dict(family.where),
         "start": {**(family.start or {}), **own},
     }
-    return Trusted(**declaration | {"recast": None, "sample": None, "example": {}, "cases": ()})
+    declaration |= {"recast": None, "sample": None, "example": {}, "cases": [Case(family, recast.own)]}
+    return Trusted(**declaration)
 
 
 class RowModel(Model):
@@ -90,7 +93,11 @@ class RowModel(Model):
         return elementwise(outputs, [*self.variables, *self.constants, *columns], [*predictors, *columns])
 
 
-row_model = lru_cache(maxsize=256)(RowModel)
+@lru_cache(maxsize=256)
+def row_model(
+    family: Family, scalars: tuple[str, ...], columns: tuple[str, ...], bounds: Bounds, driven: frozenset[str]
+) -> RowModel:
+    return RowModel(family, scalars, columns, bounds, driven)
 
 
 @dataclass(frozen=True)
@@ -109,6 +116,9 @@ class Predictor:
     def coordinates(self, u: np.ndarray) -> np.ndarray:
         """Those of the frame."""
         return self.width * u[self.span] + self.anchor * self.frame.constant
+
+    def at(self, u: np.ndarray, covariates: Covariates, rows: int) -> np.ndarray:
+        return self.frame.times(self.coordinates(u), covariates, rows)
 
 
 class RegressionModel:
@@ -173,7 +183,16 @@ class RegressionModel:
             u[each.span] = values[each.position] * each.frame.constant
         return u
 
-    def level(self, values: Sequence[Any]) -> np.ndarray:
+    def parameters_at(self, u: np.ndarray, covariates: Covariates, rows: int) -> dict[str, Any]:
+        """Each estimated parameter, for one unit of exposure: a number, or an array if it has a formula."""
+        natural = self.chart.natural(u)[0] if self.scalars else u
+        values = {self.row.free[i]: natural[j] for i, j in self.scalars.items()}
+        for each in self.predictors:
+            inverse = {"logit": expit, "log": np.exp}.get(each.link, np.asarray)
+            values[each.name] = inverse(each.at(u, covariates, rows))
+        return values
+
+    def level(self, values: Any) -> np.ndarray:
         """The coordinates at which every row has these values of the estimated parameters."""
         moves = Chart(self.row.links, self.row_constants).coordinates(values)
         for each in self.predictors:

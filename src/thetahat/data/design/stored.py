@@ -1,0 +1,118 @@
+"""A regression's rows from a table too large for memory. The covariates travel among a sample's known columns."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from thetahat.data.design.design import Design
+from thetahat.data.design.factors import Factor, distinct, role
+from thetahat.data.design.formula import MAX_COLUMNS, Formula
+from thetahat.data.design.rows import Data, observe_rows, titled
+from thetahat.data.given import Given, gather_chunks
+from thetahat.data.observe import NothingToFit, Source
+from thetahat.data.sample import Sample
+from thetahat.data.sources import as_column
+from thetahat.data.sources.cells import whole_numbers_as_integers
+from thetahat.data.stored.checking import Checker
+from thetahat.data.stored.parts import Partitions
+from thetahat.data.stored.survey import survey
+from thetahat.data.table import Column, Rows, Table
+from thetahat.errors import InputError
+from thetahat.progress import track
+
+_FACTOR = "factor "
+
+
+@dataclass(frozen=True)
+class RowChecker(Checker):
+    response: Factor | None
+    designs: Mapping[str, Design] = field(default_factory=dict)
+
+    def observe(self, given: Given) -> tuple[Sample, Source, Given]:
+        sample, source, given = observe_rows(self.family, titled(given), self.response, self.success, self.missing)
+        for design in self.designs.values():
+            sample.known |= {_FACTOR + name: values for name, values in design.covariates(given).items()}
+        return sample, source, given
+
+
+def as_data(sample: Sample) -> Data:
+    """A stored sample's parts keep their covariates, and go through this in their turn."""
+    covariates = {name.removeprefix(_FACTOR): v for name, v in sample.known.items() if name.startswith(_FACTOR)}
+    known = {name: values for name, values in sample.known.items() if not name.startswith(_FACTOR)}
+    return Data(replace(sample, known=known), covariates)
+
+
+def survey_rows(
+    checker: RowChecker, roles: Mapping[str, Any], table: Table, formulas: Mapping[str, Formula]
+) -> tuple[Sample, Source, dict[str, Design]]:
+    """No factor may learn anything from the rows but its levels."""
+    factors = {name: factor for formula in formulas.values() for name, factor in formula.factors.items()}
+    given = _witnesses(checker, roles, table, list(factors.values()))
+    designs = {name: Design.learn(formula, given, {}) for name, formula in formulas.items()} if given else {}
+    return *survey(replace(checker, designs=designs), roles, table), designs
+
+
+@dataclass
+class _Witness:
+    """The first row in which a factor has some level."""
+
+    place: str
+    cells: dict[str, Any]  # by role
+
+
+_Found = tuple[dict[tuple[str, Any], _Witness], dict[str, Column]]  # by factor and level; the columns, with no rows
+
+
+def _witnesses(checker: RowChecker, roles: Mapping[str, Any], table: Table, factors: list[Factor]) -> Given | None:
+    """A few rows that show every level of every factor. Without levels, the first chunk's first row is enough."""
+    work = partial(_first_of_each, checker, factors)
+    chunks: Iterable[_Found] = map(work, track(gather_chunks(roles, table), "Finding levels"))
+    if hasattr(table, "select"):
+        chunks = Partitions.of(table, roles).map(work)
+    found: dict[tuple[str, Any], _Witness] = {}
+    columns: dict[str, Column] = {}
+    for own, empty in chunks:
+        found |= {key: witness for key, witness in own.items() if key not in found}
+        for key, column in empty.items():
+            known = columns.setdefault(key, column)
+            known.levels = column.levels and tuple(dict.fromkeys((*(known.levels or ()), *column.levels)))
+        _refuse_identifiers(found)
+        if len(found) == 1:
+            break
+    if not found:
+        return None
+    for key, column in columns.items():
+        column.values = as_column([witness.cells[key] for witness in found.values()], key).values
+        columns[key] = column if getattr(table, "has_steady_types", True) else whole_numbers_as_integers(column)
+    return Given(columns, {}, Rows({}, [witness.place for witness in found.values()].__getitem__))
+
+
+def _first_of_each(checker: RowChecker, factors: list[Factor], given: Given) -> _Found:
+    try:
+        given = checker.observe(given)[2]
+    except NothingToFit:
+        return {}, {}
+    firsts: dict[tuple[str, Any], int] = {("", None): 0}
+    for factor in factors:
+        if (values := factor.labels(given)) is not None:
+            codes, labels = distinct(values)
+            rows = np.maximum.accumulate(codes).searchsorted(range(len(labels)))  # codes rise as labels are first met
+            firsts |= {(factor.text, label): row for label, row in zip(labels[: 2 * MAX_COLUMNS], rows.tolist())}
+    columns = {key: given.columns[key] for factor in factors for key in map(role, factor.columns)}
+    found = {
+        key: _Witness(given.place(row), {name: column.values.item(row) for name, column in columns.items()})
+        for key, row in firsts.items()
+    }
+    return found, {key: Column(column.name, np.empty(0), levels=column.levels) for key, column in columns.items()}
+
+
+def _refuse_identifiers(found: Mapping[tuple[str, Any], _Witness]) -> None:
+    if len(found) > 2 * MAX_COLUMNS:
+        names = [name for name, _ in found]
+        raise InputError(
+            f"{max(set(names), key=names.count)} has thousands of levels, and a model may have {MAX_COLUMNS:,}"
+            " coefficients. If that column is an identifier, leave it out or give it as cluster=."
+        )

@@ -1,0 +1,148 @@
+"""A regression's quantile residuals, and the checks that are made of them."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from thetahat.data.design.rows import Data, rows_of
+from thetahat.data.sample import BLANK
+from thetahat.estimation.regression.outcome import RegressionOutcome
+from thetahat.inference.checks.calibration import LEVEL, Check, calibrate, repeatable
+from thetahat.inference.checks.replicates import UNITS, Replicates
+from thetahat.inference.checks.residuals import (
+    Residuals,
+    anderson_darling,
+    by_row,
+    excess_spread,
+    normal_scores,
+    residuals,
+)
+from thetahat.inference.checks.sample import NAMES, why_no_dispersion
+from thetahat.inference.checks.serial import independence
+from thetahat.inference.resampling import generator
+from thetahat.likelihood.regression.likelihood import RegressionLikelihood
+from thetahat.likelihood.regression.model import RegressionModel
+from thetahat.numerics.newton import maximize
+
+_POSITION = ".position"
+_UNITS_PER_COEFFICIENT = 20
+_SPARE = 3  # observations, beyond the coefficients
+_FEWEST_REPLICATES = 40
+_TREND_ADVICE = "The residuals bend with the fitted values. Add a square, a spline or an interaction, or take a log."
+
+
+def quantile_residuals(outcome: RegressionOutcome, rng: Any) -> np.ndarray:
+    data = outcome.likelihood.data
+    low, high, _ = _residuals(outcome.model, data, outcome.solution.u)
+    if data.sample.kind is not None:
+        low, high = (np.where(data.sample.kind == BLANK, end, shares) for end, shares in enumerate((low, high)))
+    return ndtri(np.clip(low + generator(rng).random(len(low)) * (high - low), 2.0**-53, 1 - 2.0**-53))
+
+
+def _residuals(model: RegressionModel, data: Data, u: np.ndarray) -> Residuals:
+    estimates = model.parameters_at(u, data.covariates, data.sample.rows)
+    return residuals(model.family, data.sample, by_row(model.family, data.sample, estimates))
+
+
+def check_regression(outcome: RegressionOutcome, rng: Any) -> tuple[dict[str, Check | str], list[str]]:
+    """Each check or why it does not apply, and notes on them all. The caller silences NumPy's warnings."""
+    data, rng, notes = outcome.likelihood.data, repeatable(rng), []
+    data = _informative(data)
+    if data.sample.nobs < len(outcome.names) + _SPARE:
+        return dict.fromkeys(NAMES, f"It takes at least {_SPARE} more observations than coefficients."), []
+    if data.sample.weights is not None and (data.sample.weights % 1).any():
+        notes.append("The weights are read as frequencies. If they are survey weights, the p-values do not hold.")
+    order = independence(data.sample, _residuals(outcome.model, data, outcome.solution.u), rng)
+    if isinstance(order, Check) and order.pvalue <= LEVEL:
+        order = order._replace(advice="Neighbouring rows are related. Add a term for time or place, or use cluster=.")
+    return _by_simulation(outcome, data, rng) | {"independence": order}, notes
+
+
+def _informative(data: Data) -> Data:
+    sample = data.sample
+    telling = np.broadcast_to(sample.known.get("trials", 1) > 0, sample.rows)
+    telling = telling if sample.kind is None else telling & (sample.kind != BLANK)
+    return data if telling.all() else data.rows(np.flatnonzero(telling))
+
+
+def _by_simulation(outcome: RegressionOutcome, data: Data, rng: np.random.Generator) -> dict[str, Check | str]:
+    model, (sample, covariates), u = outcome.model, data, outcome.solution.u
+    family, estimates = model.family, model.parameters_at(u, covariates, sample.rows)
+    no_dispersion = why_no_dispersion(family, sample, estimates)
+    # Two outcomes have no shape to get wrong.
+    shaped = not (family.binary or np.max(sample.known.get("trials", 2)) < 2)
+    main = next((each for each in model.predictors if each.name == family.regress), model.predictors[0])
+
+    def statistics(data: Data, u: np.ndarray) -> np.ndarray:
+        found = _residuals(model, data, u)
+        trend = _trend(found, main.at(u, data.covariates, data.sample.rows))
+        return np.array([anderson_darling(found) if shaped else 0, trend, 0 if no_dispersion else excess_spread(found)])
+
+    # Each simulated row carries its position, by which it finds its covariates.
+    marked = replace(sample, known=sample.known | {_POSITION: np.arange(sample.rows)})
+    replicates = Replicates(family, marked, estimates, rng, max(UNITS, _UNITS_PER_COEFFICIENT * len(u)))
+    del replicates.params[_POSITION]
+
+    def simulate(lanes: int) -> np.ndarray:
+        found = np.full((3, lanes), np.nan)
+        for lane in range(lanes):
+            one = replicates.draw(1).map(lambda values: values[0])
+            one = one if one.weights is None else one.map(lambda values, real=one.weights > 0: values[real])  # type: ignore[misc]
+            again = _informative(Data(one, rows_of(covariates, one.known.pop(_POSITION))))
+            if again.sample.rows:
+                run = maximize(RegressionLikelihood.of(model, again), u, outcome.solution.held, iterations=40)
+                found[:, lane] = statistics(again, run.u) if run.settled else np.nan
+        return found
+
+    observed = statistics(data, u)
+    reason = "The fitted distribution function could not be computed at every row."
+    if np.isfinite(observed).all():
+        simulated, pvalues, _ = calibrate(observed, simulate, 3 if len(u) <= 20 else 1)
+        reason = "Too few samples simulated from this fit have an estimate."
+    if not np.isfinite(observed).all() or simulated.shape[1] < _FEWEST_REPLICATES:
+        return {"goodness_of_fit": reason, "dispersion": no_dispersion or reason}
+
+    against = f"against {simulated.shape[1]:,} simulated samples, each refitted"
+    tests = [
+        (0, "Anderson-Darling on the quantile residuals", f"Try a family other than {family.name}, or more terms.")
+    ]
+    tests = tests * shaped + [(1, "the bend of the quantile residuals in the predictor", _TREND_ADVICE)] * bool(
+        observed[1]
+    )
+    fit: Check | str = "The model has a probability of its own for each kind of row, so it cannot fail to fit."
+    if tests:
+        i, title, advice = min(tests, key=lambda test: pvalues[test[0]])
+        pvalue, both = min(len(tests) * float(pvalues[i]), 1.0), "; the worse of shape and bend, p doubled"
+        method = f"{title}, {against}{both * (len(tests) - 1)}"
+        hypothesis = f"the values follow the {family.name} regression"
+        fit = Check(hypothesis, float(observed[i]), pvalue, method, advice if pvalue <= LEVEL else None)
+    if no_dispersion:
+        return {"goodness_of_fit": fit, "dispersion": no_dispersion}
+    wider = f"Try {family.overdispersed}, or" if family.overdispersed else "Try"
+    advice = f"The counts vary more than the model allows, so its intervals are too narrow. {wider} sandwich=True."
+    spread = Check(
+        f"the counts vary no more than the {family.name} regression allows",
+        float(1 + observed[2] * math.sqrt(2 / sample.nobs)),
+        float(pvalues[2]),
+        f"variance of the quantile residuals (1 under the model), {against}",
+        advice if pvalues[2] <= LEVEL else None,
+    )
+    return {"goodness_of_fit": fit, "dispersion": spread}
+
+
+def _trend(found: Residuals, predictor: np.ndarray) -> float:
+    """The squared score for adding the predictor's square and cube, as in Ramsey's RESET; 0 if they add nothing."""
+    z = normal_scores(found)[0]
+    share = found.weights * z * z
+    centred = predictor - np.average(predictor, weights=share)
+    spread = np.sqrt(np.average(centred**2, weights=share))
+    if not spread > 1e-9 * abs(predictor).max():
+        return 0.0
+    powers = np.vander(centred / spread, 4, increasing=True)
+    axes, triangle = np.linalg.qr(powers * (np.sqrt(found.weights) * z)[:, None])
+    new = abs(np.diagonal(triangle)) > 1e-6 * abs(triangle[0, 0])
+    statistic = float((((np.sqrt(found.weights) @ axes) * new)[2:] ** 2).sum())
+    return statistic if statistic > 1e-9 else 0.0
