@@ -10,11 +10,14 @@ from thetahat.api.inputs import FamilyLike, Values, as_family, roles_of
 from thetahat.data.design.design import Design
 from thetahat.data.design.factors import distinct
 from thetahat.data.design.formula import Formula, parse_formula
-from thetahat.data.design.rows import Data, observe_rows, with_covariates
+from thetahat.data.design.rows import Data, covariate_roles, observe_rows, with_covariates
+from thetahat.data.design.stored import RowChecker, as_data, survey_rows
 from thetahat.data.given import Given
 from thetahat.data.observe import FIXED
 from thetahat.data.sources import open_table
 from thetahat.data.sources.names import folded, listed
+from thetahat.data.stored.checking import is_chunked
+from thetahat.data.stored.sample import StoredSample
 from thetahat.data.table import Table
 from thetahat.errors import InputError
 from thetahat.estimation.regression.estimate import estimate_regression
@@ -22,6 +25,7 @@ from thetahat.estimation.verdict import Finding
 from thetahat.families.family import Family
 from thetahat.inference.regression.sandwich import with_sandwich
 from thetahat.likelihood.regression.model import for_regression
+from thetahat.likelihood.regression.stored import of_full_rank
 from thetahat.results.regression import RegressionFit
 
 
@@ -101,11 +105,21 @@ def regress(
     parsed = _formulas(family, formula, formulas, roles, table)
     columns = [column for each in parsed.values() for column in each.columns]
     with np.errstate(all="ignore"):
-        given = with_covariates(roles, [*columns, *(response.columns if response and not response.bare else ())], table)
-        sample, source, given = observe_rows(family, given, response, success, missing)
-        covariates: dict[str, np.ndarray] = {}
-        designs = {name: Design.learn(each, given, covariates) for name, each in parsed.items()}
-        rows, checksums = Data(sample, covariates).owned()
+        columns += response.columns if response and not response.bare else ()
+        learns = any(factor.learns for each in parsed.values() for factor in each.factors.values())
+        if is_chunked(roles, table) and not (penalty or cluster is not None or learns):  # these need all the rows
+            checker = RowChecker(family, success, missing, response)
+            sample, source, designs = survey_rows(checker, roles | covariate_roles(columns), table, parsed)
+            rows, checksums = (
+                as_data(of_full_rank(sample, designs) if isinstance(sample, StoredSample) else sample),
+                None,
+            )
+        else:
+            given = with_covariates(roles, columns, table)
+            sample, source, given = observe_rows(family, given, response, success, missing)
+            covariates: dict[str, np.ndarray] = {}
+            designs = {name: Design.learn(each, given, covariates) for name, each in parsed.items()}
+            rows, checksums = Data(sample, covariates).owned()
         outcome = estimate_regression(family, rows, designs, _checked_start(family, start, designs), bool(penalty))
         clusters = None if cluster is None else _clusters(given)
         if (sandwich or cluster is not None) and outcome.solution.finding <= Finding.EDGE:

@@ -44,11 +44,11 @@ class Given:
         if role in self.scalars:
             found = f"it is {shown(self.scalars[role])}"
             if np.ndim(bad) and not np.all(bad):
-                found += f", which does not suit {self._place(int(np.argmax(bad)))}"
+                found += f", which does not suit {self.place(int(np.argmax(bad)))}"
         else:
             values = self.columns[role].values
             index = np.flatnonzero(np.broadcast_to(bad, values.shape))
-            found = ", ".join(f"{shown(values[i])} in {self._place(i)}" for i in index[:_SHOWN])
+            found = ", ".join(f"{shown(values[i])} in {self.place(i)}" for i in index[:_SHOWN])
             found = f"found {found}" + (f" and {len(index) - _SHOWN:,} more" if len(index) > _SHOWN else "")
         raise InputError(f"{self.title(role)} {cause}; {found}. {advice}".strip())
 
@@ -56,7 +56,7 @@ class Given:
         if not np.all(good):
             self.refuse(role, np.logical_not(good), cause, advice)
 
-    def _place(self, position: int) -> str:
+    def place(self, position: int) -> str:
         return self.rows.place(int(position if self.kept is None else self.kept[position]))
 
 

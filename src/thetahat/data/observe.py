@@ -34,6 +34,7 @@ class Source:
     dropped: int = 0  # rows with a missing value
     kept: np.ndarray | None = None  # the positions of the sample's rows among the caller's, unless they are all there
     marked: int = 0  # cells written with < or >
+    has_rows: bool = True  # false if a large table's rows were merged, or are not in memory
 
 
 def observe(family: Family, given: Given, success: Any = None, missing: str = "raise") -> tuple[Sample, Source]:

@@ -80,7 +80,7 @@ def _fit_limit(problem: Problem, run: Run, limit: Limit) -> SampleOutcome | None
         if support.formulas[0]:  # each lane has its own, which makes it a column
             constants[support.formulas[0]] = least if not least.ndim else least[:, None].repeat(sample.rows, 1)
 
-    recast = partial(_recast, limit, constants)
+    recast = partial(known_in_limit, limit, constants)
     if problem.pilot and run.regular:
         rough = estimate(family, problem.pilot.sample.knowing(recast)).solution.value
         if rough < problem.pilot.likelihood.value(run.u) - OUT_OF_REACH * problem.pilot.thinning:
@@ -91,7 +91,7 @@ def _fit_limit(problem: Problem, run: Run, limit: Limit) -> SampleOutcome | None
     return outcome
 
 
-def _recast(limit: Limit, constants: Known, known: Known) -> Known:
+def known_in_limit(limit: Limit, constants: Known, known: Known) -> Known:
     return {limit.keeps.get(name, name): value for name, value in known.items()} | constants
 
 

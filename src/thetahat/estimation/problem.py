@@ -41,7 +41,7 @@ class Problem:
         self.unaided = family.start is None  # so nothing is declared about its maxima, and they must be looked for
         self.remarks: set[Remark] = set()
         if isinstance(sample, StoredSample):
-            self.starts, self.likelihood, rough = prepare(self.model, bounds, sample, careful)
+            self.starts, self.likelihood, rough = prepare(self.model, bounds, sample, careful, start)
             if isinstance(self.likelihood, StoredLikelihood) and not self.model.sharp:
                 self.pilot = Pilot(sample.pilot, rough, max(sample.digest.rows / sample.rows, 1.0))
             return
@@ -59,6 +59,7 @@ class Problem:
 def thinned(sample: Sample, size: int | None = None) -> Sample:
     """Evenly spaced rows, so that the order of the file does not matter, and the two extreme ones, which decide what
     is possible where the support moves."""
+    sample = sample.pilot if isinstance(sample, StoredSample) else sample
     rows = sample.rows
     size = size or int(np.clip(rows // 32, 2000, 0.8 * CHUNK_ROWS))
     strata = [(np.arange(0, rows, rows // size | 1), rows)]

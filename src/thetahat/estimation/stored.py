@@ -42,7 +42,7 @@ class Summer:
             model, bounds = model_for(self.family, part)
             if not model.sufficient:
                 return False
-            constants = Starts(model, part).constants(part, bounds)
+            constants = Starts(model, part, bounds).constants(part, bounds)
             for name, side in bounds:  # not known until the end, so no sum may depend on them
                 constants[4 * model.free.index(name) + 2 + side] = np.float64(np.nan)
             self.summed = Likelihood(model, constants, [])
@@ -54,15 +54,19 @@ class Summer:
 
 
 def prepare(
-    model: Model, bounds: Mapping[tuple[str, int], Any], sample: StoredSample, careful: bool
+    model: Model,
+    bounds: Mapping[tuple[str, int], Any],
+    sample: StoredSample,
+    careful: bool,
+    start: Mapping[str, Any] | None,
 ) -> tuple[Starts, Likelihood, Likelihood]:
     """The starts, the likelihood, and the pilot's likelihood."""
-    starts = Starts(model, _exact_in_the_middle(sample) if model.sharp else sample.pilot)
+    starts = Starts(model, _exact_in_the_middle(sample) if model.sharp else sample.pilot, bounds, start)
     constants = starts.constants(sample, bounds)
     if (summed := sample.summed) is not None and summed.model is model and not careful:
-        centred = [own if np.isnan(first) else first for first, own in zip(summed.constants, constants)]
-        start = Chart(model.links, constants).natural(np.zeros(len(model.links)))[0]
-        if np.linalg.norm(Chart(model.links, centred).coordinates(start)) < _NEAR:
+        centred = [own if np.isnan(early) else early for early, own in zip(summed.constants, constants)]
+        first = Chart(model.links, constants).natural(np.zeros(len(model.links)))[0]
+        if np.linalg.norm(Chart(model.links, centred).coordinates(first)) < _NEAR:
             return starts, replace(summed, constants=centred), Likelihood.of(model, centred, sample.pilot)
     pilot = Likelihood.of(model, constants, sample.pilot, careful)
     return starts, likelihood_of(sample, pilot, careful), pilot

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from thetahat.data.sample import Sample
+from thetahat.data.stored.sample import require_in_memory
 from thetahat.errors import InputError
 from thetahat.estimation.estimate import estimate
 from thetahat.estimation.outcome import Outcome, SampleOutcome
@@ -54,6 +55,7 @@ def refitter(outcome: Outcome, lane: int) -> Refitter:
 @refitter.register
 def _(outcome: SampleOutcome, lane: int) -> Refitter:
     family, sample = outcome.family, outcome.sample
+    require_in_memory(sample, "The bootstrap")
     if sample.x.ndim > 1:
         real = slice(None) if sample.weights is None else sample.weights[lane] > 0
         sample = sample.map(lambda values: values[lane, real])

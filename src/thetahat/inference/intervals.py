@@ -17,6 +17,7 @@ from thetahat.inference.exact import exact_ends
 from thetahat.inference.profile import profile_ends
 from thetahat.inference.quantity import Quantity, delta_variance, parameters
 from thetahat.likelihood.links import EDGE
+from thetahat.likelihood.stored import StoredLikelihood
 from thetahat.numerics.objective import lanes_of
 
 Side = Literal["both", "lower", "upper"]
@@ -72,7 +73,9 @@ def bounds(outcome: Outcome, quantity: Quantity, confidence: Confidence) -> Boun
     """Lanes that the method does not suit get the next one, and say so. NaN where the fit gives no bounds."""
     result = _blank(quantity)
     pending = np.flatnonzero(np.atleast_1d(outcome.solution.finding)[quantity.owner] <= Finding.UNBOUNDED)
-    for method in METHODS[confidence.method]:
+    # A profile over a corner at every row would take thousands of passes over a file.
+    too_slow = confidence.method == "auto" and outcome.corners[1] and isinstance(outcome.objective, StoredLikelihood)
+    for method in METHODS["wald" if too_slow else confidence.method]:
         if not len(pending):
             break
         found = method(outcome, quantity.lanes(pending), confidence)
@@ -178,7 +181,7 @@ def _exact(outcome: Outcome, quantity: Quantity, confidence: Confidence) -> Boun
             *ends, title = exact_ends(outcome, name, *confidence.misses)
             result.low[index], result.high[index] = _carried(outcome, quantity.lanes(index), j, ends, confidence)
             result.method[index] = f"exact ({title})"
-    if len(outcome.names) == 1 and len(index := np.flatnonzero(finding == Finding.CERTAIN)):
+    if len(index := np.flatnonzero(finding == Finding.CERTAIN)):
         # When every unit survived, the likelihood is the very tail probability that an exact test would use.
         sample = outcome.sample
         one_sided = np.maximum(sample.count_of(RIGHT), sample.count_of(LEFT)) == sample.nobs

@@ -90,7 +90,7 @@ def _(fit: SampleFit, confidence: Confidence) -> Summary:
     facts += [("", f"{name} is fixed, row by row") for name in outcome.model.columns if name in fit.family.params]
     if confidence.method == "auto" and outcome.model.sharp and outcome.objective.rows > _SLOW_PROFILE:
         facts.append(
-            ("Note", "Profile intervals would take some seconds, so Wald's are shown; ci() gives the profile.")
+            ("Note", "Profile intervals would be slow, so Wald's are shown; method='profile' gives them.")
         )
         confidence = Confidence(confidence.level, "wald", confidence.side)
     return fit_summary(fit, confidence, facts)

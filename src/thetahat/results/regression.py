@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 
 from thetahat.data.observe import Source
+from thetahat.data.stored.sample import refuse_stored, require_in_memory
 from thetahat.errors import InputError
 from thetahat.estimation.regression.outcome import RegressionOutcome
 from thetahat.inference.intervals import Confidence, Method, Side
@@ -146,6 +147,8 @@ class RegressionFit(Fit):
         Raises:
             InputError: A column is absent or has a missing value, or a factor has a level that the fit did not see.
         """
+        if new_data is None and not self._source.has_rows:
+            refuse_stored("predict() without new_data")
         return Prediction.of(self, new_data, {"trials": trials, "exposure": exposure})
 
     @quietly
@@ -157,6 +160,8 @@ class RegressionFit(Fit):
         from thetahat.inference.regression.checks import quantile_residuals
 
         self._estimated(self._outcome)
+        if not self._source.has_rows:
+            refuse_stored("residuals()")
         return quantile_residuals(self._evidence, rng)
 
     @quietly
@@ -167,6 +172,7 @@ class RegressionFit(Fit):
         from thetahat.results.checks import Checks
 
         self._estimated(self._outcome)
+        require_in_memory(self._outcome.likelihood.data.sample, "check()")
         return Checks.of(f"{self.family.name} regression", *check_regression(self._evidence, rng))
 
     def quantile(self, *_: Any, **__: Any) -> NoReturn:

@@ -121,12 +121,15 @@ class FileTable:
             columns = {name: whole_numbers_as_integers(column) for name, column in columns.items()}
         return Rows(columns, place, tuple(note for piece in pieces for note in piece.notes))
 
+    @property
+    def has_steady_types(self) -> bool:
+        """A gap or a fraction may come in any later chunk, unless a single typed file has been checked for it."""
+        return self._first.is_typed and len(self.paths) <= 1
+
     def chunks(self, names: Sequence[str]) -> Iterator[Rows]:
-        # A gap or a fraction may come in any later chunk, unless a single typed file has been checked for it.
-        steady = self._first.is_typed and len(self.paths) <= 1
         for piece in self._pieces(names, whole=False):
             columns = {name: integers_as_floats(column) for name, column in piece.columns.items()}
-            yield piece if steady else replace(piece, columns=columns)
+            yield piece if self.has_steady_types else replace(piece, columns=columns)
 
     def _pieces(self, names: Sequence[str], whole: bool) -> Iterator[Rows]:
         """Pieces that have rows; the last one carries all the notes."""

@@ -52,17 +52,24 @@ class Checker:
     success: Any
     missing: str
 
+    def observe(self, given: Given) -> tuple[Sample, Source, Given]:
+        """Also the columns, in just the sample's rows."""
+        sample, source = observe(self.family, given, self.success, self.missing)
+        if source.kept is not None:
+            given = given.keep(np.bincount(source.kept, minlength=len(given)))
+        return sample, source, given
+
     def check(self, given: Given) -> tuple[Sample | None, np.ndarray | None, Remarks]:
         """The chunk's sample, unless it has no usable row, and which of its rows that kept."""
         try:
-            sample, source = observe(self.family, given, self.success, self.missing)
+            sample, source, given = self.observe(given)
         except NothingToFit as error:
             nothing = NothingToFit(str(error), error.dropped)  # without the traceback, which holds the chunk
             return None, np.arange(0), Remarks("", given.rows.notes, error.dropped, nothing=nothing)
         notes = tuple(note for note in source.notes if note != marks_note(source.marked))
         remarks = Remarks(source.name, notes, source.dropped, source.marked)
         for role in given.columns.keys() & {*_FLAGS, *["x"] * self.family.binary}:
-            remarks.labels[role, given.columns[role].name] = _first_places(given, role, source.kept)
+            remarks.labels[role, given.columns[role].name] = _first_places(given, role)
         return sample, source.kept, remarks
 
     def source(self, remarks: Remarks) -> Source:
@@ -80,11 +87,11 @@ class Checker:
         return replace(source, notes=(*source.notes, marks_note(remarks.marked))) if remarks.marked else source
 
 
-def _first_places(given: Given, role: str, kept: np.ndarray | None) -> dict[Any, str]:
+def _first_places(given: Given, role: str) -> dict[Any, str]:
     """The column has passed as one of two outcomes, so it has few labels."""
-    values = given.columns[role].values if kept is None else given.columns[role].values[kept]
+    values = given.columns[role].values
     places, unseen = {}, np.ones(len(values), bool)
     while unseen[first := int(unseen.argmax())]:
-        places[values.item(first)] = given.rows.place(first if kept is None else int(kept[first]))
+        places[values.item(first)] = given.place(first)
         unseen &= values != values[first]
     return places

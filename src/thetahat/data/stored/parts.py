@@ -83,6 +83,10 @@ class Partitions:
     delayed: list[Any]
     roles: Mapping[str, Any]
 
+    @classmethod
+    def of(cls, table: Any, roles: Mapping[str, Any]) -> "Partitions":
+        return cls(table.select([value for value in roles.values() if isinstance(value, str)]).to_delayed(), roles)
+
     def map(self, work: Callable[[Given], Result]) -> tuple[Result, ...]:
         import dask
 

@@ -35,6 +35,9 @@ class StoredSample(Sample):
     def pilot(self) -> Sample:
         return Sample(**_fields_of(self))
 
+    def with_pilot(self, pilot: Sample) -> "StoredSample":
+        return replace(self, **_fields_of(pilot))
+
     def each(self, work: Callable[[Sample], Result]) -> Iterable[Result]:
         """One pass over all the rows."""
         return self.parts.map(partial(_changed, self.changes, work))
@@ -68,6 +71,11 @@ class StoredSample(Sample):
 
     def map(self, change: Callable[[np.ndarray], np.ndarray]) -> NoReturn:
         refuse_stored("This")
+
+
+def require_in_memory(sample: Sample, what: str) -> None:
+    if isinstance(sample, StoredSample):
+        refuse_stored(what)
 
 
 def refuse_stored(what: str) -> NoReturn:

@@ -30,7 +30,9 @@ class Summer(Protocol):
     def summed(self) -> Any: ...
 
 
-def survey(checker: Checker, roles: Mapping[str, Any], table: Table, summer: Summer) -> tuple[Sample, Source]:
+def survey(
+    checker: Checker, roles: Mapping[str, Any], table: Table, summer: Summer | None = None
+) -> tuple[Sample, Source]:
     """An ordinary sample if the rows, with the equal ones merged, turn out to fit in memory; else a stored one."""
     if hasattr(table, "select"):
         sample, rows, remarks = _survey_partitions(checker, roles, table)
@@ -39,6 +41,7 @@ def survey(checker: Checker, roles: Mapping[str, Any], table: Table, summer: Sum
         sample, rows = _survey_chunks(partial(_samples, checker, roles, table), remarks, summer)
     source = checker.source(remarks)
     assert sample is not None  # or that would have refused
+    source.has_rows = not isinstance(sample, StoredSample) and sample.rows == rows
     if not isinstance(sample, StoredSample) and sample.rows < rows:
         source.notes += (f"Equal rows were merged as they were read: {rows:,} became {sample.rows:,}.",)
     return sample, source
@@ -53,19 +56,19 @@ def _samples(checker: Checker, roles: Mapping[str, Any], table: Table, remarks: 
 
 
 def _survey_chunks(
-    read: Callable[[Remarks], Iterable[Sample]], remarks: Remarks, summer: Summer
+    read: Callable[[Remarks], Iterable[Sample]], remarks: Remarks, summer: Summer | None
 ) -> tuple[Sample | None, int]:
     tally, held, size, expected = Tally(), [], 0, 0
-    spool, summing, let_go = Spool(), True, False
+    spool, let_go = Spool(), False
     with spool.closed_on_error():
         for sample in read(remarks):
             expected += fingerprint(sample)
             sample = tally.add(sample)
-            summing = summing and summer.add(sample)
+            summer = summer if summer and summer.add(sample) else None
             held.append(sample)
             size += sample.nbytes
             if size > HELD_BYTES:
-                let_go = let_go or summing
+                let_go = let_go or summer is not None
                 for part in [] if let_go else held:
                     spool.append(part)
                 held = []
@@ -78,7 +81,7 @@ def _survey_chunks(
     if not let_go:
         return StoredSample.of(digest, LocalParts(lambda: spool)), digest.rows
     parts = LocalParts(LateSpool(lambda: read(Remarks()), expected))
-    return StoredSample.of(digest, parts, summer.summed if summing else None), digest.rows
+    return StoredSample.of(digest, parts, summer and summer.summed), digest.rows
 
 
 class Tally:
@@ -100,9 +103,8 @@ class Tally:
 
 
 def _survey_partitions(checker: Checker, roles: Mapping[str, Any], table: Any) -> tuple[Sample | None, int, Remarks]:
-    frame = table.select([value for value in roles.values() if isinstance(value, str)])
-    partitions, remarks = Partitions(frame.to_delayed(), roles), Remarks()
-    size = max(4 * digests.PILOT_ROWS // frame.npartitions, 16)
+    partitions, remarks = Partitions.of(table, roles), Remarks()
+    size = max(4 * digests.PILOT_ROWS // len(partitions.delayed), 16)
     found = partitions.map(partial(_digest_partition, checker, size))
     for _, _, own in found:
         remarks.add(own)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from thetahat.data.stored.sample import require_in_memory
 from thetahat.estimation.outcome import Outcome
 from thetahat.estimation.regression.estimate import estimate_regression
 from thetahat.estimation.regression.outcome import RegressionOutcome
@@ -18,6 +19,7 @@ _MAX_SCORES = 50_000_000  # beyond this the rows are so many that their skewness
 @refitter.register
 def _(outcome: RegressionOutcome, lane: int) -> Refitter:
     data, clusters = outcome.likelihood.data, outcome.clusters
+    require_in_memory(data.sample, "The bootstrap")
     designs = {each.name: each.frame.design for each in outcome.model.predictors}
     weights = np.ones(data.sample.rows) if data.sample.weights is None else data.sample.weights
     urn = Urn(len(weights), data.sample.weights) if clusters is None else Urn(clusters.max() + 1, None)

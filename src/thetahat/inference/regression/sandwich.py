@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -32,7 +31,7 @@ def cluster_scores(outcome: RegressionOutcome, clusters: np.ndarray) -> np.ndarr
 def row_scores(outcome: RegressionOutcome) -> Iterator[tuple[Chunk, np.ndarray]]:
     """Each chunk's, as (coordinates, rows), not yet weighted."""
     model = outcome.model
-    for chunk, matrices, jet in likelihood.by_row(u):
+    for chunk, matrices, jet in outcome.likelihood.by_row(outcome.solution.u):
         scores = np.empty((len(model.links), len(jet[0])))
         for i, coordinate in model.scalars.items():
             scores[coordinate] = jet[1 + i]

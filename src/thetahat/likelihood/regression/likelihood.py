@@ -1,6 +1,6 @@
 """A regression's log-likelihood: a sum over chunks of rows, each of which adds to a few plain arrays."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -76,10 +76,6 @@ class RegressionLikelihood:
     def in_memory(self) -> "RegressionLikelihood":
         """Itself, or a pilot if its rows are stored."""
         return self
-
-    def each(self, work: Callable[["RegressionLikelihood"], Any]) -> Iterable[Any]:
-        """The result of some work on each part of the rows. In memory, they are one part."""
-        return [work(self)]
 
     def windows(self) -> "RegressionLikelihood":
         """Only the part that truncation adds."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from typing import Any, NoReturn
 
 import numpy as np
@@ -32,19 +32,25 @@ class StoredRegressionLikelihood(RegressionLikelihood):
     def in_memory(self) -> RegressionLikelihood:
         return RegressionLikelihood.of(self.model, self.data._replace(sample=self.sample.pilot))
 
-    def each(self, work: Callable[[RegressionLikelihood], Result]) -> Iterable[Result]:
+    def _each(self, work: Callable[[RegressionLikelihood], Result]) -> Iterable[Result]:
         return self.sample.each(partial(_on_part, self.model, self.only_windows, work))
 
     def __call__(self, u: np.ndarray) -> Point:
         lanes = [np.ascontiguousarray(lane) for lane in np.atleast_2d(u.T)]
-        totals = None
-        for sums in self.each(partial(_sums, lanes)):
-            totals = [Sums(*map(np.add, a, b)) for a, b in zip(totals, sums)] if totals else sums
-        points = [finished(self.model, sums, lane) for sums, lane in zip(totals or (), lanes)]
+        points = [finished(self.model, sums, lane) for sums, lane in zip(self._totals(lanes, False), lanes)]
         return points[0] if u.ndim == 1 else Point(*(np.stack(field, axis=-1) for field in zip(*points)))
 
+    def sums(self, u: np.ndarray, squares: bool = False) -> Sums:
+        return self._totals([u], squares)[0]
+
+    def _totals(self, lanes: list[np.ndarray], squares: bool) -> list[Sums]:
+        def add(these: list[Sums], those: list[Sums]) -> list[Sums]:
+            return [Sums(*map(np.add, a, b)) for a, b in zip(these, those)]
+
+        return reduce(add, self._each(partial(_sums, lanes, squares)))
+
     def value(self, u: np.ndarray) -> float:
-        return sum(self.each(partial(RegressionLikelihood.value, u=u)))
+        return sum(self._each(partial(RegressionLikelihood.value, u=u)))
 
     @property
     def rows(self) -> int:
@@ -65,8 +71,8 @@ def _on_part(model: RegressionModel, only_windows: bool, work: Callable[..., Res
     return work(likelihood.windows() if only_windows else likelihood)
 
 
-def _sums(lanes: list[np.ndarray], likelihood: RegressionLikelihood) -> list[Sums]:
-    return [likelihood.sums(lane) for lane in lanes]
+def _sums(lanes: list[np.ndarray], squares: bool, likelihood: RegressionLikelihood) -> list[Sums]:
+    return [likelihood.sums(lane, squares) for lane in lanes]
 
 
 def of_full_rank(sample: StoredSample, designs: Mapping[str, Design]) -> StoredSample:

@@ -1,0 +1,46 @@
+"""Ways to send a few thousand rows down the path of a billion."""
+
+import numpy as np
+import pytest
+
+from thetahat.data.sources import files, frames
+from thetahat.data.stored import digest, survey
+
+
+@pytest.fixture
+def tiny_limits(monkeypatch):
+    """Every file is large, a chunk has 2,000 cells, and next to nothing is held in memory."""
+    monkeypatch.setattr(files, "LARGE_BYTES", 0)
+    monkeypatch.setattr(frames, "CHUNK_CELLS", 2000)
+    monkeypatch.setattr(digest, "PILOT_ROWS", 600)
+    monkeypatch.setattr(survey, "HELD_BYTES", 4000)
+
+
+class Large(frames.MemoryTable):
+    """Columns in memory that are read in chunks, and count how often."""
+
+    is_large = True
+
+    def __init__(self, columns):
+        super().__init__(list(columns), list(columns.values()).__getitem__)
+        self.reads = 0
+
+    def chunks(self, names):
+        self.reads += 1
+        return super().chunks(names)
+
+    def __getstate__(self):
+        raise AssertionError("The table must not travel with a result.")
+
+
+def assert_same_fit(found, expected, intervals=True):
+    assert (found.status, found.nobs) == (expected.status, expected.nobs)
+    assert found.loglik == pytest.approx(expected.loglik, rel=1e-10, abs=1e-6)
+    if not expected.has_estimate:
+        return
+    assert list(found.params) == list(expected.params)
+    for name, se in expected.se.items():
+        assert found.params[name] == pytest.approx(expected.params[name], rel=1e-13, abs=1e-6 * np.nan_to_num(se))
+        assert found.se[name] == pytest.approx(se, rel=1e-4, nan_ok=True)
+    for ours, (low, high) in zip(*((fit.ci().values() if intervals else ()) for fit in (found, expected))):
+        assert tuple(ours) == pytest.approx((low, high), abs=1e-5 * np.nan_to_num(high - low, posinf=1))
