@@ -16,10 +16,24 @@ from thetahat.estimation.problem import Problem
 from thetahat.estimation.search import collapsed, tolerance
 from thetahat.estimation.unaided import in_spike
 from thetahat.likelihood.links import EDGE
-from thetahat.numerics.lanes import Index, Lanes, choose, every, full, inner, negate, revise, some, take, where
+from thetahat.numerics.lanes import (
+    Index,
+    Lanes,
+    choose,
+    diagonal,
+    every,
+    full,
+    inner,
+    negate,
+    revise,
+    some,
+    take,
+    where,
+)
 from thetahat.numerics.newton import Run, maximize
 from thetahat.numerics.objective import Objective, Tethered
 
+_SUSPECT = 6.0
 _FAR = 12.0  # a factor of 160,000 from the start
 
 
@@ -69,6 +83,8 @@ def judge(problem: Problem, run: Run, tied: Lanes, limits: Sequence[Solution | N
     if some(far) and not problem.family.discrete:
         spiking = far & (sample.count_of(EXACT) > 0) & (collapsed(problem, run) | _common_point(sample))
         run = run._replace(regular=run.regular & negate(spiking))
+    if some(suspect := run.regular & (inner(free, free) > _SUSPECT**2)):
+        run = run._replace(regular=run.regular & negate(suspect & _made_of_rounding(problem.likelihood, run)))
     gone = far & (negate(run.settled) | spiking)
     for limit in filter(None, limits):
         gone = gone | (limit.value > run.value + 1000 * tolerance(run))
@@ -132,9 +148,19 @@ def _tether(objective: Objective, run: Run, index: Index) -> Solution:
     )
     # A crawl along a crease in the likelihood also keeps moving, but it never comes to balance the spring.
     running = taut.regular | (inner(away, away) > (_FAR / 2) ** 2)
-    finding = where(moving, where(running, Finding.RUNS, Finding.FAILED), where(best.settled, Finding.RIDGE, Finding.FAILED))
+    finding = where(
+        moving, where(running, Finding.RUNS, Finding.FAILED), where(best.settled, Finding.RIDGE, Finding.FAILED)
+    )
     finding = where(best.regular, where(run.held.any(0), Finding.EDGE, Finding.PEAK), finding)
     return Solution(finding, best.u, best.value, best.hessian, best.noise, run.held, drift, full(-1, run.value))
+
+
+def _made_of_rounding(objective: Objective, run: Run) -> Lanes:
+    """Far from the start, a difference of tails may have cancelled. A real curvature survives a tiny step; noise does not."""
+    curvature = diagonal(run.hessian)
+    step = np.where(run.held, 0.0, 1e-3 * np.minimum(abs(curvature) ** -0.5, 1.0))
+    change = diagonal(objective(run.u + step).hessian) / curvature - 1
+    return (~run.held & ~(abs(change) < 0.3)).any(0)
 
 
 def _against_limit(solution: Solution, limit: Solution, position: int, slack: Lanes) -> Solution:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from thetahat.data.sample import BLANK, EXACT, INTERVAL, Sample, classify
+from thetahat.likelihood.extent import NARROW_SHARE, innermost, relative_width
 from thetahat.likelihood.model import Model
 from thetahat.likelihood.terms import NARROW
 
-_NARROW_SHARE = 1e-4  # of the local scale: both the Gauss rule and the difference of tails are good to 1e-8 here
 _PROBE = 512
 _MAX_TALLY = 1 << 22
 
@@ -70,15 +70,13 @@ def _select(block: Block, rows: np.ndarray) -> Block:
 
 
 def _narrow(model: Model, sample: Sample, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
-    """Intervals that are tiny beside both the sample's spread and their distance from the ends of the support."""
     support = model.family.values
-    if any(link.bounded != (False, False) for link in model.links):
-        return np.zeros(lower.shape, bool)  # an end of the support may fall inside one
-    typical = np.sort(sample.typical(support.whole)[..., :: 1 + sample.rows // _PROBE], axis=-1)
-    quarter = (typical.shape[-1] - 1) // 4
-    spread = typical[..., -1 - quarter, None] - typical[..., quarter, None]
-    room = np.minimum(spread, np.minimum(lower - support.low, support.high - upper))
-    return upper - lower < _NARROW_SHARE * room
+    narrow = relative_width(support, sample, lower, upper) < NARROW_SHARE
+    if model.bounds:  # an end of the support may fall inside the outermost ones
+        narrow &= (lower >= innermost(support, sample, 0)[..., None]) & (
+            upper <= innermost(support, sample, 1)[..., None]
+        )
+    return narrow
 
 
 def _merge_ties(model: Model, block: Block, careful: bool) -> Block:

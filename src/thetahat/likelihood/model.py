@@ -8,8 +8,10 @@ import numpy as np
 
 from thetahat.data.sample import EXACT, INTERVAL, Sample
 from thetahat.errors import InputError
+from thetahat.families.domain import Domain
 from thetahat.families.family import Family
 from thetahat.likelihood import ends, terms
+from thetahat.likelihood.extent import innermost
 from thetahat.likelihood.kernel import WEIGHTS, Kernel
 from thetahat.likelihood.links import Link
 from thetahat.numerics.jets import pairs
@@ -100,7 +102,7 @@ def model_for(family: Family, sample: Sample) -> tuple[Model, dict[tuple[str, in
     bounds: dict[tuple[str, int], Any] = {}
     if family.values.formulas != (None, None):
         for end, name, slope, intercept in moving_ends(family):
-            if name not in known and (reach := _reach(sample, end, family.discrete)) is not None:
+            if name not in known and (reach := _reach(family.values, sample, end)) is not None:
                 if slope:
                     side, value = int((slope > 0) == (end == 0)), (reach - intercept) / slope
                 elif found := ends.bound(family, end, name, known, reach):
@@ -132,12 +134,8 @@ def moving_ends(family: Family) -> list[tuple[int, str, float, float]]:
     return found
 
 
-def _reach(sample: Sample, end: int, whole: bool) -> Any:
-    """How far in the lower (0) or upper (1) end of the support can come and leave every row possible."""
-    lower, upper = sample.ends()
-    if whole and sample.kind is not None:
-        lower = lower + (sample.kind != EXACT)
-    reach = lower.max(-1) if end else upper.min(-1)
+def _reach(support: Domain, sample: Sample, end: int) -> Any:
+    reach = innermost(support, sample, end)
     if np.isfinite(reach).all():
         return reach
     if not np.isfinite(reach).any():

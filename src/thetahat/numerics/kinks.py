@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from thetahat.numerics.lanes import Index, Lanes, choose, every, full, negate, revise, some, take, where
-from thetahat.numerics.newton import Run, maximize
+from thetahat.numerics.lanes import Index, Lanes, choose, every, full, negate, pick, revise, some, take, where
+from thetahat.numerics.newton import MAX_ITERATIONS, Run, maximize
 from thetahat.numerics.objective import Objective
 
 _BESIDE = 1e-10
@@ -19,14 +19,19 @@ def level_slope(noise: Lanes) -> Lanes:
 
 
 def maximize_kinked(
-    objective: Objective, u: np.ndarray, held: np.ndarray | None, kinked: Sequence[int], sharp: Sequence[int]
+    objective: Objective,
+    u: np.ndarray,
+    held: np.ndarray | None,
+    kinked: Sequence[int],
+    sharp: Sequence[int],
+    iterations: int = MAX_ITERATIONS,
 ) -> Run:
     """As `maximize`; a coordinate that ends on a corner comes back held.
 
     A `kinked` coordinate is searched by the sign of its slope if Newton's method stalls, and a `sharp` one always.
     """
     if not kinked:
-        return maximize(objective, u, held)
+        return maximize(objective, u, held, iterations)
     held = np.zeros(u.shape, bool) if held is None else held
     at_first = held.copy()
     at_first[list(sharp)] = True
@@ -34,7 +39,13 @@ def maximize_kinked(
     for j in kinked:
         needed = negate(held[j]) & (run.value > -np.inf) & (j in sharp or negate(run.settled))
         run = revise(needed, run, partial(_bisect, objective, run, j, j in sharp))
-    return run
+
+    def all_at_once(index: Index) -> Run:
+        """With a sharp coordinate held, another may have run off to where the slope says nothing."""
+        other = maximize_kinked(objective.lanes(index), pick(u, index), pick(held, index), kinked, ())
+        return choose(other.value > pick(run.value, index) + 1e-9, other, take(run, index))
+
+    return revise(negate(run.regular), run, all_at_once) if sharp else run
 
 
 def _bisect(objective: Objective, first: Run, j: int, sharp: bool, index: Index) -> Run:

@@ -58,10 +58,12 @@ def take(record: Record, index: Index) -> Record:
 
 
 def choose(condition: Lanes, yes: Record, no: Record) -> Record:
-    if every(condition):
-        return yes
-    if not some(condition):
+    if type(condition) is not _ARRAY:
+        return yes if condition else no
+    if not condition.any():
         return no
+    if condition.all() and all(type(field) is _ARRAY for field in yes):
+        return yes
     return type(no)(*(np.where(condition, a, b) for a, b in zip(yes, no)))
 
 

@@ -79,6 +79,24 @@ def solve_increasing(
     return roots.reshape(shape)[()] + 0.0
 
 
+def least_whole(
+    holds: Callable[[np.ndarray, np.ndarray], np.ndarray], first: Real, last: Real, start: Real, at_start: Real
+) -> Real:
+    """In each lane the least whole number at which `holds(k, lanes)`, taken to be true at `last`, which may be infinite.
+
+    For a test that is costly, and to be trusted only near the answer: it gallops from a start, then bisects.
+    """
+    no, yes = np.where(at_start, first - 1, start), np.where(at_start, start, last)
+    stride = 1.0
+    while len(lanes := np.flatnonzero((yes - no > 1) & (no < 2.0**52) & (yes > -(2.0**52)))):
+        middle = np.floor(no / 2 + yes / 2)
+        k = np.where(at_start, np.fmax(yes - stride, middle), np.fmin(no + stride, middle))[lanes]
+        found = holds(k, lanes)
+        no[lanes], yes[lanes] = np.where(found, no[lanes], k), np.where(found, k, yes[lanes])
+        stride = min(stride * (2 if stride < 64 else 16), 2.0**52)
+    return np.where(yes > -(2.0**52), yes, first)
+
+
 def _propose(
     a: Real, b: Real, c: Real, fa: Real, fb: Real, fc: Real, lower: Real, upper: Real, guess: Real, grain: float
 ) -> Real:

@@ -68,7 +68,7 @@ _COMPOSED: dict[str, Callable[..., Expr]] = {
 }
 _PRIMITIVES = {
     1: "lgamma stirling log_factorial_rest expm1mx log1prel exprel log1mexp log_cloglog log_ndtr log_mills log_i0e",
-    2: "deviance log_gamma_p log_gamma_q log_t_sf log_hurwitz1p",
+    2: "deviance log_gamma_p log_gamma_q log_t_sf log_hurwitz1p log_harmonic1p",
     3: "log_beta_p",
 }
 _DIRECT = [op for op in fn.ELEMENTARY if op != "level"]
@@ -80,6 +80,17 @@ FUNCTIONS: Functions = {
     "softplus": (1, fn.softplus),
 }
 FUNCTIONS = {**FUNCTIONS, "Gamma": FUNCTIONS["gamma"], "Γ": FUNCTIONS["gamma"], "Φ": FUNCTIONS["Phi"]}
+
+
+def _power_of_count(base: Expr, exponent: Expr) -> Expr:
+    """A count can be 0, where exp(exponent * log(base)) has no derivatives."""
+    if exponent.constant is not None or not base.symbols or not base.symbols <= {"x", "upper", "trials", ".t"}:
+        return power(base, exponent)
+    at_zero = elementary("==", exponent, lift(0.0))
+    return fn.where(elementary("==", base, lift(0.0)), at_zero, power(base, exponent))
+
+
+FOR_COUNTS: Functions = {**FUNCTIONS, "^": (2, _power_of_count)}
 
 
 def express(

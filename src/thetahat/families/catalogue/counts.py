@@ -122,6 +122,7 @@ zipf = Trusted(
     support="1, 2, ...",
     pdf="x^-exponent / zeta(exponent)",
     logsf="log_hurwitz1p(x + 1, exponent - 1) - log(zeta(exponent))",
+    logcdf="log_harmonic1p(x, exponent - 1) - log(zeta(exponent))",
     mean="zeta(exponent - 1) / zeta(exponent)",
     mean_needs="exponent > 2",
     sample=lambda rng, size, exponent: rng.zipf(exponent, size),

@@ -6,7 +6,7 @@ from thetahat.numerics.special.gamma import lgamma, log_factorial_rest, stirling
 from thetahat.numerics.special.incomplete_beta import log_beta_p, log_t_sf
 from thetahat.numerics.special.incomplete_gamma import log_gamma_p, log_gamma_q
 from thetahat.numerics.special.normal import log_mills, log_ndtr
-from thetahat.numerics.special.zeta import log_hurwitz1p, log_zeta1p
+from thetahat.numerics.special.zeta import log_harmonic1p, log_hurwitz1p, log_zeta1p
 
 __all__ = [
     "deviance",
@@ -20,6 +20,7 @@ __all__ = [
     "log_factorial_rest",
     "log_gamma_p",
     "log_gamma_q",
+    "log_harmonic1p",
     "log_hurwitz1p",
     "log_i0e",
     "log_mills",

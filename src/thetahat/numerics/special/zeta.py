@@ -7,6 +7,7 @@ import numpy as np
 from thetahat.numerics.jets import Jet, Real
 from thetahat.numerics.special.gamma import BERNOULLI
 from thetahat.numerics.special.pieces import either, undefined
+from thetahat.numerics.summation import log_sum
 
 _TERMS = 10  # summed one by one
 _LOGS = [math.log(j) for j in range(2, _TERMS + 2)]
@@ -65,3 +66,13 @@ def _log_relative_sum(k: Real, s: Real, logs: list[Real], wrt: tuple[int, ...]) 
     whole = np.float64(1.0) + total
     slope = first / whole
     return np.log1p(total), slope, second / whole - slope * slope
+
+
+def log_harmonic1p(k: Real, s: Real, *, wrt: tuple[int, ...] = ()) -> Jet:
+    """log of the sum of j^-(1+s) for j from 1 to k. As s nears 0, zeta less its tail would lose every digit."""
+
+    def log_term(j: Real, s: Real, *, wrt: tuple[int, ...]) -> Jet:
+        log = np.log(j)
+        return (-(1 + s) * log, -log + 0 * s, 0 * log * s)[: 1 + 2 * len(wrt)]
+
+    return log_sum(log_term, np.float64(1), k, (s,), (0,) * len(wrt))

@@ -1,0 +1,107 @@
+"""Invariances that hold for every family and kind of observation."""
+
+import numpy as np
+import pytest
+import reference
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+
+import thetahat as th
+from thetahat.families.registry import FAMILIES
+
+EVERY = pytest.mark.parametrize("family", FAMILIES.values(), ids=list(FAMILIES))
+WITH_UNITS = [family for family in FAMILIES.values() if not family.discrete and family.values.high == np.inf]
+WITH_INTERVALS = [family for family in FAMILIES.values() if not family.discrete and not family.periodic]
+
+seeded = settings(max_examples=4, derandomize=True, deadline=None, database=None, phases=[Phase.generate])
+seeds = st.integers(0, 2**32)
+
+
+def sample(family, seed, n=40):
+    rng = np.random.default_rng(seed)
+    return reference.observations(family, family.example, rng.choice(reference.kinds_of(family)), n, rng)
+
+
+def by_row(keywords, change):
+    def changed(value):
+        return tuple(map(changed, value)) if isinstance(value, tuple) else change(value) if np.ndim(value) else value
+
+    return {name: changed(value) for name, value in keywords.items()}
+
+
+def assert_same(fit, other):
+    assert other.status == fit.status
+    assert other.loglik == pytest.approx(fit.loglik, abs=1e-6)
+    if fit.has_estimate:
+        assert other.params == pytest.approx(fit.params, rel=1e-6)
+        assert other.se == pytest.approx(fit.se, rel=1e-4, nan_ok=True)
+
+
+@pytest.mark.parametrize("family", WITH_UNITS, ids=[family.name for family in WITH_UNITS])
+@seeded
+@given(seeds, st.sampled_from([1e-12, 0.3048, 1e12]))
+def test_a_change_of_units_changes_only_the_units(family, seed, unit):
+    keywords = sample(family, seed)
+    scaled = keywords | by_row(
+        {name: value for name, value in keywords.items() if not name.endswith(("censored", "weights"))},
+        lambda values: values * unit,
+    )
+    fit, other = th.fit(family, **keywords), th.fit(family, **scaled)
+    exact = np.equal(*keywords["interval"]) if "interval" in keywords else np.ones(len(keywords["x"]), bool)
+    exact &= ~(keywords.get("right_censored", np.False_) | keywords.get("left_censored", np.False_))
+    densities = np.sum(exact * keywords.get("weights", 1))
+    assert other.status == fit.status
+    assert other.loglik + densities * np.log(unit) == pytest.approx(fit.loglik, abs=1e-6)
+    if fit.has_estimate:
+        ours, theirs = (each.quantile([0.2, 0.9], method="wald") for each in (fit, other))
+        assert theirs.value / unit == pytest.approx(ours.value, rel=1e-6)
+        assert theirs.se / unit == pytest.approx(ours.se, rel=1e-4, nan_ok=True)
+
+
+@EVERY
+@seeded
+@given(seeds)
+def test_row_order_changes_nothing(family, seed):
+    keywords = sample(family, seed)
+    order = np.random.default_rng(seed).permutation(40)
+    assert_same(th.fit(family, **keywords), th.fit(family, **by_row(keywords, lambda values: values[order])))
+
+
+@EVERY
+@seeded
+@given(seeds)
+def test_a_weight_of_k_is_k_rows(family, seed):
+    keywords = sample(family, seed)
+    keywords.pop("weights", None)
+    weights = np.random.default_rng(seed).integers(0, 4, 40)
+    repeated = by_row(keywords, lambda values: np.repeat(values, weights))
+    assert_same(th.fit(family, **repeated), th.fit(family, weights=weights, **keywords))
+
+
+@pytest.mark.parametrize("family", WITH_INTERVALS, ids=[family.name for family in WITH_INTERVALS])
+@seeded
+@given(seeds)
+def test_a_shrinking_interval_tends_to_the_exact_value(family, seed):
+    x = reference.observations(family, family.example, "exact", 41, np.random.default_rng(seed))["x"]
+    exact = th.fit(family, x)
+    for width in (1e-4, 1e-7, 1e-10):
+        lower, upper = x - width * abs(x), x + width * abs(x)
+        fit = th.fit(family, interval=(lower, upper))
+        assert fit.status == exact.status
+        assert fit.loglik - np.log(upper - lower).sum() == pytest.approx(exact.loglik, abs=1e-5 + 2000 * width)
+        if exact.has_estimate:
+            assert fit.params == pytest.approx(exact.params, rel=1e-6 + 100 * width)
+
+
+@EVERY
+@seeded
+@given(seeds)
+def test_no_nearby_point_beats_the_estimate(family, seed):
+    keywords, rng = sample(family, seed), np.random.default_rng(seed)
+    fit = th.fit(family, **keywords)
+    centre = fit.params if fit.has_estimate else {name: family.example[name] for name in family.params}
+    steps = rng.normal(size=(len(centre), 60, 1)) * 10.0 ** rng.uniform(-4, -1, (60, 1))
+    points = {name: value + step * abs(family.example[name]) for (name, value), step in zip(centre.items(), steps)}
+    inside = np.all([family.domains[name].contains(values[:, 0]) for name, values in points.items()], 0)
+    values = reference.loglik(family, {name: values[inside] for name, values in points.items()}, keywords)
+    assert np.nanmax(values) <= fit.loglik + 1e-7

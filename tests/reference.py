@@ -1,0 +1,158 @@
+"""Each family's likelihood and random samples from SciPy alone, for holding thetahat against."""
+
+from types import SimpleNamespace
+
+import numpy as np
+from scipy import stats
+
+
+def _inflated(base, p_zero):
+    def logpmf(x):
+        return np.logaddexp(np.where(x == 0, np.log(p_zero), -np.inf), np.log1p(-p_zero) + base.logpmf(x))
+
+    def sf(x):
+        return np.where(x < 0, 1.0, (1 - p_zero) * base.sf(x))
+
+    def rvs(size, random_state):
+        return base.rvs(size, random_state=random_state) * (random_state.random(size) >= p_zero)
+
+    return SimpleNamespace(
+        logpmf=logpmf, sf=sf, cdf=lambda x: 1 - sf(x), rvs=rvs, mean=lambda: (1 - p_zero) * base.mean()
+    )
+
+
+class _Bound:
+    """Like a frozen distribution, without the millisecond that freezing takes."""
+
+    def __init__(self, distribution, *args, **keywords):
+        self.distribution, self.args, self.keywords = distribution, args, keywords
+
+    def __getattr__(self, name):
+        method = getattr(self.distribution, name)
+        return lambda *at, **more: method(*at, *self.args, **self.keywords, **more)
+
+    def rvs(self, size, random_state):
+        return self.distribution.rvs(*self.args, **self.keywords, size=size, random_state=random_state)
+
+
+def _summed(base):
+    """Tails from a table of the masses, where SciPy's own take a loop for each value."""
+
+    def cdf(x):
+        x = np.asarray(x)
+        top = int(x.max(initial=0))
+        table = np.cumsum(np.nan_to_num(base.pmf(np.arange(-1, top + 1))), -1)
+        return table[..., np.clip(x, -1, top).astype(int) + 1]
+
+    return SimpleNamespace(logpmf=base.logpmf, cdf=cdf, sf=lambda x: 1 - cdf(x), rvs=base.rvs, mean=base.mean)
+
+
+def _negative_binomial(mean, dispersion):
+    return _Bound(stats.nbinom, 1 / dispersion, 1 / (1 + dispersion * mean))
+
+
+DISTRIBUTIONS = {
+    "bernoulli": lambda p: _Bound(stats.bernoulli, p),
+    "binomial": lambda p, trials: _Bound(stats.binom, trials, p),
+    "beta_binomial": lambda p, rho, trials: _summed(
+        _Bound(stats.betabinom, trials, p * (1 / rho - 1), (1 - p) * (1 / rho - 1))
+    ),
+    "geometric": lambda p: _Bound(stats.geom, p),
+    "geometric_failures": lambda p: _Bound(stats.geom, p, loc=-1),
+    "poisson": lambda rate: _Bound(stats.poisson, rate),
+    "negative_binomial": _negative_binomial,
+    "zero_inflated_poisson": lambda rate, p_zero: _inflated(_Bound(stats.poisson, rate), p_zero),
+    "zero_inflated_negative_binomial": lambda mean, dispersion, p_zero: _inflated(
+        _negative_binomial(mean, dispersion), p_zero
+    ),
+    "logarithmic": lambda p: _summed(_Bound(stats.logser, p)),
+    "zipf": lambda exponent: _summed(_Bound(stats.zipf, exponent)),
+    "normal": lambda mean, sd: _Bound(stats.norm, mean, sd),
+    "logistic": lambda loc, scale: _Bound(stats.logistic, loc, scale),
+    "laplace": lambda loc, scale: _Bound(stats.laplace, loc, scale),
+    "cauchy": lambda loc, scale: _Bound(stats.cauchy, loc, scale),
+    "student_t": lambda loc, scale, df: _Bound(stats.t, df, loc, scale),
+    "uniform": lambda low, high: _Bound(stats.uniform, low, high - low),
+    "beta": lambda a, b: _Bound(stats.beta, a, b),
+    "exponential": lambda rate: _Bound(stats.expon, scale=1 / rate),
+    "weibull": lambda shape, scale: _Bound(stats.weibull_min, shape, scale=scale),
+    "rayleigh": lambda scale: _Bound(stats.rayleigh, scale=scale),
+    "lognormal": lambda meanlog, sdlog: _Bound(stats.lognorm, sdlog, scale=np.exp(meanlog)),
+    "loglogistic": lambda shape, scale: _Bound(stats.fisk, shape, scale=scale),
+    "gamma": lambda shape, rate: _Bound(stats.gamma, shape, scale=1 / rate),
+    "inverse_gamma": lambda shape, scale: _Bound(stats.invgamma, shape, scale=scale),
+    "inverse_gaussian": lambda mean, shape: _Bound(stats.invgauss, mean / shape, scale=shape),
+    "gompertz": lambda shape, rate: _Bound(stats.gompertz, rate / shape, scale=1 / shape),
+    "pareto": lambda shape, minimum: _Bound(stats.pareto, shape, scale=minimum),
+    "lomax": lambda shape, scale: _Bound(stats.lomax, shape, scale=scale),
+    "burr": lambda shape1, shape2, scale: _Bound(stats.burr12, shape2, shape1, scale=scale),
+    "gumbel": lambda loc, scale: _Bound(stats.gumbel_r, loc, scale),
+    "gev": lambda loc, scale, shape: _Bound(stats.genextreme, -shape, loc, scale),
+    "generalized_pareto": lambda scale, shape: _Bound(stats.genpareto, shape, scale=scale),
+    "von_mises": lambda loc, kappa: _Bound(stats.vonmises, kappa, loc),
+}
+
+KINDS = ["exact", "weighted", "right", "left", "interval", "late entry", "truncated above", "mixed"]
+
+
+def kinds_of(family):
+    """A circle has no tails, and the tails of a single trial are its outcomes."""
+    return KINDS[:2] if family.periodic or family.binary else KINDS
+
+
+def observations(family, params, kind, n, rng):
+    """Keywords of `fit` for n rows of this kind."""
+    pool = DISTRIBUTIONS[family.name](**params).rvs(6 * n + 60, random_state=rng).astype(float)
+    pool = pool if family.periodic else pool[family.values.contains(pool)]
+    keywords = {"trials": params["trials"]} if "trials" in params else {}
+    below = np.quantile(pool, rng.uniform(0.02, 0.5, len(pool)), method="lower") - family.discrete
+    above = np.quantile(pool, rng.uniform(0.5, 0.98, len(pool)), method="lower")
+    cut_below, cut_above = kind in ("late entry", "mixed"), kind in ("truncated above", "mixed")
+    seen = np.flatnonzero(((pool > below) | (not cut_below)) & ((pool <= above) | (not cut_above)))[:n]
+    x, n = pool[seen], len(seen)
+    keywords |= {"truncated_below": below[seen]} if cut_below else {}
+    keywords |= {"truncated_above": above[seen]} if cut_above else {}
+    if kind in ("weighted", "mixed"):
+        keywords["weights"] = rng.choice([0.5, 1, 2, 7], n)
+    limit = rng.choice(pool, n)
+    if kind in ("right", "late entry"):
+        censored = limit < x
+        return keywords | {"x": np.where(censored, limit, x), "right_censored": censored}
+    if kind == "left":
+        censored = limit >= x
+        return keywords | {"x": np.where(censored, limit, x), "left_censored": censored}
+    if kind in ("interval", "mixed"):
+        edges = np.r_[-np.inf, np.unique(rng.choice(pool, 7)), np.inf]
+        bins = edges.searchsorted(x)
+        exact = (rng.random(n) < 0.5) & (kind == "mixed")
+        return keywords | {"interval": (np.where(exact, x, edges[bins - 1]), np.where(exact, x, edges[bins]))}
+    return keywords | {"x": x}
+
+
+def loglik(family, params, keywords):
+    """The log-likelihood of those keywords. Parameters of shape (points, 1) give a value for each point."""
+    trials = {"trials": keywords["trials"]} if "trials" in keywords else {}
+    distribution = DISTRIBUTIONS[family.name](**{**params, **trials})
+    lower, upper = keywords["interval"] if "interval" in keywords else (keywords["x"],) * 2
+    lower = np.where(keywords.get("left_censored", False), -np.inf, lower)
+    upper = np.where(keywords.get("right_censored", False), np.inf, upper)
+    below = np.broadcast_to(keywords.get("truncated_below", -np.inf), lower.shape)
+    above = np.broadcast_to(keywords.get("truncated_above", np.inf), lower.shape)
+    weights = np.broadcast_to(keywords.get("weights", 1.0), lower.shape)
+
+    def log_between(a, b, weights):
+        if not len(a):
+            return 0.0
+        ends, index = np.unique(np.r_[a, b], return_inverse=True)
+        finite = np.where(np.isfinite(ends), ends, 0)
+        cdf = np.where(np.isfinite(ends), distribution.cdf(finite), ends > 0)
+        sf = np.where(np.isfinite(ends), distribution.sf(finite), ends < 0)
+        i, j = np.split(index, 2)
+        return np.log(np.where(cdf[..., j] < sf[..., i], cdf[..., j] - cdf[..., i], sf[..., i] - sf[..., j])) @ weights
+
+    exact, cut = lower == upper, np.isfinite(below) | np.isfinite(above)
+    with np.errstate(all="ignore"):
+        density = distribution.logpmf if family.discrete else distribution.logpdf
+        total = density(lower[exact]) @ weights[exact]
+        total += log_between(np.maximum(lower, below)[~exact], np.minimum(upper, above)[~exact], weights[~exact])
+        return total - log_between(below[cut], above[cut], weights[cut])
