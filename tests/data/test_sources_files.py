@@ -47,6 +47,7 @@ def values(data, *names):
         CLEAN.replace("450.5", "$450.50"),
         CLEAN.replace("hours,site", " Hours , SITE "),
         CLEAN.replace("12.25,north", "12.25, North "),
+        CLEAN.replace("12.25,north", "12.25,north."),
         CLEAN.replace("south\n", "south\n\n  \n# checked, by hand\nhours,site\n"),
         CLEAN.replace("site\n", "site\n(h),\n"),
         CLEAN.replace("site\n", "site\nNTU,-\n"),

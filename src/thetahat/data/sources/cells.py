@@ -30,7 +30,7 @@ class Cells:
     """Part of a column: the plain numbers, read in bulk, and each distinct other cell once, to be read with care."""
 
     numbers: np.ndarray  # NaN where the cell is empty or among `others`
-    others: list[Any] = field(default_factory=list)
+    others: list[str] = field(default_factory=list)
     codes: np.ndarray | None = None  # each row's position in `others`, or -1
 
     def spread(self, per_other: Sequence[object], elsewhere: object, dtype: type) -> np.ndarray:
@@ -51,7 +51,7 @@ class Cells:
         """Each cell's number, or NaN."""
         if self.codes is None:
             return self.numbers
-        numerals = [numeral(cell) if isinstance(cell, str) else None for cell in self.others]
+        numerals = map(numeral, self.others)
         values = [read.value(decimal) if read else None for read in numerals]
         return np.where(self.codes < 0, self.numbers, self.spread(values, np.nan, float))
 
@@ -76,12 +76,12 @@ def cells_of_list(items: Sequence[Any], numeric: bool | None, decimal: str | Non
 
 
 def _as_text(item: Any) -> object:
-    """A typed cell as a CSV file would have it; dates and times stay as they are."""
+    """A typed cell as a CSV file would have it."""
     if isinstance(item, bool):
         return str(item).lower()
     if isinstance(item, float):
         return repr(item).removesuffix(".0")
-    return str(item) if isinstance(item, (int, list, dict)) else item
+    return None if item is None else str(item)
 
 
 def cells_of_series(series: Any, numeric: bool | None, decimal: str | None) -> Cells:
@@ -151,20 +151,20 @@ class ColumnReader:
             self.decimal = own.shown or decimal_mark(own, self._marks_elsewhere(), self._separator)
             if not self.decimal:
                 raise refusal(
-                    [str(cell).strip() for cell in cells.others].index(own.two_ways[0]),
+                    [cell.strip() for cell in cells.others].index(own.two_ways[0]),
                     "is ambiguous: its mark could be a decimal mark or separate thousands. "
                     f"Name the file's decimal mark with {option('decimal', '.')}, or with ',' likewise.",
                 )
         values, censoring, bad = [np.nan] * len(cells.others), [0] * len(cells.others), {}
         for i, cell in enumerate(cells.others):
-            read = numeral(cell) if isinstance(cell, str) else None
+            read = numeral(cell)
             if read and (value := read.value(self.decimal)) is not None:
                 values[i], censoring[i] = value, read.censoring
                 self._currency = self._currency or read.currency
                 if read.currency not in ("", self._currency):
                     raise refusal(i, f"is in another currency than the amounts in {self._currency} before it.")
             elif not is_missing(cell):
-                bad[i] = self._label(cell) if isinstance(cell, str) else cell
+                bad[i] = self._label(cell)
         numbers = np.where(codes < 0, cells.numbers, cells.spread(values, np.nan, float))
         if bad:  # kept in place, for the caller to name them or to take them as labels
             words = cells.spread([bad.get(i) for i in range(len(values))], None, object)
@@ -177,14 +177,13 @@ class ColumnReader:
             counts = np.bincount(cells.codes + 1, minlength=len(cells.others) + 1)[1:]
             new = {cell: n for cell, n in zip(cells.others, counts.tolist()) if cell not in self._labels}
             for cell, _ in Counter(new).most_common():
-                if isinstance(cell, str):
-                    self._label(cell)
-        return [self._labels.get(cell, cell) for cell in cells.others]
+                self._label(cell)
+        return [self._label(cell) for cell in cells.others]
 
     def _label(self, cell: str) -> str | None:
         if cell not in self._labels:
             text, key = unicodedata.normalize("NFC", " ".join(cell.split())), folded(cell)
-            label = self._by_key.setdefault(text if self._options.keep_case else key, text)
+            label = self._by_key.setdefault(text if self._options.keep_case else key.removesuffix("."), text)
             self._labels[cell] = None if key in MISSING_LABELS else label
             if label != text and key not in MISSING_LABELS:
                 self._respelled[text] = label

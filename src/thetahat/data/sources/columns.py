@@ -174,7 +174,8 @@ def _from_codes(categories: Any, codes: np.ndarray, name: str, declared: bool = 
     """A categorical column; code -1 is missing."""
     levels = as_column(categories, name).values
     values = levels[codes] if len(levels) else np.full(len(codes), np.nan)
-    return _blanked(Column(name, values, levels=tuple(levels.tolist()) if declared else None), codes < 0)
+    column = Column(name, values, levels=tuple(levels.tolist()), codes=codes) if declared else Column(name, values)
+    return _blanked(column, codes < 0)
 
 
 def _from_polars(series: Any, name: str) -> Column:

@@ -180,7 +180,7 @@ class Sieve:
         for position, word in _words(self._block.row(index)).items():
             if _TOTAL.fullmatch(word) or _STATISTIC.fullmatch(word):
                 cells = self._block.cells(position)
-                same = [isinstance(cell, str) and folded(cell).rstrip(":. ") == word for cell in cells.others]
+                same = [folded(cell).rstrip(":. ") == word for cell in cells.others]
                 if np.count_nonzero(cells.spread(same, False, bool) & self._keep) == 1:
                     return position, word
         return None
