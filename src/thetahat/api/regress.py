@@ -7,10 +7,11 @@ from typing import Any, Literal
 import numpy as np
 
 from thetahat.api.inputs import FamilyLike, Values, as_family, roles_of
+from thetahat.data.design.covariates import Covariates
 from thetahat.data.design.design import Design
 from thetahat.data.design.factors import distinct
 from thetahat.data.design.formula import Formula, parse_formula
-from thetahat.data.design.rows import Data, covariate_roles, observe_rows, with_covariates
+from thetahat.data.design.rows import Data, Guard, covariate_roles, observe_rows, with_covariates
 from thetahat.data.design.stored import RowChecker, as_data, survey_rows
 from thetahat.data.given import Given
 from thetahat.data.observe import FIXED
@@ -110,22 +111,20 @@ def regress(
         if is_chunked(roles, table) and not (penalty or cluster is not None or learns):  # these need all the rows
             checker = RowChecker(family, success, missing, response)
             sample, source, designs = survey_rows(checker, roles | covariate_roles(columns), table, parsed)
-            rows, checksums = (
-                as_data(of_full_rank(sample, designs) if isinstance(sample, StoredSample) else sample),
-                None,
-            )
+            rows = as_data(of_full_rank(sample, designs) if isinstance(sample, StoredSample) else sample)
+            guard = Guard()
         else:
             given = with_covariates(roles, columns, table)
-            sample, source, given = observe_rows(family, given, response, success, missing)
-            covariates: dict[str, np.ndarray] = {}
+            sample, source, given, scan = observe_rows(family, given, response, success, missing)
+            covariates = Covariates()
             designs = {name: Design.learn(each, given, covariates) for name, each in parsed.items()}
-            rows, checksums = Data(sample, covariates).owned()
+            rows, guard = Guard.over(Data(sample, covariates), scan)
         outcome = estimate_regression(family, rows, designs, _checked_start(family, start, designs), bool(penalty))
         clusters = None if cluster is None else _clusters(given)
         if (sandwich or cluster is not None) and outcome.solution.finding <= Finding.EDGE:
             outcome = with_sandwich(outcome, clusters)
         named = {role.removeprefix(FIXED): value for role, value in roles.items() if isinstance(value, str)}
-        return RegressionFit.of(outcome, source, named, checksums)
+        return RegressionFit.of(outcome, source, named, guard)
 
 
 def _response(formula: str, interval: Any) -> Any:

@@ -6,6 +6,10 @@ from thetahat.data.sample import Sample
 from thetahat.errors import InputError
 
 _COPIED_ROWS = 100_000
+CHANGED = (
+    "An array that this fit was made from has been changed since. Large arrays are not copied: fit again,"
+    " passing a copy if the array is to be used for something else."
+)
 
 
 def owned(sample: Sample) -> tuple[Sample, list[int] | None]:
@@ -21,10 +25,7 @@ def owned(sample: Sample) -> tuple[Sample, list[int] | None]:
 
 def require_unchanged(sample: Sample, checksums: list[int] | None) -> None:
     if checksums is not None and checksums != _checksums(sample):
-        raise InputError(
-            "An array that this fit was made from has been changed since. Large arrays are not copied: fit again,"
-            " passing a copy if the array is to be used for something else."
-        )
+        raise InputError(CHANGED)
 
 
 def _checksums(sample: Sample) -> list[int]:

@@ -22,6 +22,7 @@ class Column:
     # For cells written "<0.5" or ">1000": -1 or +1 there and 0 elsewhere, with the bare number in `values`.
     censoring: np.ndarray | None = None
     levels: tuple[object, ...] | None = None  # a categorical's declared order, unused levels included
+    codes: np.ndarray | None = None  # each row's place among the `levels`, or -1, where that came for free
 
     def as_labels(self) -> np.ndarray:
         """The values to group by: "<5" and ">5" stay apart from 5."""

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from thetahat.data.design.rows import rows_of
 from thetahat.data.given import shown
 from thetahat.estimation.verdict import Status
 from thetahat.inference.intervals import Confidence
@@ -84,7 +83,7 @@ def _ratio_tables(ratios: dict[str, Estimate], confidence: Confidence) -> list[T
 def _(prediction: Prediction, confidence: Confidence) -> Summary:
     fit, first = prediction.fit, slice(_SHOWN_ROWS)
     known = {name: values[first] if np.ndim(values) else values for name, values in prediction._known.items()}
-    head = Prediction(fit, rows_of(prediction._covariates, first), known, min(len(prediction), _SHOWN_ROWS))
+    head = Prediction(fit, prediction._covariates.rows(first), known, min(len(prediction), _SHOWN_ROWS))
     estimates = head.estimates(confidence.level, confidence.method, confidence.side, confidence.rng)  # type: ignore[arg-type]
     footer = [f"These are the first {_SHOWN_ROWS} rows; to_frame() has them all."] * (len(prediction) > _SHOWN_ROWS)
     footer += [] if fit.has_estimate else [f"There is no estimate. {fit.reason}"]

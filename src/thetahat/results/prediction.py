@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from thetahat.data.design.covariates import Covariates
 from thetahat.data.design.new_rows import new_rows
-from thetahat.data.design.rows import Covariates
 from thetahat.errors import InputError, NoEstimateError
 from thetahat.inference import answers
 from thetahat.inference.intervals import Confidence, Method, Side

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
+from thetahat.data.design.rows import Guard
 from thetahat.data.observe import Source
 from thetahat.data.stored.sample import refuse_stored, require_in_memory
 from thetahat.errors import InputError
@@ -29,22 +30,20 @@ class RegressionFit(Fit):
 
     _outcome: RegressionOutcome
     _columns: dict[str, str]  # the column that played each role, where it was given by name
-    _checksums: list[int] | None = None
+    _guard: Guard
 
     @classmethod
-    def of(
-        cls, outcome: RegressionOutcome, source: Source, columns: dict[str, str], checksums: list[int] | None = None
-    ) -> "RegressionFit":
+    def of(cls, outcome: RegressionOutcome, source: Source, columns: dict[str, str], guard: Guard) -> "RegressionFit":
         family, sample = outcome.model.family, outcome.likelihood.data.sample
         fixed = {name: float(sample.known[name]) for name in outcome.model.row.scalars if name in family.params}
         nobs = float(sample.nobs)
-        return cls(outcome, family, int(nobs) if nobs % 1 == 0 else nobs, fixed, source, columns, checksums)
+        return cls(outcome, family, int(nobs) if nobs % 1 == 0 else nobs, fixed, source, columns, guard)
 
     @cached_property
     @quietly
     def reason(self) -> str:
         """Why the status is what it is, and what to do."""
-        return regression_reasons.reason(self._outcome)
+        return regression_reasons.reason(self._evidence if self._outcome.separation else self._outcome)
 
     @cached_property
     def limit(self) -> "RegressionFit | None":
@@ -54,7 +53,7 @@ class RegressionFit(Fit):
         if outcome is None:
             return None
         columns = {self.family.limits[position].keeps.get(role, role): name for role, name in self._columns.items()}
-        return RegressionFit.of(outcome, self._source, columns, self._checksums and outcome.likelihood.data.owned()[1])
+        return RegressionFit.of(outcome, self._source, columns, self._guard)
 
     @property
     def formulas(self) -> dict[str, str]:
@@ -212,5 +211,5 @@ class RegressionFit(Fit):
 
     @property
     def _evidence(self) -> RegressionOutcome:
-        self._outcome.likelihood.data.require_unchanged(self._checksums)
+        self._guard.check()
         return self._outcome

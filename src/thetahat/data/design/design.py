@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from thetahat.data.design.covariates import Covariates
 from thetahat.data.design.factors import Factor
 from thetahat.data.design.formula import MAX_COLUMNS, Coded, Formula, coded_terms
-from thetahat.data.design.rows import Covariates
 from thetahat.data.given import Given
 from thetahat.errors import InputError
 
@@ -51,7 +51,7 @@ class Design:
     references: dict[str, object]  # the level that the others of each factor are compared with
 
     @classmethod
-    def learn(cls, formula: Formula, given: Given, covariates: dict[str, np.ndarray]) -> "Design":
+    def learn(cls, formula: Formula, given: Given, covariates: Covariates) -> "Design":
         """The design that these rows define. The values of its factors in them are added to `covariates`."""
         factors = {}
         for name, factor in formula.factors.items():
@@ -92,14 +92,27 @@ class Design:
     def has_intercept(self) -> bool:
         return bool(self.dense) and not self.dense[0]
 
-    def covariates(self, given: Given) -> dict[str, np.ndarray]:
-        """For any rows. A level that the design does not have is refused."""
-        return {name: factor.values(given) for name, factor in self.factors.items()}
+    def covariates(self, given: Given) -> Covariates:
+        """For any checked rows. A level that the design does not have is refused."""
+        return Covariates({name: factor.values(given) for name, factor in self.factors.items()})
+
+    @cached_property
+    def _plain(self) -> tuple[str, ...]:
+        """The factors that the dense columns are, if each is just one of numbers."""
+        columns = self.dense[self.has_intercept :]
+        plain = all(pieces == (Piece(pieces[0].factor),) for pieces in columns)
+        return tuple(pieces[0].factor for pieces in columns) if plain else ()
 
     def dense_rows(self, covariates: Covariates, rows: slice, centre: np.ndarray) -> np.ndarray:
-        """The dense columns less their centres, of shape (columns, rows). The slice must have both its ends."""
-        matrix = np.empty((len(self.dense), rows.stop - rows.start))
-        for out, pieces, middle in zip(matrix, self.dense, centre.tolist()):
+        """The dense columns but any intercept, less their centres, as (columns, rows). Not to be written to.
+
+        The slice must have both its ends.
+        """
+        centre = centre[self.has_intercept :]
+        if (whole := covariates.matrix(self._plain)) is not None:
+            return whole[:, rows] - centre[:, None] if centre.any() else whole[:, rows]
+        matrix = np.empty((len(centre), rows.stop - rows.start))
+        for out, pieces, middle in zip(matrix, self.dense[self.has_intercept :], centre.tolist()):
             values: Any = 1.0
             for i, (name, part, level) in enumerate(pieces):
                 piece = covariates[name][rows] if part is None else covariates[name][part, rows]

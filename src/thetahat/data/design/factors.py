@@ -58,6 +58,15 @@ def role(column: str) -> str:
     return f"covariate {column!r}"
 
 
+def is_covariate(name: str) -> bool:
+    return name.startswith("covariate ")
+
+
+def require_finite(given: Given, name: str, values: np.ndarray, cause: str = "must be finite and below 1e140") -> None:
+    """The limit keeps sums of squares from overflowing."""
+    given.require(name, abs(np.atleast_2d(values)).max(0) < 1e140, cause)
+
+
 @dataclass(frozen=True)
 class Factor:
     """Picklable. `learn` gives the one that knows its levels and its transforms' constants."""
@@ -102,7 +111,7 @@ class Factor:
         if not reading.categorical and declared is None and values.dtype != object:
             return replace(self, learnt=learnt), self.numbers(given, values)
 
-        codes, labels = distinct(values)
+        codes, labels = self._distinct(given, values)
         if not reading.categorical and declared is None:
             self._refuse_near_numbers(given, codes, labels)
         if reading.levels is None:
@@ -119,16 +128,24 @@ class Factor:
     def values(self, given: Given) -> np.ndarray:
         """Numbers, of shape (rows,) or (parts, rows); or the position of each row's level."""
         values = _read(self.text, self.bare).values(given, self.learnt)
-        return self.numbers(given, values) if self.levels is None else self._codes(given, *distinct(values))
+        return (
+            self.numbers(given, values) if self.levels is None else self._codes(given, *self._distinct(given, values))
+        )
+
+    def _distinct(self, given: Given, values: np.ndarray) -> tuple[np.ndarray, list[Any]]:
+        column = given.columns[role(self.columns[0])]
+        if column.values is not values or column.codes is None or column.levels is None:
+            return distinct(values)
+        used = np.bincount(column.codes, minlength=len(column.levels)) > 0
+        codes = column.codes if used.all() else (used.cumsum() - 1).take(column.codes)
+        return codes, [level for level, present in zip(column.levels, used) if present]
 
     def numbers(self, given: Given, values: Any) -> np.ndarray:
         values = np.array(list(values.values())) if isinstance(values, dict) else values
         if values.dtype == object:
             _numeric(self.columns[0], given, {})
-        if values.dtype.kind == "f" and not np.isfinite(values @ values if values.ndim == 1 else values.sum()):
-            good = abs(np.atleast_2d(values)).max(0) < 1e140  # so that sums of squares do not overflow
-            cause = "must be finite, and below 1e140 in size" if self.bare else f"gives {self.text} no finite value"
-            given.require(role(self.columns[0]), good, cause)
+        if _read(self.text, self.bare).column is None:  # a column has been checked already
+            require_finite(given, role(self.columns[0]), values, f"gives {self.text} no finite value")
         return values
 
     def _codes(self, given: Given, codes: np.ndarray, labels: list[Any]) -> np.ndarray:
@@ -137,7 +154,7 @@ class Factor:
         if table.min() < 0:
             cause = "has a level that the model does not have"
             given.refuse(role(self.columns[0]), table[codes] < 0, cause, f"The levels are {listed(list(position))}.")
-        return table.take(codes)
+        return table.astype(np.int32).take(codes)
 
     def _refuse_near_numbers(self, given: Given, codes: np.ndarray, labels: list[Any]) -> None:
         """A column of numbers with one slip of the pen must not turn into a factor."""
@@ -169,7 +186,7 @@ def _is_number(label: Any) -> bool:
 def distinct(values: np.ndarray) -> tuple[np.ndarray, list[Any]]:
     import pandas
 
-    codes, labels = pandas.factorize(values, use_na_sentinel=False)
+    codes, labels = pandas.factorize(values)
     return codes, labels.tolist()
 
 

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from thetahat.data.design.covariates import Covariates
 from thetahat.data.design.design import Design
-from thetahat.data.design.factors import role
-from thetahat.data.design.rows import Covariates, Data, blanks, with_covariates
+from thetahat.data.design.factors import require_finite, role
+from thetahat.data.design.rows import Data, blanks, with_covariates
 from thetahat.data.observe import FIXED, checked_known
 from thetahat.data.sources import open_table
 from thetahat.data.sources.names import folded
@@ -63,6 +64,8 @@ def new_rows(
         raise InputError("new_data has no rows.")
     for name in map(role, used):
         given.require(name, ~blanks(given.columns[name].values), "has missing values")
+        if given.columns[name].values.dtype == float:
+            require_finite(given, name, given.columns[name].values)
     known |= {name.removeprefix(FIXED): np.array(checked_known(family, given, name))[()] for name in roles}
     covariates = {name: values.copy() for design in designs for name, values in design.covariates(given).items()}
-    return NewRows(covariates, known, len(given), (*notes, *given.rows.notes))
+    return NewRows(Covariates(covariates), known, len(given), (*notes, *given.rows.notes))

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from thetahat.data.design.covariates import Covariates
 from thetahat.data.design.design import Design
 from thetahat.data.design.factors import Factor, distinct, role
 from thetahat.data.design.formula import MAX_COLUMNS, Formula
@@ -32,7 +33,7 @@ class RowChecker(Checker):
     designs: Mapping[str, Design] = field(default_factory=dict)
 
     def observe(self, given: Given) -> tuple[Sample, Source, Given]:
-        sample, source, given = observe_rows(self.family, titled(given), self.response, self.success, self.missing)
+        sample, source, given, _ = observe_rows(self.family, titled(given), self.response, self.success, self.missing)
         for design in self.designs.values():
             sample.known |= {_FACTOR + name: values for name, values in design.covariates(given).items()}
         return sample, source, given
@@ -42,7 +43,7 @@ def as_data(sample: Sample) -> Data:
     """A stored sample's parts keep their covariates, and go through this in their turn."""
     covariates = {name.removeprefix(_FACTOR): v for name, v in sample.known.items() if name.startswith(_FACTOR)}
     known = {name: values for name, values in sample.known.items() if not name.startswith(_FACTOR)}
-    return Data(replace(sample, known=known), covariates)
+    return Data(replace(sample, known=known), Covariates(covariates))
 
 
 def survey_rows(
@@ -51,7 +52,7 @@ def survey_rows(
     """No factor may learn anything from the rows but its levels."""
     factors = {name: factor for formula in formulas.values() for name, factor in formula.factors.items()}
     given = _witnesses(checker, roles, table, list(factors.values()))
-    designs = {name: Design.learn(formula, given, {}) for name, formula in formulas.items()} if given else {}
+    designs = {name: Design.learn(formula, given, Covariates()) for name, formula in formulas.items()} if given else {}
     return *survey(replace(checker, designs=designs), roles, table), designs
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from thetahat.data.design.design import Design
-from thetahat.data.design.rows import Data, rows_of
+from thetahat.data.design.rows import Data
 from thetahat.data.sample import Sample
 from thetahat.data.stored.sample import StoredSample
 from thetahat.errors import InputError
@@ -17,8 +17,8 @@ from thetahat.estimation.starts import Starts
 from thetahat.families.family import Family
 from thetahat.likelihood.links import off_edges
 from thetahat.likelihood.model import model_for, moving_ends
+from thetahat.likelihood.regression.frame import Frame
 from thetahat.likelihood.regression.likelihood import RegressionLikelihood
-from thetahat.likelihood.regression.matrix import Frame
 from thetahat.likelihood.regression.model import RegressionModel, link_name, row_model
 from thetahat.likelihood.regression.stored import StoredRegressionLikelihood
 
@@ -89,4 +89,4 @@ def _thinned(data: Data, coefficients: int) -> Data | None:
     if sample.rows < 6 * size:
         return None
     thin = thinned(replace(sample, known={**sample.known, _POSITION: np.arange(sample.rows, dtype=np.int32)}), size)
-    return Data(thin, rows_of(data.covariates, thin.known.pop(_POSITION)))
+    return Data(thin, data.covariates.rows(thin.known.pop(_POSITION)))

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from thetahat.estimation.search import tolerance
+from thetahat.likelihood.regression.frame import exceeds
 from thetahat.likelihood.regression.likelihood import FAR, RegressionLikelihood
-from thetahat.likelihood.regression.matrix import exceeds
 from thetahat.likelihood.regression.model import Predictor
 from thetahat.numerics.newton import Run
 
@@ -84,7 +84,7 @@ def _leaving_alone(likelihood: RegressionLikelihood, predictor: Predictor, rows:
     products = np.zeros_like(frame.gram)
     for chunk in likelihood.chunks:
         matrix = frame.matrix(likelihood.data.covariates, chunk.rows)
-        sizes = 1 + ((frame.outer.T @ matrix.dense) ** 2).sum(0)  # so that a remote row does not drown the others
+        sizes = 1 + ((frame.outer.T @ matrix.with_ones()) ** 2).sum(0)  # so that a remote row does not drown the others
         matrix.add_products(products, rows[chunk.rows] / -sizes, matrix)
     values, axes = np.linalg.eigh(-frame.pull(frame.pull(products).T))
     return axes[:, values <= 1e-13 * values[-1]]
@@ -100,7 +100,7 @@ def _movements(
         if (wanted := rows[chunk.rows]).any():
             matrix = frame.matrix(likelihood.data.covariates, chunk.rows)
             part = np.array([matrix.times(each)[wanted] for each in coefficients])
-            sizes = np.linalg.norm(frame.outer.T @ matrix.dense[:, wanted], axis=0) + 1
+            sizes = np.linalg.norm(frame.outer.T @ matrix.with_ones()[:, wanted], axis=0) + 1
             parts.append(part * (np.linalg.norm(part, axis=0) > _NIL * sizes))
     return np.hstack(parts)
 

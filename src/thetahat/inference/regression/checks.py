@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from thetahat.data.design.rows import Data, rows_of
+from thetahat.data.design.rows import Data
 from thetahat.data.sample import BLANK
 from thetahat.estimation.regression.outcome import RegressionOutcome
 from thetahat.inference.checks.calibration import LEVEL, Check, calibrate, repeatable
@@ -91,7 +91,7 @@ def _by_simulation(outcome: RegressionOutcome, data: Data, rng: np.random.Genera
         for lane in range(lanes):
             one = replicates.draw(1).map(lambda values: values[0])
             one = one if one.weights is None else one.map(lambda values, real=one.weights > 0: values[real])  # type: ignore[misc]
-            again = _informative(Data(one, rows_of(covariates, one.known.pop(_POSITION))))
+            again = _informative(Data(one, covariates.rows(one.known.pop(_POSITION))))
             if again.sample.rows:
                 run = maximize(RegressionLikelihood.of(model, again), u, outcome.solution.held, iterations=40)
                 found[:, lane] = statistics(again, run.u) if run.settled else np.nan

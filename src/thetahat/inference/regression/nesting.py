@@ -12,7 +12,8 @@ from thetahat.estimation.regression.outcome import RegressionOutcome
 from thetahat.families.family import Family
 from thetahat.inference.nesting import Nesting, nesting, same_rows
 from thetahat.inference.ratio import Mixture, mixture
-from thetahat.likelihood.regression.matrix import Frame, slices
+from thetahat.likelihood.regression.frame import Frame
+from thetahat.likelihood.regression.matrix import slices
 from thetahat.likelihood.regression.model import linked
 
 Either = SampleOutcome | RegressionOutcome

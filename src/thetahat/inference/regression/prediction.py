@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from thetahat.data.design.rows import Covariates, rows_of
+from thetahat.data.design.covariates import Covariates
 from thetahat.estimation.outcome import Outcome
 from thetahat.estimation.regression.outcome import RegressionOutcome
 from thetahat.estimation.verdict import Finding
@@ -51,7 +51,7 @@ def answer_rows(
     for start in track(range(0, len(rows), step), "Predicting"):
         lanes = slice(start, start + step)
         own = {name: values[rows[lanes]] if np.ndim(values) else values for name, values in known.items()}
-        at = _fitted(outcome, rows_of(covariates, rows[lanes]), own, len(rows[lanes]), wald)
+        at = _fitted(outcome, covariates.rows(rows[lanes]), own, len(rows[lanes]), wald)
         answers.append(ask(at, arguments[lanes], confidence))
     value, error, bounds = zip(*answers)
     return Answer(np.concatenate(value), np.concatenate(error), Bounds(*map(np.concatenate, zip(*bounds))))

@@ -7,16 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from thetahat.data.design.rows import Data
-from thetahat.data.sample import BLANK, Sample
+from thetahat.data.sample import BLANK, EXACT, Sample
 from thetahat.likelihood.blocks import Block, by_kind
 from thetahat.likelihood.regression.matrix import Matrix, slices
-from thetahat.likelihood.regression.model import RegressionModel
+from thetahat.likelihood.regression.model import MOVING, STEADY, RegressionModel
 from thetahat.numerics.jets import pairs
 from thetahat.numerics.lanes import Index
 from thetahat.numerics.objective import Point
 
 _KEPT_CELLS = 1_000_000  # a larger design is made again at each pass, which is quicker than keeping it
 _ROUNDING = 4e-16
+_TALLIED = 2000  # with more rows than this, and no larger count, terms in the count alone are worked out once for each
 FAR = 150.0  # on the scale of a log or a logit
 
 
@@ -42,6 +43,7 @@ class RegressionLikelihood:
     model: RegressionModel
     data: Data
     chunks: list[Chunk]
+    tally: tuple[np.ndarray, np.ndarray] | None = None  # each distinct count and its weight, for the STEADY terms
 
     @classmethod
     def of(cls, model: RegressionModel, data: Data) -> "RegressionLikelihood":
@@ -50,6 +52,8 @@ class RegressionLikelihood:
             kinds = np.where(idle, np.int8(BLANK), np.int8(0) if sample.kind is None else sample.kind)
             sample = replace(sample, kind=np.broadcast_to(kinds, sample.x.shape))
         likelihood = cls(model, data, [])
+        if sample.rows > _TALLIED and sample.kind is None and model.row.can_tally:
+            likelihood.tally = _tally(sample)
         for rows in slices(sample.rows, width):
             part = sample.map(lambda values, rows=rows: values[rows])  # type: ignore[misc]
             chunk = Chunk(rows, list(_blocks(model, part)), part.weights)
@@ -80,13 +84,14 @@ class RegressionLikelihood:
     def windows(self) -> "RegressionLikelihood":
         """Only the part that truncation adds."""
         chunks = [replace(chunk, blocks=[each for each in chunk.blocks if each[0].sign < 0]) for chunk in self.chunks]
-        return replace(self, chunks=chunks)
+        return replace(self, chunks=chunks, tally=None)
 
     def sums(self, u: np.ndarray, squares: bool = False) -> Sums:
         """With `squares`, minus the products of each row's scores take the place of its second derivatives."""
         spans, count = self.model.spans, len(self.model.spans)
         value, size, gradient, hessian = 0.0, 0.0, np.zeros(len(u)), np.zeros((len(u), len(u)))
-        for chunk, matrices, jet in self.by_row(u):
+        tallied = self.tally is not None and not squares
+        for chunk, matrices, jet in self.by_row(u, exact=MOVING if tallied else EXACT):
             if squares:
                 jet = [*jet[: 1 + count], *(-jet[1 + i] * jet[1 + j] for i, j in pairs(count))]
             jet = [weighted(chunk, values) for values in jet]
@@ -104,6 +109,15 @@ class RegressionLikelihood:
                 else:
                     matrix = first or second
                     block += bends.sum() if matrix is None else matrix.totals(bends).reshape(block.shape)
+        if tallied and self.tally:
+            counts, weights = self.tally
+            row, at = self.model.row, [span.start for span in spans]
+            steady = row.row_jet(STEADY)(*u[at], *self.model.row_constants, counts, *[counts] * len(row.columns))
+            part, *rest = (np.sum(weights * values) for values in steady)
+            value, size = value + part, size + abs(part)
+            gradient[at] += rest[:count]
+            for (i, j), bend in zip(pairs(count), rest[count:]):
+                hessian[at[i], at[j]] += bend
         return Sums(value, size, gradient, hessian)
 
     def matrices(self, chunk: Chunk) -> list[Matrix]:
@@ -125,15 +139,17 @@ class RegressionLikelihood:
                 matrices[each.position], variables[each.position] = matrix, predictor
             yield chunk, matrices, variables
 
-    def by_row(self, u: np.ndarray, derivatives: bool = True) -> Iterator[tuple[Chunk, list[Any], list[np.ndarray]]]:
+    def by_row(
+        self, u: np.ndarray, derivatives: bool = True, exact: int = EXACT
+    ) -> Iterator[tuple[Chunk, list[Any], list[np.ndarray]]]:
         """For each chunk, its matrices and each row's jet in the variables of a row, not yet weighted."""
         for chunk, matrices, variables in self.variables(u):
-            jet = self.jet(chunk, variables, derivatives)
+            jet = self.jet(chunk, variables, derivatives, exact)
             if not np.isfinite(jet[0].sum() + (jet[-1].sum() + jet[len(variables) + 1].sum() if derivatives else 0)):
-                jet = self._saturated(chunk, variables, jet)
+                jet = self._saturated(chunk, variables, jet, exact)
             yield chunk, matrices, jet
 
-    def _saturated(self, chunk: Chunk, variables: list[Any], jet: list[np.ndarray]) -> list[np.ndarray]:
+    def _saturated(self, chunk: Chunk, variables: list[Any], jet: list[np.ndarray], exact: int) -> list[np.ndarray]:
         """A row whose parameter underflows or overflows has the value that it levelled off at, if it did."""
         nearer = variables.copy()
         for each in self.model.predictors:
@@ -142,18 +158,21 @@ class RegressionLikelihood:
         moved = [i for i, (far, near) in enumerate(zip(variables, nearer)) if far.ndim and (abs(far - near) > 0).any()]
         if not moved:
             return jet
-        again, level = self.jet(chunk, nearer), ~np.isfinite(np.sum(jet, axis=0))
+        again, level = self.jet(chunk, nearer, exact=exact), ~np.isfinite(np.sum(jet, axis=0))
         for i in moved:
             level &= (variables[i] == nearer[i]) | (abs(again[1 + i]) < 1e-10)
         return [np.where(level, near, far) for far, near in zip(jet, again)]
 
-    def jet(self, chunk: Chunk, variables: list[Any], derivatives: bool = True) -> list[np.ndarray]:
+    def jet(self, chunk: Chunk, variables: list[Any], derivatives: bool = True, exact: int = EXACT) -> list[np.ndarray]:
+        """`exact` is the kind that exact rows are taken as."""
         row, constants, rows = self.model.row, self.model.row_constants, chunk.rows.stop - chunk.rows.start
         count = len(variables) * derivatives
         total: Any = None
         for block, index in chunk.blocks:
             own = variables if index is None else [v.take(index) if v.ndim else v for v in variables]
-            jet = row.row_jet(block.kind, derivatives)(*own, *constants, *block.columns)
+            jet = row.row_jet(exact if block.kind == EXACT else block.kind, derivatives)(
+                *own, *constants, *block.columns
+            )
             if index is None and len(chunk.blocks) == 1 and block.sign > 0:
                 return [values if np.ndim(values) else np.full(rows, values) for values in jet]
             total = total or list(np.zeros((len(jet), rows)))
@@ -189,6 +208,13 @@ def finished(model: RegressionModel, sums: Sums, u: np.ndarray) -> Point:
 def lane_by_lane(objective: Any, u: np.ndarray) -> Point:
     points = [objective(np.ascontiguousarray(lane)) for lane in u.T]
     return Point(*(np.stack(field, axis=-1) for field in zip(*points)))
+
+
+def _tally(sample: Sample) -> tuple[np.ndarray, np.ndarray] | None:
+    if not 0 <= sample.x.min() <= sample.x.max() <= _TALLIED:
+        return None
+    weights = np.bincount(sample.x.astype(np.intp), sample.weights)
+    return np.flatnonzero(weights).astype(float), weights[weights > 0]
 
 
 def _blocks(model: RegressionModel, sample: Sample) -> Iterator[tuple[Block, np.ndarray | None]]:

@@ -1,74 +1,81 @@
-"""Design matrices, a chunk of rows at a time, and the coordinates that untangle their columns."""
+"""Design matrices, a chunk of rows at a time."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
-from thetahat.data.design.design import Design
-from thetahat.data.design.rows import Covariates, rows_of
+from thetahat.numerics.lanes import diagonal
 
 CHUNK_ROWS = 8192
 _CHUNK_CELLS = 2_000_000
-_PROBE = 256
-_REMOTE = 8.0  # a row this many typical deviations out counts for no more than one that is just so far
-_ROUNDING = 2e-14  # of a column's own size: what is left of it, when it is a combination of the others
-_TANGLED = 100.0  # beyond this condition number, sums of products of the raw columns lose too many digits
 
 
 @dataclass(slots=True)
 class Matrix:
-    """Some rows of a design: dense columns, then sets of indicators as the column that each row has its 1 in."""
+    """Some rows of a design: perhaps a column of ones, then dense columns, then sets of indicators."""
 
+    ones: int  # 0 or 1
     dense: np.ndarray  # (columns, rows)
-    sparse: list[tuple[np.ndarray, int]]  # each row's column, and how many there are; that number stands for none
+    sparse: list[tuple[np.ndarray, int]]  # the column of each row's 1, and how many there are; that number is none
 
     def times(self, coefficients: np.ndarray) -> np.ndarray:
-        at = len(self.dense)
-        total = coefficients[:at] @ self.dense
-        for columns, size in self.sparse:
-            total += np.append(coefficients[at : at + size], 0.0).take(columns)
-            at += size
-        return total
+        own = coefficients[self._dense]
+        total = own[0] * self.dense[0] if len(own) == 1 else own @ self.dense
+        shift = coefficients[0] if self.ones else 0.0
+        for (columns, _), place in self._sets():
+            total += (np.append(coefficients[place], 0.0) + shift).take(columns)
+            shift = 0.0
+        return np.add(total, shift, out=total) if shift else total
 
     def totals(self, values: np.ndarray) -> np.ndarray:
         """The transpose, times a value for each row."""
-        if not self.sparse:
-            return self.dense @ values
-        return np.concatenate([self.dense @ values, *(_tally(*each, values) for each in self.sparse)])
+        ones = [values.sum()] if self.ones else []
+        return np.concatenate([ones, self.dense @ values, *(_tally(*each, values) for each in self.sparse)])
 
     def add_products(self, total: np.ndarray, weights: np.ndarray, other: "Matrix") -> None:
         """Add the transpose, times the weights, times the other."""
-        d, e = len(self.dense), len(other.dense)
-        if other is self and d > 6 and weights.max() <= 0:  # BLAS has a quicker way for a matrix times itself
+        same = other is self
+        sums = other.totals(weights) if self.ones or (same and self.sparse) else weights
+        if self.ones:
+            total[0] += sums
+        if other.ones:
+            total[self.ones :, 0] += (sums if same else self.totals(weights))[self.ones :]
+        if same and len(self.dense) > 4 and weights.max() <= 0:  # BLAS has a quicker way for a matrix times itself
             scaled = self.dense * np.sqrt(-weights)
-            total[:d, :e] -= scaled @ scaled.T
+            total[self._dense, self._dense] -= scaled @ scaled.T
         else:
-            total[:d, :e] += (self.dense * weights) @ other.dense.T
+            total[self._dense, other._dense] += (self.dense * weights) @ other.dense.T
         for theirs, across in other._sets():
-            for i, column in enumerate(self.dense):
+            for i, column in enumerate(self.dense, self.ones):
                 part = _tally(*theirs, weights * column)
                 total[i, across] += part
-                if other is self:
+                if same:
                     total[across, i] += part
         for ours, down in self._sets():
-            for j, column in enumerate(() if other is self else other.dense):
+            for j, column in enumerate(() if same else other.dense, other.ones):
                 total[down, j] += _tally(*ours, weights * column)
             for theirs, across in other._sets():
                 if ours is theirs:
-                    np.einsum("ii->i", total[down, across])[...] += _tally(*ours, weights)
+                    diagonal(total[down, across])[...] += sums[down]
                 else:
                     both = (ours[0] < ours[1]) & (theirs[0] < theirs[1])
                     np.add.at(total[down, across], (ours[0][both], theirs[0][both]), weights[both])
 
+    def with_ones(self) -> np.ndarray:
+        """The dense columns, after any column of ones, in a new array."""
+        return np.vstack([np.ones((self.ones, self.dense.shape[1])), self.dense])
+
     def written_out(self) -> np.ndarray:
         """Of shape (columns, rows)."""
-        return np.vstack([self.dense, *(np.arange(size)[:, None] == columns for columns, size in self.sparse)])
+        return np.vstack([self.with_ones(), *(np.arange(size)[:, None] == columns for columns, size in self.sparse)])
+
+    @property
+    def _dense(self) -> slice:
+        return slice(self.ones, self.ones + len(self.dense))
 
     def _sets(self) -> Iterator[tuple[tuple[np.ndarray, int], slice]]:
-        at = len(self.dense)
+        at = self.ones + len(self.dense)
         for each in self.sparse:
             yield each, slice(at, at + each[1])
             at += each[1]
@@ -78,150 +85,6 @@ def _tally(columns: np.ndarray, size: int, values: np.ndarray) -> np.ndarray:
     return np.bincount(columns, values, size + 1)[:size]
 
 
-@dataclass(frozen=True)
-class Frame:
-    """A design with coordinates in which its columns are of like size and, if dense, at right angles. Picklable.
-
-    A chunk's `Matrix` is centred, and multiplied by `inner` where that is needed to keep its digits. Coordinates are
-    turned into its coefficients by `outer` for the dense columns and `scales` for the indicators.
-    """
-
-    design: Design
-    centre: np.ndarray
-    inner: np.ndarray | None
-    outer: np.ndarray
-    scales: np.ndarray
-    gram: np.ndarray  # the mean products of the columns, in the coordinates
-    aliased: np.ndarray  # orthonormal directions, in the coordinates, that change no row's predictor
-    constant: np.ndarray  # the coordinates whose predictor is nearest to 1 in every row
-    sizes: np.ndarray  # the root mean square of each of the design's columns
-
-    @classmethod
-    def of(
-        cls, design: Design, covariates: Covariates, rows: int, thin: tuple[Covariates, int] | None = None
-    ) -> "Frame":
-        """A `thin` share of the rows, with their number, saves time unless it leaves something aliased."""
-        centre, inner, outer, null, sizes = _untangle(design, *(thin or (covariates, rows)))
-        if thin and null.any():
-            return cls.of(design, covariates, rows)
-        if thin and not design.indicators:
-            covariates, rows = thin
-        size, d = len(design.names), len(design.dense)
-        none = np.eye(0)
-        frame = cls(design, centre, inner, outer, np.ones(size - d), none, np.eye(size, d)[:, null], none, none)
-        products, totals = np.zeros((size, size)), np.zeros(size)
-        for part in slices(rows, d):
-            matrix = frame.matrix(covariates, part)
-            minus = np.full(matrix.dense.shape[1], -1 / rows)
-            matrix.add_products(products, minus, matrix)
-            totals -= matrix.totals(minus)
-        frame = replace(frame, scales=np.where(totals[d:] > 0, totals[d:], 1.0) ** -0.5)
-        gram, totals = -frame.pull(frame.pull(products).T), frame.pull(totals)
-        aliased = _null_space(gram) if design.indicators else frame.aliased
-        constant = np.eye(1, size)[0] if design.has_intercept else np.linalg.lstsq(gram, totals, rcond=1e-13)[0]
-        return replace(frame, gram=gram, aliased=aliased, constant=constant, sizes=np.append(sizes, 1 / frame.scales))
-
-    def matrix(self, covariates: Covariates, rows: slice) -> Matrix:
-        dense = self.design.dense_rows(covariates, rows, self.centre)
-        sparse = [(each.columns(covariates, rows), each.size) for each in self.design.indicators]
-        return Matrix(dense if self.inner is None else self.inner.T @ dense, sparse)
-
-    def times(self, u: np.ndarray, covariates: Covariates, rows: int) -> np.ndarray:
-        """The columns, in these rows, times coordinates."""
-        coefficients = self.push(u)
-        return np.concatenate([self.matrix(covariates, s).times(coefficients) for s in slices(rows, len(self.outer))])
-
-    def push(self, u: np.ndarray) -> np.ndarray:
-        """From coordinates to the coefficients of a `Matrix`."""
-        d = len(self.outer)
-        return np.concatenate([self.outer @ u[:d], self.scales * u[d:]]) if len(self.scales) else self.outer @ u
-
-    def pull(self, sums: np.ndarray) -> np.ndarray:
-        """From derivatives in those coefficients, along the first axis, to derivatives in the coordinates."""
-        d = len(self.outer)
-        if not len(self.scales):
-            return self.outer.T @ sums
-        return np.concatenate([self.outer.T @ sums[:d], (sums[d:].T * self.scales).T])
-
-    @cached_property
-    def basis(self) -> np.ndarray:
-        """From coordinates to the formula's coefficients, in its order."""
-        d = len(self.outer)
-        basis = np.diag(np.concatenate([np.ones(d), self.scales]))
-        basis[:d, :d] = self.outer if self.inner is None else self.inner @ self.outer
-        if self.design.has_intercept:
-            basis[0, :d] -= self.centre @ basis[:d, :d]
-        return basis[self.design.order]
-
-    @property
-    def spans_constant(self) -> bool:
-        return self.design.has_intercept or abs(self.constant @ self.gram @ self.constant - 1) < 1e-9
-
-    def involved(self, directions: np.ndarray) -> np.ndarray:
-        """Which coefficients change along some directions, beyond what rounding would do."""
-        change = abs(self.basis @ directions) * self.sizes[self.design.order, None]
-        return (change > 1e-8 * change.max(0)).any(1)
-
-
 def slices(rows: int, width: int) -> list[slice]:
     step = max(256, min(CHUNK_ROWS, _CHUNK_CELLS // max(width, 1)))
     return [slice(start, min(start + step, rows)) for start in range(0, rows, step)]
-
-
-def _untangle(
-    design: Design, covariates: Covariates, rows: int
-) -> tuple[np.ndarray, np.ndarray | None, np.ndarray, np.ndarray, np.ndarray]:
-    """The dense columns' centre, the inner and outer matrices, which coordinates have no effect, and the sizes."""
-    d, stride = len(design.dense), 1 + (rows - 1) // _PROBE
-    if not d:
-        return np.zeros(0), None, np.eye(0), np.zeros(0, bool), np.zeros(0)
-    probe = design.dense_rows(rows_of(covariates, slice(0, rows, stride)), slice(0, -(-rows // stride)), np.zeros(d))
-    middle = np.sort(probe)[:, probe.shape[1] // 2]
-    away = np.sort(abs(probe - middle[:, None]))
-    typical = away[np.arange(d), (np.count_nonzero(away == 0, axis=1) + away.shape[1] - 1) // 2]
-    reach = 1 / np.where(typical > 0, _REMOTE * typical, np.inf)
-    centre = np.concatenate([[0.0], middle[1:]]) if design.has_intercept else np.zeros(d)
-
-    # Remote rows are weighted down: they would otherwise squeeze all the rest into a point.
-    triangle: Any = np.zeros((0, d))
-    for part in slices(rows, d):
-        dense = design.dense_rows(covariates, part, centre)
-        dense /= np.maximum((abs(dense - (middle - centre)[:, None]) * reach[:, None]).max(0), 1.0) * rows**0.5
-        triangle = np.linalg.qr(np.vstack([triangle, dense.T]) if len(triangle) else dense.T, mode="r")
-    triangle = np.vstack([triangle, np.zeros((d - len(triangle), d))])
-    sizes = np.linalg.norm(triangle, axis=0)
-    raw = np.where(sizes + abs(centre) > 0, np.hypot(sizes, centre), 1.0)
-    _, spectrum, axes = np.linalg.svd(triangle / raw)
-    null = spectrum < _ROUNDING * d**0.5 * max(spectrum[0], 1.0)
-    if null.any():
-        inner = axes.T / np.where(null, 1.0, spectrum) / raw[:, None]
-        if design.has_intercept:  # which must stay the first coordinate
-            inner[:, ~null] = inner[:, ~null] @ _turn(triangle[:, 0] @ triangle @ inner[:, ~null])
-            inner[:, 0] = np.eye(1, d)[0]
-        return centre, inner, np.eye(d), null, raw
-    inverse = np.linalg.inv(triangle / sizes) / sizes[:, None]
-    if design.has_intercept:
-        inverse[:, 0] = np.eye(1, d)[0]
-    if abs(inverse * sizes[:, None]).max() > _TANGLED:
-        return centre, inverse, np.eye(d), null, raw
-    return centre, None, inverse, null, raw
-
-
-def _turn(first: np.ndarray) -> np.ndarray:
-    """An orthogonal matrix whose first column is along this vector."""
-    return np.linalg.qr(first[:, None], mode="complete")[0]
-
-
-def _null_space(gram: np.ndarray) -> np.ndarray:
-    if exceeds(gram, 1e-11 * np.eye(len(gram))):
-        return np.zeros((len(gram), 0))
-    values, axes = np.linalg.eigh(gram)
-    return axes[:, values < 1e-11]
-
-
-def exceeds(matrix: np.ndarray, other: np.ndarray) -> bool:
-    """Whether the difference of two symmetric matrices is positive definite."""
-    try:
-        return bool(np.isfinite(np.linalg.cholesky(matrix - other)[-1, -1]))
-    except np.linalg.LinAlgError:
-        return False

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from thetahat.data.design.rows import Covariates
+from thetahat.data.design.covariates import Covariates
 from thetahat.data.sample import INTERVAL
 from thetahat.families.domain import Domain, parse_domain
 from thetahat.families.family import Case, Family, Trusted
@@ -17,12 +17,13 @@ from thetahat.likelihood import terms
 from thetahat.likelihood.chart import Chart
 from thetahat.likelihood.links import Link
 from thetahat.likelihood.model import Bounds, Model
-from thetahat.likelihood.regression.matrix import Frame
+from thetahat.likelihood.regression.frame import Frame
 from thetahat.symbolic.algebra import Expr, symbol
 from thetahat.symbolic.calculus import jet
 from thetahat.symbolic.codegen import elementwise
 from thetahat.symbolic.functions import elementary
 
+MOVING, STEADY = -1, -2  # as kinds of row: the two parts of an exact count's log-probability
 _LINE = parse_domain("(-inf, inf)")
 
 
@@ -83,9 +84,27 @@ class RowModel(Model):
     def row_jet(self, kind: int, derivatives: bool = True) -> Callable[..., Any]:
         """(*variables, *constants, *a block's columns) -> each row's log-probability and its derivatives."""
         if (kind, derivatives) not in self._rows:
-            outputs = jet(terms.log_probability(self.family, kind, self.by_row), self.variables if derivatives else [])
-            self._rows[kind, derivatives] = self.compiled(outputs, kind)
+            parted = kind in (MOVING, STEADY)
+            row = self._parts[kind == STEADY] if parted else terms.log_probability(self.family, kind, self.by_row)
+            self._rows[kind, derivatives] = self.compiled(jet(row, self.variables if derivatives else []), kind)
         return self._rows[kind, derivatives]
+
+    @property
+    def can_tally(self) -> bool:
+        return self.family.discrete and bool(self._parts[1].terms)
+
+    @cached_property
+    def _parts(self) -> tuple[Expr, Expr]:
+        """A small count's log-probability, as the terms that need its row and those that need only the count."""
+        x = terms.observed(self.family, "x")
+        by_row = {*self.columns, *(link.variable for link in self.links if link.name in self.driven)}
+        # With one parameter the textbook's form is quicker, and small counts leave it nothing to cancel.
+        for textbook in (len(self.family.params) == 1 and not self.family.needs_trials, False):
+            whole = terms.log_density(self.family, self.by_row, x, textbook)
+            steady = Expr(term for term in whole.terms if not Expr([term]).symbols & by_row)
+            if steady.terms:
+                break
+        return whole - steady, steady
 
     def compiled(self, outputs: Sequence[Expr], kind: int) -> Callable[..., Any]:
         columns = ["x", *["upper"] * (kind in (INTERVAL, terms.NARROW)), *self.columns]

@@ -14,8 +14,9 @@ from thetahat.data.stored.digest import joined
 from thetahat.data.stored.parts import Result
 from thetahat.data.stored.sample import StoredSample, refuse_stored
 from thetahat.data.stored.spool import refuse_to_pickle
+from thetahat.likelihood.regression.frame import Frame
 from thetahat.likelihood.regression.likelihood import RegressionLikelihood, Sums, finished
-from thetahat.likelihood.regression.matrix import Frame, slices
+from thetahat.likelihood.regression.matrix import slices
 from thetahat.likelihood.regression.model import RegressionModel
 from thetahat.numerics.objective import Point
 
