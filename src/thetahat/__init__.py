@@ -5,10 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from thetahat.api.compare import compare as compare
+    from thetahat.api.derive import derive as derive
     from thetahat.api.fit import fit as fit
-    from thetahat.api.regress import regress as regress
+    from thetahat.api.grid_search import grid_search as grid_search
     from thetahat.api.groups import fit_groups as fit_groups
     from thetahat.api.lr_test import lr_test as lr_test
+    from thetahat.api.maximize import maximize as maximize
+    from thetahat.api.regress import regress as regress
     from thetahat.api.study import study as study
     from thetahat.data.sources import File as File
     from thetahat.errors import InputError as InputError
@@ -18,31 +21,38 @@ if TYPE_CHECKING:
     from thetahat.results.bootstrap import Bootstrap as Bootstrap
     from thetahat.results.checks import Checks as Checks
     from thetahat.results.comparison import Comparison as Comparison
+    from thetahat.results.derivation import Derivation as Derivation
     from thetahat.results.estimate import Estimate as Estimate
     from thetahat.results.estimate import Interval as Interval
     from thetahat.results.fit import Fit as Fit
+    from thetahat.results.grid import GridSearch as GridSearch
     from thetahat.results.groups import GroupFits as GroupFits
-    from thetahat.results.test import Test as Test
     from thetahat.results.study import Study as Study
+    from thetahat.results.test import Test as Test
 
 __version__ = "0.1.0"
 
 # Each public name is imported from its module when first used, so that a program pays only for what it calls.
 _HOMES = {
     "fit": "api.fit",
+    "grid_search": "api.grid_search",
+    "maximize": "api.maximize",
     "regress": "api.regress",
     "fit_groups": "api.groups",
     "compare": "api.compare",
     "lr_test": "api.lr_test",
+    "derive": "api.derive",
     "study": "api.study",
     "Bootstrap": "results.bootstrap",
     "Checks": "results.checks",
     "Comparison": "results.comparison",
+    "Derivation": "results.derivation",
     "Estimate": "results.estimate",
     "Family": "families.family",
     "File": "data.sources",
     "Fit": "results.fit",
     "GroupFits": "results.groups",
+    "GridSearch": "results.grid",
     "InputError": "errors",
     "Interval": "results.estimate",
     "NoEstimateError": "errors",

@@ -22,6 +22,11 @@ def as_family(family: FamilyLike) -> Family:
         return lookup(family)
     if isinstance(family, Family):
         return family
+    classes = (family if isinstance(family, type) else type(family)).__mro__
+    if any(each.__module__.startswith("scipy.stats") for each in classes):
+        from thetahat.families.from_scipy import from_scipy
+
+        return from_scipy(family)
     raise InputError(
         "The first argument is the family, such as 'weibull', and the values come second; it is of type"
         f" {type(family).__name__}."
@@ -40,7 +45,7 @@ def roles_of(
             raise InputError("interval must be a pair (lower, upper) of columns, not a list of intervals.")
         roles["lower"], roles["upper"] = interval
     if fixed is not None:
-        roles |= {FIXED + name: value for name, value in _parameters(family, "fixed", fixed).items()}
+        roles |= {FIXED + name: value for name, value in named_parameters(family, "fixed", fixed).items()}
     if x is None and table is not None and "lower" not in roles:
         x = _only_column(family, table, roles)
     if x is not None:
@@ -53,13 +58,13 @@ def roles_of(
 def checked_start(family: Family, start: Mapping[str, float] | None) -> dict[str, Any] | None:
     if start is None:
         return None
-    for name, value in _parameters(family, "start", start).items():
+    for name, value in named_parameters(family, "start", start).items():
         if not isinstance(value, numbers.Real) or not family.domains[name].contains(value):
             raise InputError(f"The start of {name} must be a number in {family.domains[name]}; it is {value!r:.60}.")
     return {name: np.float64(value) for name, value in start.items()}
 
 
-def _parameters(family: Family, keyword: str, values: Mapping[str, Any]) -> Mapping[str, Any]:
+def named_parameters(family: Family, keyword: str, values: Mapping[str, Any]) -> Mapping[str, Any]:
     if not isinstance(values, Mapping):
         raise InputError(
             f"{keyword} must map names of parameters to values, such as {{{next(iter(family.params))!r}: 1}}."

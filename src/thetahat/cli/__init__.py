@@ -11,7 +11,7 @@ from thetahat.errors import InputError, NoEstimateError
 BAD_INPUT, NO_ESTIMATE = 2, 3
 
 # Each is the `command` of the module of that name, which is imported only when it is wanted.
-_COMMANDS = ["fit", "regress", "study", "compare", "families"]
+_COMMANDS = ["fit", "regress", "derive", "study", "compare", "families"]
 
 
 class _Commands(click.Group):

@@ -20,6 +20,7 @@ from thetahat.cli.output import Output
 @shared.start_option
 @click.option("--quantile", multiple=True, metavar="Q", help="Also estimate this quantile, such as 0.1 for B10.")
 @click.option("--check", is_flag=True, help="Also test the model's assumptions.")
+@click.option("--explain", is_flag=True, help="Also show the derivation, with these numbers.")
 @shared.confidence_options
 @shared.format_option
 @shared.file_options
@@ -39,5 +40,8 @@ def command(name: str | None, file: str | None, **options: Any) -> None:
     if options["check"] and fit.has_estimate:
         checks = fit.check(options["seed"])
         output.add("checks", checks.summary, checks.to_dict)
+    if options["explain"]:
+        derivation = fit.explain()
+        output.add("derivation", derivation.summary, derivation.to_dict)
     output.show()
     click.get_current_context().exit(0 if fit.has_estimate else NO_ESTIMATE)

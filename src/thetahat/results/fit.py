@@ -21,6 +21,7 @@ from thetahat.results.plain import FORMAT_VERSION, plain
 
 if TYPE_CHECKING:
     from thetahat.results.bootstrap import Bootstrap
+    from thetahat.results.derivation import Derivation
 
 quietly = np.errstate(all="ignore")  # searches try points where the arithmetic overflows
 
@@ -174,6 +175,13 @@ class Fit:
         interval, reason = Interval.of(answer.bounds, confidence, shape), None if self.has_estimate else self.reason
         at = None if at is None else shaped(np.ravel(at), shape)
         return Estimate(name, at, interval, shaped(answer.value, shape), shaped(answer.error, shape), reason)
+
+    def explain(self) -> "Derivation":
+        """The derivation with this sample's numbers. Only the fit of a family to one sample has one."""
+        raise InputError(
+            "explain() derives the fit of a family to one sample, as th.fit makes it. The evidence for this maximum is"
+            " in its reason, score and hessian."
+        )
 
     def to_dict(
         self, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: Any = None

@@ -8,7 +8,7 @@ import numpy as np
 
 from thetahat.data.observe import Source
 from thetahat.data.ownership import require_unchanged
-from thetahat.errors import InputError
+from thetahat.data.stored.sample import require_in_memory
 from thetahat.estimation.outcome import SampleOutcome
 from thetahat.inference import answers
 from thetahat.inference.intervals import Confidence, Method, Side
@@ -18,6 +18,7 @@ from thetahat.results.fit import Fit, numeric, quietly
 
 if TYPE_CHECKING:
     from thetahat.results.checks import Checks
+    from thetahat.results.derivation import Derivation
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -86,12 +87,23 @@ class SampleFit(Fit):
         from thetahat.results.checks import Checks
 
         self._estimated(self._outcome)
+        require_in_memory(self._outcome.sample, "check()")
         return Checks.of(self.family.name, *check_sample(self._evidence, rng))
+
+    @quietly
+    def explain(self) -> "Derivation":
+        """The derivation of this fit with the sample's numbers, or of why there is no estimate."""
+        from thetahat.results.derivation import Derivation
+
+        require_in_memory(self._outcome.sample, "explain()")
+        return Derivation.of_fit(self)
 
     def to_scipy(self) -> Any:
         """The fitted distribution, frozen, from `scipy.stats`. Columns of trials or fixed values stay arrays."""
         known = {name: value for name, value in self._evidence.sample.known.items() if name != "exposure"}
         known = {name: value.flat[0] if np.ptp(value) == 0 else value for name, value in known.items()}
+        if any(map(np.ndim, known.values())):
+            require_in_memory(self._outcome.sample, "A distribution that differs from row to row")
         return distribution.to_scipy(self.family, known | self.params)
 
     def _fitted(self, count: int = 1) -> answers.Fitted:
@@ -101,17 +113,3 @@ class SampleFit(Fit):
     def _evidence(self) -> SampleOutcome:
         require_unchanged(self._outcome.sample, self._checksums)
         return self._outcome
-
-
-def shares(values: Any) -> np.ndarray:
-    q = numeric("q", values)
-    if not ((q > 0) & (q < 1)).all():
-        raise InputError(f"q must lie between 0 and 1, such as 0.1 for B10; it is {q[(q <= 0) | (q >= 1)][0]:g}.")
-    return q
-
-
-def periods(values: Any) -> np.ndarray:
-    period = numeric("period", values)
-    if not ((period > 1) & (period < 1e15)).all():
-        raise InputError("period counts observations, such as 100 years, and must be above 1 and below 1e15.")
-    return period

@@ -1,0 +1,52 @@
+"""Deriving a family's estimates, with no data."""
+
+import numbers
+from collections.abc import Mapping
+
+import numpy as np
+
+from thetahat.api.inputs import FamilyLike, Values, as_family, named_parameters
+from thetahat.derivation.examples import simulated_fits
+from thetahat.derivation.steps.case import Case
+from thetahat.derivation.working import work
+from thetahat.errors import InputError
+from thetahat.families.family import Family
+from thetahat.results.derivation import Derivation
+
+
+def derive(family: FamilyLike, *, fixed: Mapping[str, Values] | None = None) -> Derivation:
+    """Derive a family's maximum likelihood estimates, step by step.
+
+    The steps are worked out from the family's density, and checked against `fit` on simulated samples. Where there is
+    no closed form, they end at the equations that are left. For the same steps with numbers, see `Fit.explain`.
+
+    Args:
+        family: A name such as "poisson", or a `Family`.
+        fixed: Parameters that are known: a number, or a list with a value for each row.
+
+    Raises:
+        InputError: The family has no formula, or `fixed` cannot be used.
+    """
+    family = as_family(family)
+    if not (isinstance(family.pdf, str) or isinstance(family.logpdf, str)):
+        raise InputError(
+            f"{family.name} has no formula to derive from. Type its density into th.Family, or see the numerical steps"
+            " with th.fit(...).explain()."
+        )
+    fixed = dict(named_parameters(family, "fixed", {} if fixed is None else fixed))
+    if len(fixed) == len(family.params):
+        raise InputError(f"Every parameter of {family.name} is fixed, so there is nothing to derive.")
+    with np.errstate(all="ignore"):
+        fits = simulated_fits(family, {name: _known(family, name, value) for name, value in fixed.items()})
+        case = Case(work(fits), simulated=len(fits))
+        return Derivation.of(case, f"Maximum likelihood for {family!r}", fixed)
+
+
+def _known(family: Family, name: str, value: Values) -> float | None:
+    """The number, or None for a column of them."""
+    if not isinstance(value, str) and hasattr(value, "__len__") and np.ndim(value) == 1:
+        return None
+    domain = family.domains[name]
+    if not isinstance(value, numbers.Real) or not domain.contains(value):
+        raise InputError(f"The fixed {name} must be a number in {domain}, or a list of them; it is {value!r:.60}.")
+    return float(value)

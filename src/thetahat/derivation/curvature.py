@@ -1,0 +1,128 @@
+"""The second derivatives where the score is zero: whether that is a maximum, and the information there."""
+
+import itertools
+from dataclasses import dataclass, field
+
+import sympy as sp
+from sympy import Expr
+
+from thetahat.derivation.budget import attempt
+from thetahat.derivation.notation import Sign, Total, length
+from thetahat.derivation.setting import Setting
+from thetahat.derivation.solve import How, Solution
+from thetahat.derivation.sums import spread, statistics, total
+
+Entries = dict[tuple[sp.Symbol, sp.Symbol], Expr]  # the upper triangle of a symmetric matrix
+
+_READABLE = 90
+
+
+@dataclass
+class Curvature:
+    params: list[sp.Symbol]  # those in which the log-likelihood is smooth at its top
+    hessian: Entries | None = None
+    concave: bool = False  # proved, over the whole space
+    at_root: Entries | None = None  # simplified by the score equations
+    definite: bool = False  # `at_root` is proved negative definite
+    expected: bool = False  # no data are left in `at_root`, so it is the Hessian's expected value too
+    variances: dict[sp.Symbol, Expr] = field(default_factory=dict)
+    squared_scores: dict[sp.Symbol, Expr] = field(default_factory=dict)  # the information at a corner
+
+
+def curvature(setting: Setting, solution: Solution) -> Curvature:
+    rough = solution.found(How.BOUND, How.MEDIAN) + solution.level
+    found = Curvature([param for param in setting.params if param not in rough])
+    for param in solution.found(How.MEDIAN):
+        if setting.complete:
+            square = (setting.parts[0].log.diff(param) ** 2).replace(Sign, lambda _: sp.S.One)
+            found.squared_scores[param] = total(square, setting.all)
+    if not found.params or not setting.explicit or setting.hessian is None:
+        return found
+    hessian = found.hessian = {pair: entry for pair, entry in setting.hessian.items() if not set(pair) & set(rough)}
+    if len(found.params) > 3 or any(length(entry) > _READABLE for entry in hessian.values()):
+        return found
+    found.concave = (
+        len(found.params) == 1 and not (setting.corners and not rough) and _negative(setting, found.params, hessian)
+    )
+    found.at_root = attempt(lambda: _at_root(setting, found.params, hessian), 1_000_000)
+    if found.at_root is not None:
+        found.definite = _negative(setting, found.params, found.at_root)
+        regular = setting.complete and not (rough or setting.moving or setting.corners)
+        found.expected = regular and not _random(setting, *found.at_root.values())
+        found.concave |= found.expected and not _random(setting, *hessian.values())
+        found.variances = attempt(lambda: _variances(setting, found.params, found.at_root or {})) or {}
+    return found
+
+
+def determinant(params: list[sp.Symbol], entries: Entries) -> Expr:
+    def entry(a: sp.Symbol, b: sp.Symbol) -> Expr:
+        return entries[a, b] if (a, b) in entries else entries[b, a]
+
+    return sp.Add(
+        *(
+            sp.LeviCivita(*order) * sp.Mul(*(entry(params[i], params[j]) for i, j in enumerate(order)))
+            for order in itertools.permutations(range(len(params)))
+        )
+    )
+
+
+def _negative(setting: Setting, params: list[sp.Symbol], entries: Entries) -> bool:
+    """Sylvester's criterion: the leading minors alternate in sign."""
+    minors = (determinant(params[:size], entries) for size in range(1, len(params) + 1))
+    return all(
+        (setting.signs(minor) or setting.signs(setting.signs.factored(minor))) == (-1) ** size
+        for size, minor in enumerate(minors, 1)
+    )
+
+
+def _random(setting: Setting, *expressions: Expr) -> list[Total]:
+    return [each for each in statistics(sp.Tuple(*expressions)) if each.has(setting.x)]
+
+
+def _at_root(setting: Setting, params: list[sp.Symbol], hessian: Entries) -> Entries | None:
+    """Each score equation is linear in the sums, so it gives one of them in terms of the parameters."""
+    equations = [spread(setting.score[param], params) for param in params]
+    entries = {pair: spread(entry, params) for pair, entry in hessian.items()}
+    sums = _random(setting, *equations)
+    if not set(_random(setting, *entries.values())) <= set(sums) or len(sums) > len(params) + 2:
+        return None
+    options = []
+    for chosen in itertools.combinations(sums, min(len(params), len(sums))):
+        if (reduced := _without(setting, list(chosen), equations, entries)) is not None:
+            options.append(reduced)
+    options = [each for each in options if len(params) == 1 or not _random(setting, *each.values())]
+
+    def merit(option: Entries) -> tuple[bool, int]:
+        return not _negative(setting, params, option), sum(map(length, option.values()))
+
+    return min(options, key=merit, default=None)
+
+
+def _without(setting: Setting, sums: list[Total], equations: list[Expr], entries: Entries) -> Entries | None:
+    unknowns = {each: sp.Dummy() for each in sums}
+    equations = [equation.xreplace(unknowns) for equation in equations]
+    entries = {pair: entry.xreplace(unknowns) for pair, entry in entries.items()}
+    for unknown in unknowns.values():
+        usable = [each for each in equations if setting.signs.factored(each.diff(unknown)) != 0]
+        if not usable:
+            return None
+        equations.remove(usable[0])
+        value = {unknown: -usable[0].xreplace({unknown: sp.S.Zero}) / usable[0].diff(unknown)}
+        equations = [equation.xreplace(value) for equation in equations]
+        entries = {pair: entry.xreplace(value) for pair, entry in entries.items()}
+    return {pair: _simplified(setting, entry) for pair, entry in entries.items()}
+
+
+def _simplified(setting: Setting, entry: Expr) -> Expr:
+    entry = setting.signs.factored(entry)
+    squares = {sine**2: 1 - sp.cos(sine.args[0]) ** 2 for sine in entry.atoms(sp.sin)}
+    return setting.signs.factored(entry.xreplace(squares)) if squares else entry
+
+
+def _variances(setting: Setting, params: list[sp.Symbol], hessian: Entries) -> dict[sp.Symbol, Expr]:
+    """The diagonal of the inverse of the information."""
+    whole = determinant(params, hessian)
+    if setting.signs.factored(whole) == 0:
+        return {}
+    minors = {param: determinant([other for other in params if other != param], hessian) for param in params}
+    return {param: setting.signs.factored(-minor / whole) for param, minor in minors.items()}

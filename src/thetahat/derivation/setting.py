@@ -1,0 +1,258 @@
+"""A family and the kinds of row in a sample, as symbols: the log-likelihood and its derivatives."""
+
+import itertools
+from collections.abc import Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import sympy as sp
+from sympy import Expr
+
+from thetahat.data.sample import BLANK, EXACT, INTERVAL, LEFT, RIGHT, Sample, classify
+from thetahat.derivation.budget import TooHardError, attempt
+from thetahat.derivation.evaluate import Block, Data
+from thetahat.derivation.logs import Logs, by_cases, with_logs_joined
+from thetahat.derivation.notation import Hat, Holds, Row, Rows, Size, Total, Unknown, Where, Word, plain_roots
+from thetahat.derivation.signs import Signs, sweep
+from thetahat.derivation.sums import collected, terms, total
+from thetahat.derivation.translate import exact, translate
+from thetahat.families.family import Family
+from thetahat.families.registry import lookup
+
+_SET_NAMES = {
+    1: {EXACT: "exact", RIGHT: "right", LEFT: "left", INTERVAL: "interval"},
+    -1: {RIGHT: "below", LEFT: "above", INTERVAL: "window"},
+}
+_FEW_VALUES = 4  # a tail with no more is written out as their sum
+
+
+class Part(NamedTuple):
+    """The rows of one kind, each of which multiplies the likelihood by a chance, or divides it by its window's."""
+
+    kind: int
+    power: int  # 1, or -1 for a truncation window
+    rows: Rows
+    ends: tuple[Expr, ...]
+    log: Expr
+
+
+class Setting:
+    """`formula` is the declaration to work from: "pdf", "logpdf", or None to leave the density unnamed. Without
+    `tails` they are left unnamed too."""
+
+    def __init__(self, family: Family, sample: Sample, formula: str | None, tails: bool = True) -> None:
+        self.family, self.formula, self._tails = family, formula, tails
+        self.x = Row("x", **_assumed(family.values.low))
+        self.all = Rows(next((name for name in ("n", "m", "N") if name not in family.params), "size"))
+        self.n = Total(1, self.all)
+        self.known = {name: _known(family, name, value) for name, value in sample.known.items()}
+        self.scalars = {name: float(value) for name, value in sample.known.items() if not np.ndim(value)}
+        self.params = [
+            sp.Symbol(name, **_assumed(domain.low)) for name, domain in family.domains.items() if name not in self.known
+        ]
+        self.hats = {param: Hat(param.name, **param.assumptions0) for param in self.params}
+        self.names = {param.name: param for param in self.params} | self.known
+        if family.exposure and "exposure" in self.known:
+            self.names[family.exposure] *= self.known["exposure"]
+        self.low, self.high = (
+            plain_roots(translate(text, self.names, family.where)) if text else exact(end)
+            for text, end in zip(family.values.formulas, (family.values.low, family.values.high))
+        )
+        self._ends = {name: Row(name, **_assumed(family.values.low)) for name in ("upper", "below", "above")}
+        self.signs = Signs(self._sweeps())
+        self._logs = Logs(self.params, self.signs)
+        self.source, self._source_names = self._on_edge()
+        self.density = self._translated(formula, self.x) if formula else None
+        masks = _masks(sample)
+        self.parts = [self._part(sample, kind, power, mask) for (kind, power), mask in masks.items()]
+
+        parts = self._terms()
+        self.loglik = self.collected(sp.Add(*(term for term in parts if term.has(*self.params))))
+        self.constant = with_logs_joined([term for term in parts if not term.has(*self.params)])
+        self.score = {param: self.derivative(self.loglik, param) for param in self.params}
+
+    @cached_property
+    def hessian(self) -> dict[tuple[sp.Symbol, sp.Symbol], Expr] | None:
+        """The upper triangle, unless it is too much work."""
+        pairs = itertools.combinations_with_replacement(self.params, 2)
+        return attempt(lambda: {(a, b): self.derivative(self.score[a], b) for a, b in pairs}, 1_500_000)
+
+    @property
+    def explicit(self) -> bool:
+        return not self.loglik.has(Unknown)
+
+    @property
+    def complete(self) -> bool:
+        """Whether every row is exact, with no window."""
+        return [part.kind for part in self.parts] == [EXACT]
+
+    @property
+    def moving(self) -> list[sp.Symbol]:
+        """The parameters that the support depends on."""
+        return [param for param in self.params if self.low.has(param) or self.high.has(param)]
+
+    @property
+    def corners(self) -> bool:
+        """Whether the score may jump."""
+        return any(each.has(*self.params) for each in self.loglik.atoms(Size, Holds))
+
+    def collected(self, expression: Expr) -> Expr:
+        return collected(expression, self.params, self.signs)
+
+    def derivative(self, expression: Expr, param: sp.Symbol) -> Expr:
+        return self.collected(expression.diff(param).replace(Total, total))
+
+    def range_of(self, param: sp.Symbol) -> tuple[Expr, Expr]:
+        domain = self.family.domains[param.name]
+        return exact(domain.low), exact(domain.high)
+
+    def data(self, sample: Sample) -> Data:
+        """The values of the symbols in a sample that has the same kinds of row."""
+        columns = {self.x: sample.x} | {symbol: getattr(sample, name) for name, symbol in self._ends.items()}
+        columns |= {symbol: sample.known[name] for name, symbol in self.known.items() if isinstance(symbol, Row)}
+        masks, blocks = _masks(sample), {}
+        chosen = {part.rows: masks.get((part.kind, part.power), np.zeros(sample.rows, bool)) for part in self.parts}
+        for rows, mask in (chosen | {self.all: _informative(sample)}).items():
+            index = slice(None) if mask is None else np.flatnonzero(mask)
+            values = {symbol: column[index] for symbol, column in columns.items() if column is not None}
+            blocks[rows] = Block(len(values[self.x]), values, None if sample.weights is None else sample.weights[index])
+        scalars = {symbol: sample.known[name] for name, symbol in self.known.items() if type(symbol) is sp.Symbol}
+        return Data(blocks, scalars)
+
+    def _sweeps(self) -> dict[sp.Symbol, Expr]:
+        sweeps = {symbol: sweep(*self.range_of(symbol)) for symbol in self.params}
+        for name, symbol in self.known.items():
+            if symbol.is_Symbol and name in self.family.domains:
+                sweeps[symbol] = sweep(*self.range_of(symbol))
+        # An end that is a parameter also lies beyond the other end.
+        if self.high in self.params and not self.low.has(self.high) and _says_more(self.low, self.high, 0, self.family):
+            sweeps[self.high] = sweep(self.low.xreplace(sweeps), sp.oo)
+        elif (
+            self.low in self.params and not self.high.has(self.low) and _says_more(self.high, self.low, 1, self.family)
+        ):
+            sweeps[self.low] = sweep(-sp.oo, self.high.xreplace(sweeps))
+        ends = self.low.xreplace(sweeps), self.high.xreplace(sweeps)
+        return sweeps | {symbol: sweep(*ends) for symbol in (self.x, *self._ends.values())}
+
+    def _on_edge(self) -> tuple[Family, dict[str, Expr]]:
+        """The family whose formulas apply: with a parameter fixed on an edge, its own may be 0/0."""
+        family, names = self.family, self.names
+        while edges := [name for name in family.on_edge if names[name] == exact(family.domains[name].low)]:
+            simpler, renamed = family.on_edge[edges[0]]
+            family, names = lookup(simpler), {renamed.get(name, name): value for name, value in names.items()}
+        return family, names
+
+    def _translated(self, declaration: str, at: Expr) -> Expr:
+        text = getattr(self.source, declaration)
+        if not isinstance(text, str):
+            raise TooHardError
+        return translate(text, self._source_names | {"x": at}, self.source.where)
+
+    def _part(self, sample: Sample, kind: int, power: int, mask: np.ndarray | None) -> Part:
+        rows = self.all if mask is None else Rows(f"{self.all.name}_{_SET_NAMES[power][kind]}")
+        ends: tuple[Expr, ...] = (self.x, self._ends["upper"]) if kind == INTERVAL else (self.x,)
+        if power < 0:
+            names = {RIGHT: ["below"], LEFT: ["above"], INTERVAL: ["below", "above"]}[kind]
+            ends = tuple(_one_value(getattr(sample, name), mask, self._ends[name]) for name in names)
+        if kind == EXACT:
+            log = None if self.density is None else self._log_density(self.density)
+        else:
+            log = attempt(lambda: self._log_chance(kind, ends)) if self._tails and self.formula else None
+        if log is None:
+            word = {EXACT: "P" if self.family.discrete else "f", RIGHT: "S", LEFT: "F", INTERVAL: "between"}[kind]
+            log = Unknown(Word(word), sp.Tuple(*ends), self.x, *self.params)
+        return Part(kind, power, rows, ends, log)
+
+    def _log_density(self, density: Expr) -> Expr:
+        log = self._logs.of if self.formula == "pdf" else self._logs.within
+        density = plain_roots(density)
+        return by_cases(density, log, self.x, self.low, self.high) if self.family.discrete else log(density)
+
+    def _log_chance(self, kind: int, ends: tuple[Expr, ...]) -> Expr:
+        if kind == INTERVAL:
+            upper = not self.source.logcdf or bool(self.source.logsf)
+            first, second = (self._tail(end, upper) for end in ends)
+            return sp.log(first - second if upper else second - first)
+        return self._logs.of(self._tail(ends[0], kind == RIGHT))
+
+    def _tail(self, at: Expr, upper: bool) -> Expr:
+        if (
+            self.family.discrete
+            and self.formula == "pdf"
+            and (at - self.low).is_Integer
+            and at - self.low < _FEW_VALUES
+        ):
+            below = sp.Add(*(self._translated("pdf", self.low + k) for k in range(at - self.low + 1)))
+            return plain_roots(1 - below if upper else below)
+        own, other = ("logsf", "logcdf") if upper else ("logcdf", "logsf")
+        if not (getattr(self.source, own) or getattr(self.source, other)):
+            return self._integrated(at, upper)
+        tail = sp.exp(plain_roots(self._translated(own if getattr(self.source, own) else other, at)))
+        if tail.has(Where):
+            raise TooHardError
+        return tail if getattr(self.source, own) else 1 - tail
+
+    def _integrated(self, at: Expr, upper: bool) -> Expr:
+        if self.family.discrete or self.density is None:
+            raise TooHardError
+        t = sp.Dummy(**self.x.assumptions0)
+        density = plain_roots(self.density).xreplace({self.x: t})
+        limits = (t, at, self.high) if upper else (t, self.low, at)
+        tail = sp.integrate(density if self.formula == "pdf" else sp.exp(density), limits, meijerg=False, manual=False)
+        if any(not isinstance(each, (sp.exp, sp.log)) for each in tail.atoms(sp.Function)) or tail.has(
+            t, sp.oo, sp.nan
+        ):
+            raise TooHardError
+        return sp.powsimp(sp.factor_terms(tail))
+
+    def _terms(self) -> list[Expr]:
+        """Of the log-likelihood. One that every kind of row has becomes a single sum over all rows."""
+        each = [set(terms(sp.Add(*terms(part.power * total(part.log, self.all))))) for part in self.parts]
+        kinds = [found for part, found in zip(self.parts, each) if part.power > 0]
+        shared = set.intersection(*kinds) if kinds else set()
+        return list(shared) + [
+            term.xreplace({self.all: part.rows})
+            for part, found in zip(self.parts, each)
+            for term in (found - shared if part.power > 0 else found)
+        ]
+
+
+def _says_more(bound: Expr, param: sp.Symbol, side: int, family: Family) -> bool:
+    """Whether a lower (0) or upper (1) bound may be tighter than the parameter's own."""
+    domain = family.domains[param.name]
+    return not bound.is_number or bool(bound < domain.high if side else bound > domain.low)
+
+
+def _assumed(low: float) -> Mapping[str, bool]:
+    return {"positive": True} if low >= 0 else {"real": True}
+
+
+def _known(family: Family, name: str, value: np.ndarray) -> Expr:
+    """A whole number is put in; any other keeps its name, which is easier to read."""
+    assumed = _assumed(family.domains[name].low if name in family.domains else 0)
+    if np.ndim(value):
+        return Row(name, **assumed)
+    return exact(float(value)) if exact(float(value)).is_Integer else sp.Symbol(name, **assumed)
+
+
+def _one_value(column: np.ndarray, mask: np.ndarray | None, symbol: Row) -> Expr:
+    values = column if mask is None else column[mask]
+    return exact(values[0]) if exact(values[0]).is_Integer and (values == values[0]).all() else symbol
+
+
+def _informative(sample: Sample) -> np.ndarray | None:
+    return None if sample.kind is None or not (sample.kind == BLANK).any() else sample.kind != BLANK
+
+
+def _masks(sample: Sample) -> dict[tuple[int, int], np.ndarray | None]:
+    """The rows of each kind, and of each kind of window, that occurs; None where that is all that say anything."""
+    informative = _informative(sample)
+    count = sample.rows if informative is None else informative.sum()
+    kinds = {1: np.zeros(sample.rows, np.int8) if sample.kind is None else sample.kind}
+    if sample.truncated:
+        ends = (-np.inf if sample.below is None else sample.below, np.inf if sample.above is None else sample.above)
+        windows = classify(*np.broadcast_arrays(*ends))[0]
+        kinds[-1] = windows if informative is None else np.where(informative, windows, BLANK)
+    masks = {(kind, power): codes == kind for power, codes in kinds.items() for kind in _SET_NAMES[power]}
+    return {key: None if mask.sum() == count else mask for key, mask in masks.items() if mask.any()}

@@ -1,0 +1,189 @@
+"""From the score to the estimates: solve for what can be solved, eliminate what can be, and keep the rest."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import partial
+
+import sympy as sp
+from sympy import Expr
+
+from thetahat.data.sample import EXACT
+from thetahat.derivation.budget import attempt
+from thetahat.derivation.notation import (
+    Greatest,
+    Least,
+    Median,
+    Sign,
+    Statistic,
+    Total,
+    by_row,
+    length,
+    plain_roots,
+    shortest,
+)
+from thetahat.derivation.roots import Roots, roots
+from thetahat.derivation.setting import Setting
+from thetahat.derivation.signs import Signs
+from thetahat.derivation.sums import spread
+
+_READABLE = 130  # an elimination that leaves a longer equation helps nobody
+_FEW_TERMS = 6
+
+
+class How(Enum):
+    ROOT = auto()  # of its equation, whatever the parameters not yet found may be
+    ELIMINATED = auto()  # a root in terms of parameters that are found later
+    BOUND = auto()  # the likelihood is monotone, up to where the support would leave out a value
+    MEDIAN = auto()
+
+
+@dataclass
+class Solved:
+    param: sp.Symbol
+    how: How
+    equation: Expr  # its score, with the parameters eliminated before it put in
+    roots: Roots
+    slope: int = 0  # of a monotone likelihood
+
+
+@dataclass
+class Solution:
+    solved: list[Solved] = field(default_factory=list)
+    left: dict[sp.Symbol, Expr] = field(default_factory=dict)  # the equations that only numbers can solve
+    polynomial: Expr | None = None  # what a single one of them comes to, if it is algebraic
+    level: list[sp.Symbol] = field(default_factory=list)  # parameters that the log-likelihood does not depend on
+
+    @property
+    def closed(self) -> bool:
+        return not self.left and not self.level
+
+    @property
+    def in_order(self) -> list[Solved]:
+        """So that each formula needs only the estimates before it, and those of `left`."""
+        later = [each for each in self.solved if each.how is How.ELIMINATED]
+        return [each for each in self.solved if each.how is not How.ELIMINATED] + later[::-1]
+
+    def found(self, *ways: How) -> list[sp.Symbol]:
+        return [each.param for each in self.solved if each.how in ways]
+
+
+def unsolved(setting: Setting) -> Solution:
+    return Solution(left=dict(setting.score))
+
+
+def solve(setting: Setting) -> Solution:
+    if not setting.explicit:
+        return unsolved(setting)
+    solution = Solution()
+    for param, score in setting.score.items():
+        if score == 0:
+            solution.level.append(param)
+        elif special := _bound(setting, param) or _median(setting, param):
+            solution.solved.append(special)
+        else:
+            solution.left[param] = score
+    while solution.left and _advance(setting, solution):
+        pass
+    for each in solution.solved:
+        if each.how is How.ROOT and len(each.roots.values) == 1:
+            solution.left = {
+                param: shortest(equation, attempt(partial(_using, setting, equation, each)))
+                for param, equation in solution.left.items()
+            }
+    return solution
+
+
+def limits_from_support(setting: Setting, param: sp.Symbol) -> Iterator[tuple[int, Expr]]:
+    """What keeps each exact value inside the support: (1, b) for param <= b, and (-1, b) for param >= b."""
+    exact_rows = [part.rows for part in setting.parts if part.kind == EXACT]
+    for end, extreme, side in ((setting.low, Least, 1), (setting.high, Greatest, -1)):
+        if exact_rows and end.has(param) and not by_row(end) and (slope := setting.signs(end.diff(param))):
+            equation = end - extreme(setting.x, exact_rows[0])
+            # The setting's signs take it for granted that the values are inside.
+            found = attempt(partial(roots, equation, param, setting.range_of(param), Signs({})))
+            if found and len(found.values) == 1:
+                yield side * slope, found.values[0]
+
+
+def _bound(setting: Setting, param: sp.Symbol) -> Solved | None:
+    limits = list(limits_from_support(setting, param))
+    slope = setting.signs(setting.score[param]) if limits else None
+    reached = [limit for side, limit in limits if side == slope]
+    if not slope or not reached or any(limit.has(*setting.params) for limit in reached):
+        return None
+    value = reached[0] if len(reached) == 1 else (sp.Min if slope > 0 else sp.Max)(*reached, evaluate=False)
+    return Solved(param, How.BOUND, setting.score[param], Roots([value]), slope)
+
+
+def _median(setting: Setting, param: sp.Symbol) -> Solved | None:
+    """A score that counts the values above the parameter against those below it."""
+    score = setting.score[param]
+    coefficient, count = score.as_independent(param, as_Add=False)
+    if not (isinstance(count, Total) and isinstance(count.body, Sign)):
+        return None
+    for side in (1, -1):
+        middle = side * count.body.args[0] + param
+        if not middle.has(*setting.params) and setting.signs(coefficient) == side:
+            return Solved(param, How.MEDIAN, score, Roots([Median(middle, count.rows)]))
+    return None
+
+
+def _advance(setting: Setting, solution: Solution) -> bool:
+    """Find one more parameter."""
+    left, options = solution.left, []
+    for param, equation in left.items():
+        found = attempt(partial(roots, equation, param, setting.range_of(param), setting.signs), 700_000)
+        if found and found.values and not any(value.has(*left) for value in found.values):
+            solution.solved.append(Solved(param, How.ROOT, left.pop(param), found))
+            return True
+        if found and len(found.values) == 1:
+            options.append(Solved(param, How.ELIMINATED, equation, found))
+        elif found and len(left) == 1:
+            solution.polynomial = found.polynomial
+    for option in sorted(options, key=lambda each: length(each.roots.values[0])):
+        others = [param for param in left if param != option.param]
+        rest = {param: attempt(partial(_substituted, setting, left[param], option), 700_000) for param in others}
+        if all(equation is not None and length(equation) <= _READABLE for equation in rest.values()):
+            solution.solved.append(option)
+            solution.left = {param: equation for param, equation in rest.items() if equation != 0}
+            solution.level += [param for param, equation in rest.items() if equation == 0]
+            return True
+    return False
+
+
+def _substituted(setting: Setting, equation: Expr, solved: Solved) -> Expr | None:
+    equation = spread(equation, [solved.param])
+    if any(each.has(solved.param) for each in equation.atoms(Statistic)):
+        return None
+    equation = equation.xreplace({solved.param: plain_roots(solved.roots.values[0])})
+    merged = setting.collected(sp.powsimp(sp.powdenest(equation)))
+    opened = setting.collected(sp.expand_log(merged))
+    each_factored = sp.Add(*map(setting.signs.factored, sp.Add.make_args(equation)))
+    best = shortest(merged, opened, each_factored)
+    whole = setting.signs.factored(opened)
+    return whole if 2 * length(whole) < length(best) else attempt(partial(_gathered, setting, best)) or best
+
+
+def _gathered(setting: Setting, equation: Expr) -> Expr:
+    """With two terms, or all but one, made into one fraction wherever that is much shorter."""
+    parts = sp.Add.make_args(equation)
+    if not 2 < len(parts) <= _FEW_TERMS:
+        return equation
+    for size in (len(parts) - 1, 2):
+        for chosen in itertools.combinations(parts, size):
+            joined = setting.signs.factored(sp.Add(*chosen))
+            if length(joined) < 0.7 * length(sp.Add(*chosen)):
+                return _gathered(setting, sp.Add(joined, *(part for part in parts if part not in chosen)))
+    return equation
+
+
+def _using(setting: Setting, equation: Expr, solved: Solved) -> Expr:
+    """With a sum written in the estimate that it gives: sum(x) as n * mean."""
+    for statistic in solved.roots.values[0].atoms(Total) - {setting.n}:
+        if not (slope := solved.roots.values[0] / statistic).has(statistic):
+            merged = setting.collected(equation.xreplace({statistic: solved.param / slope}))
+            rational = sp.Add(*(term for term in sp.Add.make_args(merged) if term.atoms(sp.Function) <= {setting.n}))
+            return merged - rational + setting.signs.factored(rational)
+    return equation

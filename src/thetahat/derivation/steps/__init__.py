@@ -1,0 +1,26 @@
+"""The telling of a derivation, in the order of a lecture."""
+
+from thetahat.derivation.board import Board, Step
+from thetahat.derivation.steps import edges, iterating, likelihood, precision, result, solving
+from thetahat.derivation.steps.case import Case
+
+_ORDER = (
+    likelihood.model,
+    likelihood.product,
+    likelihood.logarithm,
+    solving.score,
+    solving.solution,
+    iterating.newton,
+    precision.second_derivative,
+    edges.ends,
+    precision.information,
+    result.result,
+)
+
+
+def tell(case: Case) -> tuple[Step, ...]:
+    """The caller silences NumPy's warnings."""
+    board = Board()
+    for step in _ORDER if case.setting.params and case.setting.parts else (likelihood.model, result.result):
+        step(board, case)
+    return tuple(board.steps)

@@ -1,0 +1,139 @@
+"""What the steps are told from: the algebra and, for a fit, its numbers."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import sympy as sp
+from sympy import Expr
+
+from thetahat.derivation.board import Math, figure, math_of, number
+from thetahat.derivation.evaluate import Data
+from thetahat.derivation.notation import Call, Partial, Statistic, Word, plain_roots
+from thetahat.derivation.setting import Setting
+from thetahat.derivation.solve import How, Solution
+from thetahat.derivation.working import Point, Working, estimates
+from thetahat.estimation.outcome import SampleOutcome
+from thetahat.estimation.verdict import Finding
+
+ELL = Word("l")
+_SMALL_FRACTION = 100_000
+
+
+def slope(*params: sp.Symbol) -> Expr:
+    """A derivative of the log-likelihood, by name."""
+    return Partial(ELL, *params)
+
+
+@dataclass
+class Case:
+    working: Working
+    outcome: SampleOutcome | None = None  # the fit to explain
+    reason: str = ""  # its verdict in words
+    simulated: int = 0  # without a fit, the number of samples that the algebra was checked on
+
+    @property
+    def setting(self) -> Setting:
+        return self.working.setting
+
+    @property
+    def solution(self) -> Solution:
+        return self.working.solution
+
+    @property
+    def fit(self) -> SampleOutcome:
+        assert self.outcome is not None
+        return self.outcome
+
+    @property
+    def finding(self) -> Finding | None:
+        return None if self.outcome is None else Finding(self.outcome.solution.finding)
+
+    @property
+    def estimated(self) -> bool:
+        return self.finding is not None and self.finding <= Finding.EDGE
+
+    @cached_property
+    def data(self) -> Data:
+        return self.setting.data(self.fit.sample)
+
+    @cached_property
+    def best(self) -> Point:
+        return estimates(self.setting, self.fit)
+
+    @cached_property
+    def errors(self) -> Point:
+        return dict(zip(self.setting.params, self.fit.errors.tolist()))
+
+    @cached_property
+    def derivatives(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.fit.derivatives()
+
+    @cached_property
+    def held(self) -> list[sp.Symbol]:
+        """The parameters whose estimates lie on an edge or a corner."""
+        return [param for param, held in zip(self.setting.params, self.fit.solution.held) if held and self.estimated]
+
+    @cached_property
+    def by_formula(self) -> bool:
+        """Whether the formulas give this fit's estimates."""
+        return self.estimated and self.working.reproduces(self.fit, self.data)
+
+    @property
+    def certain(self) -> bool:
+        """Whether it is proved that the solution is the highest point of all."""
+        solved, curvature = self.solution.solved, self.working.curvature
+        if self.solution.level or (self.setting.corners and not self.solution.found(How.MEDIAN)):
+            return False
+        smooth = [each for each in solved if each.param in curvature.params]
+        single = not self.solution.left and all(each.how is How.ROOT and len(each.roots.values) == 1 for each in smooth)
+        # On a line, two peaks would have a root between them that is not one.
+        alone = len(self.setting.params) == 1 and not solved and self.setting.params[0].is_positive
+        peaks = curvature.definite or curvature.expected
+        return bool(not curvature.params or curvature.concave or ((single or alone) and peaks))
+
+    def function(self, name: str) -> Expr:
+        return Call(Word(name), *self.setting.params)
+
+    def hatted(self, expression: Expr) -> Expr:
+        return expression.xreplace(self.setting.hats)
+
+    def constants(self, expression: Expr) -> dict[Expr, Expr]:
+        """The sample's values of the statistics that hold no parameter, and of what is known."""
+        parts = [each for each in expression.atoms(Statistic) if not each.has(*self.setting.params)]
+        parts += [symbol for symbol in self.data.known if expression.has(symbol)]
+        values = {part: self.data.value(part) for part in parts}
+        # They are put in with all their digits, since differences of them may be taken.
+        return {part: number(value, 15) for part, value in values.items() if math.isfinite(value)}
+
+    def numerical(self, expression: Expr) -> Expr:
+        """With this sample's numbers put in."""
+        found = expression.xreplace(self.constants(expression))
+        return found.xreplace({each: sp.Float(each, 6) for each in found.atoms(sp.Float)})
+
+    def worked(self, formula: Expr, at: Point, param: sp.Symbol | None = None) -> list[Expr | str]:
+        """The formula with its figures in place, then as a fraction if it is a small one, then as a decimal."""
+        parts = formula.atoms(Statistic) | (formula.free_symbols & {*at, *self.data.known})
+        values = {part: self.shown(part, self.data.value(part, at)) for part in parts}
+        sides: list[Expr | str] = []
+        if all(value.is_finite for value in values.values()):
+            sides += ["=", formula.xreplace({part: figure(value) for part, value in values.items()})]
+            whole = all(value.is_Integer and abs(value) < 1e9 for value in values.values())
+            powers = formula.atoms(sp.Pow, sp.exp, sp.gamma) if whole else ()
+            if whole and all(each.is_Pow and each.exp.is_Integer and abs(each.exp) < 9 for each in powers):
+                fraction = plain_roots(formula.xreplace(values))
+                if fraction.is_Rational and max(abs(fraction.p), fraction.q) < _SMALL_FRACTION:
+                    sides += ["=", fraction]
+        value = self.data.value(formula, at)
+        return [*sides, "=", self.shown(param, value)] if math.isfinite(value) else sides
+
+    def shown(self, param: Expr | None, value: float) -> Expr:
+        """To six digits, or more where the standard error is that small."""
+        error = self.errors.get(param, math.nan) if self.estimated else math.nan
+        ratio = abs(value) / error if error > 0 else 0.0
+        digits = math.ceil(math.log10(ratio)) + 3 if 1000 < ratio < math.inf else 6
+        return number(value, min(digits, 15) if error == error else 10 if param in self.held else 6)
+
+    def estimate(self, param: sp.Symbol) -> Math:
+        return math_of(self.setting.hats[param], "=", self.shown(param, self.best[param]))

@@ -1,0 +1,92 @@
+"""Newton's method on what the algebra left."""
+
+import itertools
+import math
+
+from thetahat.derivation.board import Board, number
+from thetahat.derivation.budget import attempt
+from thetahat.derivation.newton import climb, root_steps
+from thetahat.derivation.notation import Call, Word
+from thetahat.derivation.solve import How
+from thetahat.derivation.steps.case import Case
+from thetahat.derivation.steps.solving import monotone, show_formula
+from thetahat.estimation.verdict import Finding
+
+_LONG_CLIMB = 12
+
+
+def newton(board: Board, case: Case) -> None:
+    if case.outcome is None or (case.solution.closed and (case.by_formula or not case.estimated)):
+        return
+    if case.finding == Finding.RIDGE or all(case.fit.solution.held) or (monotone(case) and not case.estimated):
+        return
+    if case.by_formula and set(case.solution.left) <= set(case.held):
+        _going_back(board, case)
+        return
+    board.begin("Newton's method")
+    if not _newton_in_one(board, case):
+        _newton_in_all(board, case)
+    _going_back(board, case)
+
+
+def _going_back(board: Board, case: Case) -> None:
+    later = [each for each in case.solution.in_order if each.how is How.ELIMINATED]
+    if later and case.by_formula and not {each.param for each in later} & set(case.held):
+        board.say("Going back,")
+        for each in later:
+            show_formula(board, case, each, case.best)
+
+
+def _newton_in_one(board: Board, case: Case) -> bool:
+    setting, left = case.setting, case.solution.left
+    if len(left) != 1 or not (setting.explicit and case.by_formula) or setting.corners:
+        return False
+    ((param, equation),) = left.items()
+    bend = attempt(lambda: setting.derivative(equation, param))
+    if bend is None or set(case.held) - set(case.solution.found(How.BOUND, How.MEDIAN)):
+        return False
+
+    def function(value: float) -> tuple[float, float]:
+        at = case.best | {param: value}
+        return case.data.value(equation, at), case.data.value(bend, at)
+
+    j, chart = setting.params.index(param), case.fit.chart
+    start = float(f"{chart.natural(0 * case.fit.solution.u)[0][j]:.2g}")
+    steps = root_steps(function, start, chart.constants_of(j)[2:], case.best[param], case.errors[param])
+    if steps is None:
+        return False
+    g, g_prime = Call(Word("g"), param), Call(Word("g'"), param)
+    board.say("Call the left side of that equation {}. From a rough start, each step follows its tangent to 0:", g)
+    board.show(param, "->", param - g / g_prime)
+    rows = [
+        (i, case.shown(param, here), number(value, 4), number(rise, 4)) for i, (here, value, rise) in enumerate(steps)
+    ]
+    board.table(["step", param, g, g_prime], rows)
+    if any(not math.isclose(b[0], a[0] - a[1] / a[2], rel_tol=1e-9) for a, b in itertools.pairwise(steps)):
+        board.say("A step that would leave the space is halved until it does not.")
+    board.say("So {}.", case.estimate(param))
+    return True
+
+
+def _newton_in_all(board: Board, case: Case) -> None:
+    params = case.setting.params
+    path, from_start = climb(case.fit, case.estimated)
+    if case.held:
+        board.say("With {} held, on an edge or a corner that the search found,", case.held)
+    board.say(
+        "{} step fits a quadratic to the log-likelihood and moves toward its top. The steps are taken on a scale that"
+        " has no ends, such as the logarithm of a positive parameter, and are shortened where the quadratic is a"
+        " poor fit.",
+        "each" if case.held else "Each",
+    )
+    if not from_start:
+        board.say("The usual start leads elsewhere, so these begin nearer the highest point that the search found.")
+    rows: list[list[object]] = [
+        [i, *(case.best[p] if p in case.held else case.shown(p, v) for p, v in zip(params, values)), number(value, 10)]
+        for i, (values, value) in enumerate(path)
+    ]
+    if len(rows) > _LONG_CLIMB:
+        rows[_LONG_CLIMB // 2 - 1 : -_LONG_CLIMB // 2] = [["...", *[""] * (len(params) + 1)]]
+    board.table(["step", *params, "log-likelihood"], rows)
+    if not case.estimated:
+        board.say("These are the first steps only, and none of them is an estimate.")

@@ -1,0 +1,155 @@
+"""The model, the likelihood and its logarithm."""
+
+import sympy as sp
+from sympy import Expr
+
+from thetahat.data.sample import BLANK, EXACT, INTERVAL, LEFT, RIGHT
+from thetahat.derivation.board import Board, math_of, number, prose
+from thetahat.derivation.budget import attempt
+from thetahat.derivation.notation import Call, Factors, Greatest, Least, Row, Total, Unknown, Word
+from thetahat.derivation.setting import Part
+from thetahat.derivation.steps.case import Case
+from thetahat.derivation.sums import spread, statistics
+
+_KNOWN = {"trials": "number of trials", "exposure": "exposure"}
+_KINDS = {
+    RIGHT: "A right-censored row is only known to lie above {}",
+    LEFT: "A left-censored row is only known to lie at or below {}",
+    INTERVAL: "An interval-censored row is only known to lie between {}",
+}
+_WINDOWS = {RIGHT: "above {}", LEFT: "at or below {}", INTERVAL: "between {}"}
+
+
+def model(board: Board, case: Case) -> None:
+    setting, family = case.setting, case.setting.family
+    board.begin("The model")
+    board.say("The {} values {} are taken to be independent, each with the", setting.n, setting.x)
+    board.say("probability" if family.discrete else "density")
+    density = _density(case)
+    if setting.density is None:
+        board.say("{}, whose formula is too much for the algebra here,", density)
+    else:
+        board.show(density if setting.formula == "pdf" else sp.log(density), "=", setting.density)
+    board.say("for x = {}." if family.discrete else "for x in {}.", family.values.text)
+    if setting.params:
+        ranges = [prose("{} in {}", param, family.domains[param.name].text) for param in setting.params]
+        board.say("The parameter space is {}.", ranges)
+    for name, symbol in setting.known.items():
+        what = f"The {_KNOWN[name]}" if name in _KNOWN and name not in family.params else sp.Symbol(name)
+        if isinstance(symbol, Row):
+            board.say("{} is known for each row, as {}.", what, symbol)
+        else:
+            board.say("{} is known to be {}.", what, number(setting.scalars[name], 12))
+    if setting.source is not family:
+        board.say("That makes it the {}.", setting.source.name)
+    if case.outcome is None:
+        return
+    sample = case.fit.sample
+    if sample.weights is not None:
+        board.say("Every sum and product below counts a row as often as its weight.")
+    if blank := sample.count_of(BLANK):
+        board.say("Rows that say only what was certain anyway are left out: {} of them.", blank)
+    board.say("Here {}.", math_of(setting.n, "=", case.data.value(setting.n)))
+
+
+def product(board: Board, case: Case) -> None:
+    setting = case.setting
+    board.begin("The likelihood")
+    for part in setting.parts:
+        if part.kind != EXACT:
+            _describe(board, case, part)
+    whole = "probability" if setting.family.discrete else "density"
+    board.say(
+        "By independence, the {} of the whole sample is a product. With the data held fixed and the parameter{} free,"
+        " it is the likelihood:",
+        "chance" if not setting.complete else whole,
+        "s" * (len(setting.params) > 1),
+    )
+    factors = sp.Mul(*(Factors(_chance(case, part), part.rows) ** part.power for part in setting.parts))
+    written = setting.complete and setting.formula == "pdf"
+    board.show(case.function("L"), "=", factors, *(("=", Factors(setting.density, setting.all)) if written else ()))
+    if setting.moving:
+        board.say("This holds while every value lies in the support, which depends on {}.", setting.moving)
+        board.say("Otherwise the likelihood is 0.")
+        ends = ((setting.low, setting.family.values.text[0]), (setting.high, setting.family.values.text[-1]))
+        if not setting.family.discrete and any(end.has(*setting.params) and bracket in "()" for end, bracket in ends):
+            board.say("An end that moves is counted as inside, which changes no probability.")
+
+
+def logarithm(board: Board, case: Case) -> None:
+    setting, ell = case.setting, case.function("l")
+    board.begin("The log-likelihood")
+    board.say("The logarithm turns the product into a sum, and has its maximum at the same place:")
+    board.show(ell, "=", setting.loglik)
+    if setting.constant != 0:
+        board.say("This leaves out a constant, which moves the whole curve but not its top:")
+        value = () if case.outcome is None else ("=", case.data.value(setting.constant))
+        board.show(Word("C"), "=", setting.constant, *value)
+
+    opened = attempt(lambda: setting.collected(spread(setting.loglik, setting.params)))
+    if opened is not None and not any(each.has(*setting.params) for each in statistics(opened)):
+        _sufficient(board, case, opened)
+    elif setting.explicit:
+        board.say(
+            "The parameters do not all come out of the sums, so the values themselves are needed, not just totals."
+        )
+    if case.outcome is None:
+        return
+    known = case.constants(sp.Tuple(setting.loglik, opened or 0))
+    values = [math_of(each, "=", case.numerical(each)) for each in statistics(sp.Tuple(*known)) if each != setting.n]
+    if (numerical := case.numerical(setting.loglik)) != setting.loglik:
+        board.say("With {}:", values or math_of(setting.n, "=", case.numerical(setting.n)))
+        board.show(ell, "=", numerical)
+
+
+def _sufficient(board: Board, case: Case, opened: Expr) -> None:
+    setting = case.setting
+    if set(statistics(opened)) != set(statistics(setting.loglik)):
+        board.say("Multiplied out, the log-likelihood is")
+        board.show(case.function("l"), "=", opened)
+    moving = opened.as_independent(*setting.params, as_Add=True)[1]
+    needed: list[Expr] = [each for each in statistics(moving) if each != setting.n]
+    for end, extreme in ((setting.low, Least), (setting.high, Greatest)):
+        if end.has(*setting.params):
+            if not setting.complete:
+                return
+            needed.append(extreme(setting.x, setting.all))
+    if any(each.has(setting.x) for each in needed):
+        board.say(
+            "The data meet the parameter{} only through {}, so {} sufficient: nothing else about the sample can"
+            " change the estimate.",
+            "s" * (len(setting.params) > 1),
+            needed,
+            "that statistic is" if len(needed) == 1 else "these statistics are",
+        )
+
+
+def _density(case: Case) -> Expr:
+    return Call(Word("P" if case.setting.family.discrete else "f"), case.setting.x)
+
+
+def _chance(case: Case, part: Part) -> Expr:
+    if part.kind == INTERVAL:
+        return Call(Word("F"), part.ends[1]) - Call(Word("F"), part.ends[0])
+    return _density(case) if part.kind == EXACT else Call(Word("S" if part.kind == RIGHT else "F"), part.ends[0])
+
+
+def _describe(board: Board, case: Case, part: Part) -> None:
+    chance = _chance(case, part)
+    if part.power > 0:
+        board.say(_KINDS[part.kind] + ", so it brings the chance of that, {}.", list(part.ends), chance)
+    else:
+        board.say(
+            "A truncated row could only be seen "
+            + _WINDOWS[part.kind]
+            + ", so it is divided by the chance of that, {}.",
+            list(part.ends),
+            chance,
+        )
+    if part.rows != case.setting.all:
+        count = Total(1, part.rows)
+        board.say("Here {}.", math_of(count, "=", case.data.value(count)))
+    if isinstance(part.log, Unknown):
+        board.say("That chance has no simple formula, so it and its derivatives are worked out numerically.")
+    else:
+        board.show(sp.log(chance), "=", part.log)

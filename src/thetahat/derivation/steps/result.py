@@ -1,0 +1,57 @@
+"""The answer, and what it was checked against."""
+
+from thetahat.derivation.board import Board, math_of, number
+from thetahat.derivation.solve import How, Solved
+from thetahat.derivation.steps.case import Case
+from thetahat.estimation.verdict import STATUSES
+
+
+def result(board: Board, case: Case) -> None:
+    board.begin("The result")
+    if case.outcome is None:
+        _in_general(board, case)
+        return
+    status = STATUSES[case.fit.solution.finding].value
+    if not case.estimated:
+        board.say("There is no estimate; the verdict is {}. {}", status, case.reason)
+        return
+    for param in case.setting.params:
+        board.show(*case.estimate(param).parts)
+    value = float(case.fit.solution.value)
+    board.say("The log-likelihood there, with its constant, is {}.", number(value if abs(value) > 1e-25 else 0.0, 8))
+    board.say("The verdict is {}. {}", status, case.reason)
+
+
+def _in_general(board: Board, case: Case) -> None:
+    solution = case.solution
+    if solution.level:
+        board.say("There is no single estimate of {} to be had from the score.", solution.level)
+    else:
+        if solution.left:
+            board.say("There is no closed form for {}: th.fit finds the maximum numerically,", list(solution.left))
+            board.say("and explain() on its result shows the steps.")
+        for each in solution.in_order:
+            if len(each.roots.values) > 1:
+                board.say("Whichever has the higher likelihood:")
+            for formula in each.roots.values:
+                board.show(case.setting.hats[each.param], "=", case.hatted(formula))
+            if each.how is How.ROOT:
+                _range(board, case, each)
+    if case.working.checked:
+        board.say("The formulas were checked against th.fit's own arithmetic on {} simulated samples.", case.simulated)
+    else:
+        board.admit("The formulas could not be checked numerically.")
+
+
+def _range(board: Board, case: Case, each: Solved) -> None:
+    """What to do where a formula is not proved to stay in the space."""
+    setting, formula = case.setting, each.roots.values[0]
+    if each.roots.other is not None or each.param.name == setting.family.periodic:
+        return
+    for side, end in enumerate(setting.range_of(each.param)):
+        if end.is_finite and setting.signs(setting.signs.factored(formula - end)) != 1 - 2 * side:
+            passed = math_of(setting.hats[each.param], "><"[1 - side], end)
+            if setting.family.domains[each.param.name].closed[side] and case.certain:
+                board.say("Should that give {}, the estimate is {} itself.", passed, end)
+            else:
+                board.say("Should that give {}, it is outside the space, and no estimate.", passed)

@@ -1,0 +1,215 @@
+"""The score, and the solution of its equations."""
+
+import math
+
+import sympy as sp
+from sympy import Expr
+
+from thetahat.data.sample import EXACT
+from thetahat.derivation.board import Board, math_of
+from thetahat.derivation.notation import Row, Total
+from thetahat.derivation.solve import How, Solved, limits_from_support
+from thetahat.derivation.steps.case import Case, slope
+from thetahat.derivation.working import Point, agrees
+
+
+def score(board: Board, case: Case) -> None:
+    setting = case.setting
+    board.begin("The score")
+    board.say("The score is the slope of the log-likelihood{}:", " in each parameter" * (len(setting.params) > 1))
+    for param, entry in setting.score.items():
+        board.show(slope(param), "=", entry)
+
+
+def solution(board: Board, case: Case) -> None:
+    found = case.solution
+    board.begin("Solving")
+    if found.left or found.found(How.ROOT, How.ELIMINATED):
+        board.say("At a smooth maximum inside the space the score is 0.")
+    at = _values(case)
+    eliminated: list[sp.Symbol] = []
+    for each in found.solved:
+        {How.BOUND: _bound, How.MEDIAN: _median}.get(each.how, _root)(board, case, each, eliminated)
+        if each.how is How.ELIMINATED:
+            eliminated.append(each.param)
+        else:
+            show_formula(board, case, each, at)
+    for param in found.level:
+        _level(board, case, param, eliminated)
+    if found.left:
+        _left(board, case, eliminated)
+    elif not found.level:
+        for each in found.in_order[len(found.solved) - len(eliminated) :]:
+            board.say("Going back,")
+            show_formula(board, case, each, at)
+    if case.finding is not None and found.closed and not case.by_formula:
+        board.say(
+            "For this sample that is not the maximum; the ends of the space, below, have it."
+            if case.estimated
+            else "For this sample that gives no single maximum inside the space."
+        )
+    elif case.outcome is not None and found.closed:
+        _pooled(board, case)
+        _over_time(board, case)
+        if edges := [param for param in found.found(How.ROOT) if param in case.held]:
+            board.say(
+                "For this sample the score has no root inside the space, and the estimate of {} is an end of it.", edges
+            )
+
+
+def _values(case: Case) -> Point:
+    """The values of the formulas: the fit's own root where there are several."""
+    if case.outcome is None:
+        return {}
+    left = {param: case.best[param] for param in [*case.solution.left, *case.solution.level] if case.estimated}
+    points = list(case.working.candidates(case.data, left))
+    return next((point for point in points if case.estimated and agrees(point, case.best, case.fit)), points[0])
+
+
+def _equation(board: Board, case: Case, equation: Expr) -> None:
+    board.show(equation, "=", 0)
+    if case.outcome is not None and (numerical := case.numerical(equation)) not in (equation, 0):
+        board.show(numerical, "=", 0)
+
+
+def _root(board: Board, case: Case, each: Solved, eliminated: list[sp.Symbol]) -> None:
+    param, roots = each.param, each.roots
+    if eliminated:
+        board.say("With that put in, the equation for {} is", param)
+    elif len(case.setting.params) > 1:
+        board.say("For {}:", param)
+    _equation(board, case, each.equation)
+    if roots.polynomial is not None:
+        board.say("Clearing the fractions leaves")
+        _equation(board, case, roots.polynomial)
+    if each.how is How.ELIMINATED:
+        board.say("This gives {} in terms of the rest:", param)
+        board.show(param, "=", roots.values[0])
+    elif len(roots.values) > 1:
+        board.say("It has more than one root. The estimate is the one in the space with the highest likelihood:")
+    elif roots.other is not None:
+        board.say(
+            "This quadratic has opposite signs at the two ends of the range of {}, so just one root is in it:", param
+        )
+    else:
+        board.say("Solving for {},", param)
+
+
+def show_formula(board: Board, case: Case, each: Solved, at: Point) -> None:
+    for formula in each.roots.values:
+        worked = [] if case.outcome is None else case.worked(formula, at, each.param)
+        board.show(case.setting.hats[each.param], "=", case.hatted(formula), *worked)
+
+
+def _bound(board: Board, case: Case, each: Solved, eliminated: list[sp.Symbol]) -> None:
+    rising = each.slope > 0
+    board.say(
+        "The score for {} is {} everywhere, so it has no root: the likelihood {} as {} grows. But every value must stay"
+        " in the support, which needs {}. So the maximum is at the {} value allowed:",
+        each.param,
+        "positive" if rising else "negative",
+        "rises" if rising else "falls",
+        each.param,
+        _constraints(case, each.param),
+        "largest" if rising else "smallest",
+    )
+
+
+def _constraints(case: Case, param: sp.Symbol) -> list[object]:
+    limits = limits_from_support(case.setting, param)
+    return [math_of(param, "<=" if side > 0 else ">=", limit) for side, limit in limits]
+
+
+def _median(board: Board, case: Case, each: Solved, eliminated: list[sp.Symbol]) -> None:
+    board.say(
+        "The score for {} counts the values above it against those below. It is positive while most are above and"
+        " negative once most are below, so the top is a corner at the median. With an even number of values it is level"
+        " between the middle two, and their midpoint is taken:",
+        each.param,
+    )
+
+
+def _level(board: Board, case: Case, param: sp.Symbol, eliminated: list[sp.Symbol]) -> None:
+    board.say("{} score for {} is 0 whatever its value.", "With that put in, the" if eliminated else "The", param)
+    if case.setting.corners:
+        board.admit("The likelihood can only change by jumps, which the algebra here does not follow.")
+    elif limits := _constraints(case, param):
+        board.say("Every value with {} is as likely as any other, so there is no single estimate.", limits)
+    else:
+        board.say("The data cannot tell its values apart, so there is no single estimate.")
+
+
+def _left(board: Board, case: Case, eliminated: list[sp.Symbol]) -> None:
+    found = case.solution
+    left, one = list(found.left), len(found.left) == 1
+    if found.solved:
+        lead = "With that put in, what" if eliminated else "What"
+        board.say("{} is left is {} in {}:", lead, "one equation" if one else "a system", left)
+        for equation in found.left.values():
+            _equation(board, case, equation)
+    elif one:
+        _equation(board, case, found.left[left[0]])
+    else:
+        board.say("That makes {} equations in {}.", len(left), left)
+    if one and (sign := monotone(case)):
+        board.say(
+            "The left side is {} everywhere, so there is no root: the likelihood keeps rising as {} {}.",
+            "positive" if sign > 0 else "negative",
+            left[0],
+            "grows" if sign > 0 else "falls",
+        )
+        return
+    if found.polynomial is not None:
+        board.say("Clearing the fractions leaves a polynomial of a degree too high for a useful formula:")
+        _equation(board, case, found.polynomial)
+    board.say("No closed form was found, so {} solved numerically, by Newton's method.", "it is" if one else "they are")
+    if case.by_formula and set(left) <= set(case.held):
+        board.say("For this sample no root is as high as {}, where the search ends.", [case.estimate(p) for p in left])
+    for param in left:
+        if limits := _constraints(case, param):
+            board.admit(
+                "The support needs {}. The score is not proved to keep one sign, so the maximum may be at a root or at"
+                " that limit.",
+                limits,
+            )
+    if case.setting.corners:
+        board.admit("The log-likelihood has corners, and its top may be on one, where the score jumps past 0.")
+
+
+def monotone(case: Case) -> int | None:
+    """The sign of the one equation that is left, if it is proved to keep it."""
+    left = list(case.solution.left.values())
+    return case.setting.signs(left[0]) if len(left) == 1 and not case.setting.corners else None
+
+
+def _over_time(board: Board, case: Case) -> None:
+    setting = case.setting
+    counts = [Total(1, part.rows) for part in setting.parts if part.kind == EXACT and part.rows != setting.all]
+    if counts and case.solution.solved[0].roots.values == [counts[0] / Total(setting.x, setting.all)]:
+        board.say("That is the failures over the total time: a censored row adds its time at risk, but no failure.")
+
+
+def _pooled(board: Board, case: Case) -> None:
+    """Where the estimate is a ratio of totals, the tempting mean of the rows' own ratios is something else."""
+    setting = case.setting
+    sizes = [
+        symbol for name, symbol in setting.known.items() if isinstance(symbol, Row) and name in ("trials", "exposure")
+    ]
+    formula = case.solution.solved[0].roots.values[0]
+    for size in sizes:
+        if formula != Total(setting.x, setting.all) / Total(size, setting.all):
+            continue
+        mean = Total(setting.x / size, setting.all) / setting.n
+        value = case.data.value(mean)
+        if math.isfinite(value) and not math.isclose(value, case.data.value(formula), rel_tol=1e-9):
+            fraction = sp.Rational(value).limit_denominator(1000)
+            exact = ("=", fraction) if abs(float(fraction) - value) < 1e-14 * value else ()
+            unit, own = ("trial", "shares") if size.name == "trials" else ("unit of exposure", "rates")
+            board.say("This pools the rows. It is not the mean of their own {},", own)
+            board.show(mean, *exact, "=", value)
+            board.say(
+                "which would give a small row the same say as a large one. The likelihood counts every {} once, so it"
+                " weights each row by its {}.",
+                unit,
+                size.name,
+            )

@@ -1,0 +1,121 @@
+"""The steps from a model to its estimates."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from thetahat.data.given import gather
+from thetahat.data.observe import FIXED, observe
+from thetahat.derivation.board import Step
+from thetahat.derivation.formula import by_formula
+from thetahat.derivation.steps import tell
+from thetahat.derivation.steps.case import Case
+from thetahat.derivation.working import work
+from thetahat.errors import NoEstimateError
+from thetahat.estimation.estimate import estimate
+from thetahat.families.family import Family
+from thetahat.render import derivation as render
+from thetahat.results.fit import quietly
+from thetahat.results.plain import FORMAT_VERSION
+from thetahat.results.sample_fit import SampleFit
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Derivation:
+    """A derivation, in general (`th.derive`) or with a sample's numbers (`Fit.explain`).
+
+    Attributes:
+        steps: Each has a `title`, its `items`, and `proved`, which is False if a claim in it rests on numbers alone.
+        closed_form: Whether every estimate has a formula.
+    """
+
+    family: Family
+    title: str
+    steps: tuple[Step, ...]
+    closed_form: bool
+    _fixed: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, case: Case, title: str, fixed: Mapping[str, Any]) -> "Derivation":
+        return cls(case.setting.family, title, tell(case), case.solution.closed, fixed)
+
+    @classmethod
+    def of_fit(cls, fit: SampleFit) -> "Derivation":
+        outcome = fit._evidence
+        fixed = {name: value for name, value in outcome.sample.known.items() if name in fit.family.params}
+        title = f"Maximum likelihood for {fit.family!r}, with this sample's numbers"
+        return cls.of(Case(work([outcome]), outcome, fit.reason), title, fixed)
+
+    @quietly
+    def estimate(
+        self,
+        x: Any,
+        *,
+        trials: Any = None,
+        exposure: Any = None,
+        weights: Any = None,
+        success: Any = None,
+        right_censored: Any = None,
+        event: Any = None,
+        left_censored: Any = None,
+        truncated_below: Any = None,
+        truncated_above: Any = None,
+    ) -> dict[str, float]:
+        """Evaluate the derived formula on the values `x`. The keywords and the result are those of `th.fit` and its
+        `params`; with censoring, truncation or exposure the formula is the one for such rows.
+
+        Raises:
+            InputError: The input cannot be used, or there is no closed form for it.
+            NoEstimateError: The likelihood of these values has no maximum, or the formula does not give it.
+        """
+        roles = {
+            "x": x,
+            "trials": trials,
+            "exposure": exposure,
+            "weights": weights,
+            "right_censored": right_censored,
+            "event": event,
+            "left_censored": left_censored,
+            "truncated_below": truncated_below,
+            "truncated_above": truncated_above,
+        }
+        roles = {role: value for role, value in roles.items() if value is not None}
+        given = gather(roles | {FIXED + name: value for name, value in self._fixed.items()}, None)
+        sample, source = observe(self.family, given, success)
+        fit = SampleFit.of(estimate(self.family, sample), source)
+        params, values = fit.params, by_formula(fit._outcome)
+        if values is None:
+            raise NoEstimateError("The formula does not give the maximum for these values; use th.fit.")
+        return params | values
+
+    def to_markdown(self) -> str:
+        """With the mathematics as LaTeX between dollar signs, as notebooks and GitHub show it."""
+        return render.as_markdown(self.title, self.steps)
+
+    def to_latex(self, document: bool = False) -> str:
+        """A section for a document that loads amsmath or, with `document`, a whole one."""
+        return render.as_latex(self.title, self.steps, document)
+
+    def to_html(self) -> str:
+        """A fragment of a page, with the mathematics as MathML; it needs no script and no network."""
+        return render.as_html(self.title, self.steps)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data. Each equation is there as text and as LaTeX."""
+        return {
+            "format_version": FORMAT_VERSION,
+            "family": self.family.name,
+            "title": self.title,
+            "closed_form": self.closed_form,
+            "steps": [render.step_record(step) for step in self.steps],
+        }
+
+    def summary(self) -> str:
+        """What `print` shows."""
+        return render.as_text(self.title, self.steps)
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def _repr_markdown_(self) -> str:
+        return self.to_markdown()
