@@ -14,6 +14,8 @@ from thetahat.numerics.lanes import Lanes
 from thetahat.numerics.objective import lanes_of
 
 _BESIDE_EDGE = 20.0  # a coordinate at which the slopes toward an edge have settled, and still have their digits
+_TAIL_SHAPE = 3.0  # a shape that can run to another family hangs on a few rows, and costs nearly a third parameter
+_SPREAD_WEIGHT = 0.1  # an end errs to one side only, so it tells long before it matches the rest of the error
 
 
 def inflation(outcome: SampleOutcome) -> Lanes:
@@ -25,11 +27,14 @@ def inflation(outcome: SampleOutcome) -> Lanes:
         # Rows censored on one side say little until some are censored on the other.
         opposed = np.minimum(sample.count_of(LEFT), sample.count_of(RIGHT))
         informative = sample.count_of(EXACT) + sample.count_of(INTERVAL) + 2 * opposed
-    return 1 + (k * (k - 1) + (1 - informative / sample.nobs) / 2) / np.maximum(informative, 1.0)
+    excess = k * (k - 1) + (1 - informative / sample.nobs) / 2
+    if k == 2 and any(not limit.truncated for limit in outcome.family.limits):
+        excess = excess + _TAIL_SHAPE
+    return 1 + excess / np.maximum(informative, 1.0)
 
 
 def share_of_ends(outcome: SampleOutcome, quantity: Quantity) -> np.ndarray:
-    """How much of a quantity's squared error comes from an end of the support that rests on the extreme value.
+    """From 0 to 1, how far a quantity's error is that of an end of the support that rests on the extreme value.
 
     The likelihood falls from there in a straight line, so twice the ratio is a chi-square of 2 degrees, not 1.
     """
@@ -39,4 +44,4 @@ def share_of_ends(outcome: SampleOutcome, quantity: Quantity) -> np.ndarray:
     fall, resting, beside = (lanes_of(v, quantity.owner) for v in (outcome.objective(beside).gradient, resting, beside))
     along = quantity(beside)[1]
     from_ends = (np.where(resting, along / fall, 0.0) ** 2).sum(0)
-    return np.nan_to_num(from_ends / (from_ends + abs(delta_variance(outcome, quantity, along))))
+    return np.nan_to_num(from_ends / (from_ends + _SPREAD_WEIGHT * abs(delta_variance(outcome, quantity, along))))

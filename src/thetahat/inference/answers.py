@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,13 +12,16 @@ from thetahat.errors import InputError, NoEstimateError
 from thetahat.estimation.outcome import Outcome, SampleOutcome
 from thetahat.estimation.verdict import Finding
 from thetahat.families.family import Family
-from thetahat.inference.intervals import Bounds, Confidence, bounds, value_and_error
+from thetahat.inference.intervals import Bounds, Confidence, bounds, put, value_and_error
 from thetahat.inference.quantity import Quantity, function_of
 from thetahat.likelihood import distribution
 from thetahat.likelihood.terms import Names
-from thetahat.numerics.roots import solve_increasing
+from thetahat.numerics.objective import lanes_of
+from thetahat.numerics.roots import least_whole, solve_increasing
 from thetahat.symbolic.algebra import Expr, lift, symbol
 from thetahat.symbolic.language import express
+
+_FURTHEST_ODDS = 30.0  # a q any nearer to 1 has too few digits
 
 
 class Answer(NamedTuple):
@@ -55,7 +59,9 @@ def fitted(outcome: SampleOutcome, count: int = 1) -> Fitted:
 def answer(outcome: Outcome, quantity: Quantity, confidence: Confidence) -> Answer:
     value, error = value_and_error(outcome, quantity)
     if quantity.constant:
-        return Answer(value, np.zeros_like(value), Bounds(value, value, np.full(len(value), "exact", object)))
+        return Answer(
+            value, np.zeros_like(value), Bounds(value.copy(), value.copy(), np.full(len(value), "exact", object))
+        )
     return Answer(value, error, bounds(outcome, quantity, confidence))
 
 
@@ -94,65 +100,78 @@ def tail(at: Fitted, x: np.ndarray, upper: bool, confidence: Confidence) -> Answ
     quantity = _odds(at, x, upper)
     value, error = value_and_error(outcome, quantity)
     beneath, beyond = x <= support.low - support.whole, x >= support.high
-    odds = quantity(np.reshape(outcome.solution.u, (len(outcome.names), -1))[:, quantity.owner])[0]
-    certain = beneath | beyond | (np.isinf(odds) & support.whole)
+    odds = quantity(lanes_of(outcome.solution.u, quantity.owner))[0]
+    certain = beneath | beyond | (np.isinf(odds) & (support.whole or quantity.constant))
     value = np.where(beneath | beyond, beneath == upper, value)
     found = Bounds(value.copy(), value.copy(), np.full(len(x), "exact", object))
-    if len(index := np.flatnonzero(~certain & np.isfinite(odds))):
-        for whole, part in zip(found, bounds(outcome, quantity.lanes(index), confidence)):
-            whole[index] = part
-    if (past := ~certain & ~np.isfinite(odds)).any():
-        # x is past the fitted end of the support, but other plausible fits reach it: ask which quantiles could be x.
-        flipped = replace(confidence, side=confidence.side if upper else _OTHER_SIDE[confidence.side])
-        most, least = (
-            _invert(lambda t: _quantile(at, expit(t)), at, x, past, end, flipped, -30.0, 30.0) for end in (0, 1)
-        )
-        ends = [expit(np.where(abs(t) < 30, t, t * np.inf)) for t in ((-most, -least) if upper else (least, most))]
-        found.low[past], found.high[past], found.method[past] = *ends, "profile"
+    if len(index := np.flatnonzero(~certain & ~np.isinf(odds))):
+        put(found, index, answer(outcome, quantity.lanes(index), confidence).bounds)
+    for end, at_end in enumerate((odds == np.inf, odds == -np.inf)):
+        if len(index := np.flatnonzero(~certain & at_end)):
+            found[end][index], found.method[index] = _tail_past_end(at, x, index, upper, end, confidence)
+    for end, miss in enumerate(confidence.misses):
+        if not miss:
+            found[end][~certain & ~np.isnan(found[end])] = end
     return Answer(value, np.where(certain, 0.0, error), found)
 
 
-_OTHER_SIDE = {"both": "both", "lower": "upper", "upper": "lower"}
+def _tail_past_end(
+    at: Fitted, x: np.ndarray, index: np.ndarray, upper: bool, end: int, confidence: Confidence
+) -> tuple[np.ndarray, np.ndarray]:
+    """x is past the fitted end of the support, where the tail is 0 or 1 and has no slope to follow. Other plausible
+    fits may reach it, so this end of the interval comes from the quantile whose own bound is x."""
+    above = upper == bool(end)  # x is above the support
+    confidence = replace(confidence, method="profile" if confidence.method in ("profile", "wald") else "auto")
+    if not confidence.misses[end]:
+        return np.full(len(index), float(end)), np.full(len(index), "profile", object)
+    if confidence.side != "both":
+        confidence = replace(confidence, side="upper" if above else "lower")
+
+    def bound(odds: Any, lanes: np.ndarray) -> Bounds:
+        q = np.full(len(x), 0.5)
+        q[lanes] = expit(odds)
+        return bounds(at.outcome, _quantile(at, q).lanes(lanes), confidence)
+
+    def excess(odds: np.ndarray, lanes: np.ndarray) -> np.ndarray:
+        lanes = lanes.astype(int)
+        found = bound(odds, lanes)
+        gap = found[above] - x[lanes]
+        return np.where(abs(gap) < 1e-7 * np.nan_to_num(abs(found[not above] - x[lanes]), posinf=0), 0.0, gap)
+
+    outward = 1.0 if above else -1.0
+    furthest = bound(outward * _FURTHEST_ODDS, index)
+    odds = np.where(np.isnan(furthest.low), np.nan, outward * np.inf)
+    if len(reached := np.flatnonzero(outward * (furthest[above] - x[index]) > 0)):
+        odds[reached] = solve_increasing(excess, -_FURTHEST_ODDS, _FURTHEST_ODDS, (index[reached] * 1.0,))
+    return expit(-odds if upper else odds), furthest.method
 
 
 def _whole_quantile(at: Fitted, q: np.ndarray, confidence: Confidence) -> Answer:
     """The quantile is at most k where P(X <= k) >= q, so its bounds are where that probability's bounds pass q."""
     params = {name: value_and_error(at.outcome, at.quantity(e, {}, None))[0] for name, e in at.names.items()}
     value = distribution.quantile(at.family, q, params)
-    low, high = np.broadcast_arrays(*distribution.known_ends(at.family, params), q)[:2]
-    flipped, every = replace(confidence, side=_OTHER_SIDE[confidence.side]), np.ones(len(q), bool)
-    least, most = (
-        _invert(lambda k: _odds(at, k, False), at, q, every, end, flipped, low, np.minimum(high, 2.0**53), value)
-        for end in (1, 0)
-    )
-    method = bounds(at.outcome, _odds(at, np.minimum(value, high - 1), False), confidence).method
-    return Answer(value, np.full(len(q), np.nan), Bounds(least, np.where(most < 2.0**53, most, np.inf), method))
+    first, last = (np.array(end) for end in np.broadcast_arrays(*distribution.known_ends(at.family, params), q)[:2])
+    confidence = replace(confidence, side={"lower": "upper", "upper": "lower"}.get(confidence.side, "both"))
+    if confidence.method == "bootstrap":
+        from thetahat.inference.bootstrap import repeatable
 
+        confidence = replace(confidence, rng=repeatable(at.outcome, confidence.rng))
 
-def _invert(
-    make: Callable[[np.ndarray], Quantity],
-    at: Fitted,
-    level: np.ndarray,
-    wanted: np.ndarray,
-    end: int,
-    confidence: Confidence,
-    low: Any,
-    high: Any,
-    guess: Any = None,
-) -> np.ndarray:
-    """In the wanted lanes, the argument at which one end of the interval of `make(argument)` reaches `level`."""
-    one_end = replace(confidence, level=1 - confidence.misses[end] or 0.5, side=("lower", "upper")[end])
+    def chance(k: np.ndarray, lanes: np.ndarray) -> Bounds:
+        everywhere = first.copy()
+        everywhere[lanes] = k
+        quantity = _odds(at, everywhere, False).lanes(lanes)
+        return answer(at.outcome, quantity, confidence).bounds
 
-    def excess(argument: np.ndarray, lanes: np.ndarray) -> np.ndarray:
-        index, everywhere = np.atleast_1d(lanes).astype(int), np.zeros(len(level))
-        everywhere[index] = argument
-        found = bounds(at.outcome, make(everywhere).lanes(index), one_end)[end]
-        return np.reshape(found - level[index], np.shape(argument))
-
-    lanes = np.flatnonzero(wanted).astype(float)
-    if not confidence.misses[end]:
-        return np.broadcast_to(low if end else high, lanes.shape)
-    return solve_increasing(excess, low, high, (lanes,), integer=at.family.discrete, guess=guess)
+    start = np.clip(np.nan_to_num(value, posinf=0), first, last - 1)
+    at_start = chance(start, np.arange(len(q)))
+    ends = [first, last]
+    for end, other in ((0, 1), (1, 0)):
+        if confidence.misses[other]:
+            passes = partial(lambda other, k, lanes: chance(k, lanes)[other] >= q[lanes], other)
+            ends[end] = least_whole(passes, first, last, start, at_start[other] >= q)
+    low, high = (np.where(np.isnan(at_start.low), np.nan, end) for end in ends)
+    return Answer(value, np.full(len(q), np.nan), Bounds(low, high, at_start.method))
 
 
 def mean(at: Fitted, confidence: Confidence) -> Answer:
@@ -175,7 +194,9 @@ def mean(at: Fitted, confidence: Confidence) -> Answer:
             f"This {family.name} has no mean: its tail is too heavy{needs}. Use quantile(0.5), the median."
         )
     result = answer(outcome, quantity, confidence)
-    return result._replace(value=np.where(exists, result.value, np.nan))
+    for end, side in zip(result.bounds, (-1, 1)):  # where there is no mean its formula means nothing
+        end[:] = np.where(exists | np.isnan(end), end, quantity.natural(side * np.inf))
+    return Answer(np.where(exists, result.value, np.nan), np.where(exists, result.error, np.nan), result.bounds)
 
 
 AT_ARGUMENT: dict[str, Callable[[Fitted, np.ndarray, Confidence], Answer]] = {

@@ -135,9 +135,11 @@ def replicates_for(outcome: Outcome, lanes: Sequence[int], rng: Any) -> Iterator
         yield replicate(outcome, lane, REPLICATES, generator(rng if seed is None else [seed, lane]))
 
 
-def repeatable(rng: Any) -> Any:
-    """What gives the same replicates at each use."""
-    return rng if isinstance(rng, (Replicates, int)) else int(generator(rng).integers(2**63))
+def repeatable(outcome: Outcome, rng: Any) -> Any:
+    """An `rng` that gives the same replicates at each use."""
+    if outcome.solution.u.ndim == 1 and outcome.solution.finding <= Finding.EDGE:
+        return next(replicates_for(outcome, [0], rng))
+    return int(generator(rng).integers(2**63))
 
 
 def nearest_turn(angle: Any, centre: Any) -> Any:

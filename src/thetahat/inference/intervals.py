@@ -53,6 +53,11 @@ class Bounds(NamedTuple):
     method: np.ndarray  # "exact (Garwood)", "profile", ...
 
 
+def put(result: Bounds, index: np.ndarray, found: Bounds) -> None:
+    for whole, part in zip(result, found):
+        whole[index] = part
+
+
 def _blank(quantity: Quantity) -> Bounds:
     count = len(quantity.owner)
     return Bounds(np.full(count, np.nan), np.full(count, np.nan), np.full(count, "", object))
@@ -79,8 +84,7 @@ def bounds(outcome: Outcome, quantity: Quantity, confidence: Confidence) -> Boun
         if not len(pending):
             break
         found = method(outcome, quantity.lanes(pending), confidence)
-        for whole, part in zip(result, found):
-            whole[pending] = part
+        put(result, pending, found)
         pending = pending[np.isnan(found.low) | np.isnan(found.high)]
         if len(pending) and confidence.method == "exact" and outcome.solution.u.ndim == 1:
             raise InputError(
@@ -187,8 +191,7 @@ def _exact(outcome: Outcome, quantity: Quantity, confidence: Confidence) -> Boun
         one_sided = np.maximum(sample.count_of(RIGHT), sample.count_of(LEFT)) == sample.nobs
         index = index[np.atleast_1d(one_sided)[quantity.owner[index]]]
         scores = [side * np.sqrt(-2 * np.log(miss)) for side, miss in zip((-1, 1), confidence.misses)]
-        for whole, part in zip(result, profile_bounds(outcome, quantity.lanes(index), scores, "exact (no failures)")):
-            whole[index] = part
+        put(result, index, profile_bounds(outcome, quantity.lanes(index), scores, "exact (no failures)"))
     return result
 
 

@@ -21,6 +21,7 @@ from thetahat.numerics.objective import Objective, Point, Tethered, lanes_of
 
 _DIRECT_STEPS = 25
 _WALK_STEPS = 60
+_RUNAWAY = 5000.0
 
 
 def profile_ends(outcome: Outcome, quantity: Quantity, side: np.ndarray, drop: np.ndarray) -> np.ndarray:
@@ -130,7 +131,8 @@ def _walk(outcome: Outcome, quantity: Quantity, side: np.ndarray, top: np.ndarra
         u = old.u
         if not outcome.corners[1]:  # draw back what has drifted toward an edge, from where it would never return
             u = maximize(Tethered(pulled, home[:, index], 1e-4), u, iterations=30).u
-        u = maximize_kinked(pulled, u, None, *outcome.corners).u
+        run = maximize_kinked(pulled, u, None, *outcome.corners)
+        u = run.u
         t, excess = lanes(u)[0], pulled.objective(u).value - target[index]
         here, slope = sign * (t - origin[index]), sign * stiffness * (t - pulled.aim)
 
@@ -144,6 +146,17 @@ def _walk(outcome: Outcome, quantity: Quantity, side: np.ndarray, top: np.ndarra
         end = np.where((abs(excess) < 1e-6) & (slope < 0), newton, end)
         level = (here > 6) & (abs(slope) * here < 1e-3 * excess) & (abs(slope) <= abs(old.slope) + 1e-9)
         end = np.where(within & (outside == np.inf) & (level | (here > lanes.reach)), np.inf, end)
+        # No nearer bound can be shown where another coordinate outruns the search, or the way leads up a spike.
+        rising = within & (slope > 0) & (here > 1)
+        astray = (~run.settled & (rising | (abs(u).max(0) > _RUNAWAY))) | (excess > drop[index] + 0.01)
+        end = np.where(astray, old.outside, end)
+        # However hard it is pulled it comes no further: a cliff, or the end of the quantity's own range.
+        stuck = (here < old.inside + 1e-3 * old.stride) & (old.stride < 1e-3 * inside + 1e-13) & (excess > 0.01)
+        if len(at := np.flatnonzero(stuck & np.isnan(end))):
+            beyond = origin[index[at]] + sign[at] * (inside[at] + 0.1)
+            probe = _Pulled(pulled.objective.lanes(at), lanes.lanes(at), beyond, 1e6 * drop[index[at]])
+            past = maximize_kinked(probe, home[:, index[at]], None, *outcome.corners).value > target[index[at]]
+            end[at] = np.where(past, outside[at], inside[at])
         return _Walker(np.where(within, u, old.u), inside, outside, aim, np.nan_to_num(slope), aim - inside, end)
 
     for _ in range(_WALK_STEPS):

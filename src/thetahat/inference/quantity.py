@@ -42,8 +42,9 @@ class Quantity:
         t, edge = self(u)[0], abs(u) == EDGE
         if not edge.any():
             return t
-        moved = self(np.where(edge, 1.5 * u, u))[0] - t
-        return np.where(abs(moved) > 1, moved * np.inf, t)
+        further, furthest = (self(np.where(edge, stretch * u, u))[0] for stretch in (1.5, 2.25))
+        moving = (abs(further - t) > 1e-9) & ~(abs(furthest - further) < 0.9 * abs(further - t))
+        return np.where(moving, (further - t) * np.inf, t)
 
     @property
     def is_parameter(self) -> bool:
@@ -119,7 +120,7 @@ def expressed(
     scale: str | None = None,
 ) -> Quantity:
     """As `function_of`, where variable i is `directions[i] . u`; they are (variables, coordinates, lanes or 1)."""
-    scale = scale or ("log" if expression.positive and expression.terms else "line")
+    scale = scale or ("log" if expression.positive and variables else "line")
     inputs = (*variables, *given, ".centre", ".unit")
     directions = np.broadcast_to(directions, (*directions.shape[:2], len(owner)))
     args: list[Any] = [directions, *given.values(), np.float64(0), np.float64(1)]
@@ -132,13 +133,15 @@ def expressed(
         expression = fn.elementary("asinh", (expression - symbol(".centre")) / symbol(".unit"))
     elif scale == "log":
         expression = fn.log(expression)
+    else:  # far out in a light tail even the log-odds grow exponentially
+        expression = fn.elementary("asinh", expression)
     to_scale = partial(_chain, _compiled(expression.terms, inputs, len(variables)))
     return Quantity(owner, to_scale, _INVERSES[scale], args, constant=not variables)
 
 
 _INVERSES: dict[str, Callable[..., Any]] = {
     "log": lambda t, *_: (np.exp(t), np.exp(t)),
-    "odds": lambda t, *_: (expit(t), expit(t) * expit(-t)),
+    "odds": lambda t, *_: (p := expit(np.sinh(t)), p * expit(-np.sinh(t)) * np.cosh(t)),
     "line": lambda t, *args: (args[-2] + args[-1] * np.sinh(t), args[-1] * np.cosh(t)),
 }
 

@@ -82,7 +82,7 @@ def solve_increasing(
 def least_whole(
     holds: Callable[[np.ndarray, np.ndarray], np.ndarray], first: Real, last: Real, start: Real, at_start: Real
 ) -> Real:
-    """In each lane the least whole number at which `holds(k, lanes)`, taken to be true at `last`, which may be infinite.
+    """Each lane's least whole number at which `holds(k, lanes)`. It is taken to hold at `last`, perhaps infinite.
 
     For a test that is costly, and to be trusted only near the answer: it gallops from a start, then bisects.
     """

@@ -39,7 +39,10 @@ def measured(value: float, error: float, ends: tuple[float, float], whole: bool 
         own = _place(number, 3)
         if own is None or (number == value and not error > 0 and len(repr(number)) < 12) or number == 1:
             return at_place(number, None)  # an edge is exact
-        return at_place(number, own if finest is None else max(min(own, finest), finest - extra))
+        if finest is None:
+            return at_place(number, own)
+        far = _place(number - value, 3)  # an end many errors away needs no more than its distance's digits
+        return at_place(number, max(min(own, finest if far is None else max(finest, far)), finest - extra))
 
     return shown(value, 1), significant(error, 2), shown(ends[0], 300), shown(ends[1], 300)
 
