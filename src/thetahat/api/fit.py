@@ -17,8 +17,11 @@ from thetahat.errors import InputError
 from thetahat.estimation.estimate import estimate
 from thetahat.estimation.outcome import SampleOutcome
 from thetahat.estimation.stored import Summer
+from thetahat.estimation.verdict import Finding
+from thetahat.families.ends import by_ends
 from thetahat.families.family import Family
 from thetahat.likelihood.links import off_edges
+from thetahat.results.ends_fit import EndsFit
 from thetahat.results.sample_fit import SampleFit
 
 
@@ -94,6 +97,12 @@ def fit_sample(family: Family, sample: Sample, source: Source, start: Mapping[st
     outcome = estimate(family, sample, start)
     if sample.known:
         refuse_impossible(outcome)
+    if family.start is None and (ends := by_ends(family, frozenset(sample.known))):
+        inner = estimate(ends.family, sample)
+        lost = outcome.solution.finding > Finding.EDGE and inner.solution.finding != Finding.FAILED
+        if lost or (inner.solution.finding <= Finding.EDGE and inner.solution.value > outcome.solution.value + 1e-6):
+            found = SampleFit.of(inner, source, checksums)
+            return EndsFit(inner, family, found.nobs, found._fixed, source, checksums, _ends=ends)
     return SampleFit.of(outcome, source, checksums)
 
 

@@ -13,7 +13,7 @@ from thetahat.estimation.plateaus import best_whole_number, centre_between_ends
 from thetahat.estimation.problem import Problem
 from thetahat.estimation.remarks import Remark
 from thetahat.estimation.search import OUT_OF_REACH, search
-from thetahat.estimation.unaided import against_end, params_at
+from thetahat.estimation.unaided import against_end, params_at, unsteady
 from thetahat.estimation.verdict import Finding, Solution, judge
 from thetahat.families.family import Family, Limit
 from thetahat.families.registry import lookup
@@ -54,6 +54,10 @@ def _finish_unaided(problem: Problem, solution: Solution) -> Solution:
             solution = centre_between_ends(problem, solution, j)
         if link.domain.whole:
             solution = best_whole_number(problem, solution, j)
+    estimated = solution.finding <= Finding.EDGE
+    if some(estimated) and some(spoiled := estimated & unsteady(problem, solution.u, solution.held)):
+        problem.remarks.add(Remark.ROUNDING)
+        solution = solution._replace(finding=where(spoiled, Finding.FAILED, solution.finding))
     if solution.u.ndim == 1 and solution.finding > Finding.EDGE and against_end(problem, solution.u):
         problem.remarks.add(Remark.AT_END)
         if solution.finding in (Finding.RUNS, Finding.RIDGE) and not problem.model.bounds:  # a wall only looks so

@@ -6,4 +6,5 @@ from enum import Enum, auto
 class Remark(Enum):
     SPIKES = auto()  # the likelihood is unbounded somewhere else
     RELABELLED = auto()  # other values of the parameters give the same distribution
+    ROUNDING = auto()  # the formula cancels where the search stopped
     AT_END = auto()  # the search stopped with an end of the support on a value of the sample

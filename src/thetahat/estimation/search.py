@@ -105,6 +105,8 @@ def _try_rivals(problem: Problem, best: Run, start: Mapping[str, Any] | None) ->
             level = abs(run.value - best.value) <= tolerance(best)
             higher = (run.value > best.value + tolerance(best)) | (level & run.regular & negate(best.regular))
             twin = level & run.regular & best.regular & (_apart(run, best) > 1e-3)
+            if problem.unaided and some(twin):  # two ends of one flat top are not two maxima
+                twin = twin & (likelihood.value((run.u + best.u) / 2) < best.value - tolerance(best))
             if problem.unaided and some(twin) and some(same := twin & unaided.relabelled(problem, run, best)):
                 problem.remarks.add(Remark.RELABELLED)
                 twin, higher = twin & negate(same), higher | (same & (not start) & unaided.comes_first(run, best))

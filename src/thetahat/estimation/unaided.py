@@ -13,8 +13,10 @@ from thetahat.likelihood import terms
 from thetahat.likelihood.distribution import log_density
 from thetahat.likelihood.likelihood import Likelihood
 from thetahat.likelihood.model import Model
-from thetahat.numerics.lanes import Index, Lanes, every, full, negate, pick, some
+from thetahat.numerics.lanes import Index, Lanes, diagonal, every, full, inner, negate, pick, some
+from thetahat.numerics.linear import covariance
 from thetahat.numerics.newton import Run, maximize
+from thetahat.numerics.objective import Held
 from thetahat.symbolic.algebra import atoms
 from thetahat.symbolic.codegen import elementwise
 
@@ -100,13 +102,28 @@ def in_spike(problem: Problem, run: Run, index: Index = None) -> Lanes:
 
     start = highest(params_at(problem, pick(problem.origin(), index), index))
     shrunk = negate(run.regular | run.settled) & (highest(params) > start + _SPIKE)
+    for j in problem.model.sharp:  # a cusp so sharp that the last digits of its place matter
+        step = 1e-10 * (np.arange(len(run.u)) == j)
+        beside = (problem.likelihood.lanes(index).value((run.u.T + way * step).T) for way in (-1, 1))
+        here = problem.likelihood.lanes(index).value(run.u)
+        shrunk = shrunk | (run.held[j] & (np.maximum(*beside) < here - 0.01))
     for inward, end in _touched_ends(problem, x, params):
         # Toward a pole the log-density rises by equal amounts at each step closer; toward a finite value, by less.
         step = inward * np.maximum(1e-11 * np.ptp(x, axis=-1, keepdims=True), 1e3 * np.spacing(abs(end)))
         near, middle, far = (log_density(family, end + times * step, params) for times in (1, 30, 900))
-        touching = exact & (abs(x - end) < 1e3 * abs(step))
+        touching = exact & (abs(x - end) < np.where(run.regular, 1e3, 1e7)[..., None] * abs(step))
         shrunk = shrunk | (touching & (near - middle > np.maximum(1e-6, 0.2 * (middle - far)))).any(-1)
     return suspect & shrunk
+
+
+def unsteady(problem: Problem, u: np.ndarray, held: np.ndarray) -> Lanes:
+    """Whether a change in the last digits of the parameters changes the value or the errors."""
+    objective = Held((problem.pilot or problem).likelihood, held)
+    step = (~held.T * 1e-9 * np.cos(1 + np.arange(len(u)))).T
+    here, there = objective(u), objective(u + step)
+    first, second = (diagonal(covariance(point.hessian)) for point in (here, there))
+    jump = abs(there.value - here.value - inner(here.gradient, step))
+    return (abs(first - second) > 2e-3 * abs(first)).any(0) | (jump > 1e-5 + 100 * here.noise) | (here.noise > 1e-3)
 
 
 def against_end(problem: Problem, u: np.ndarray) -> bool:

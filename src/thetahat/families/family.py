@@ -8,7 +8,7 @@ from typing import Any
 from thetahat.families.domain import Domain, parse_domain
 from thetahat.symbolic.algebra import Expr
 from thetahat.symbolic.functions import log
-from thetahat.symbolic.language import express
+from thetahat.symbolic.language import FOR_COUNTS, FUNCTIONS, Functions, express
 from thetahat.symbolic.parse import parse, walk
 from thetahat.symbolic.shape import steadied
 
@@ -105,7 +105,7 @@ class Family:
     summary: str = ""
     advice: str = ""  # what to do about a value at the open lower end of the support, or just below a count's
     example: Mapping[str, float] = field(default_factory=dict)
-    scipy: tuple[str, Mapping[str, str]] | None = None  # SciPy's name for it, and its arguments in our parameters
+    scipy: tuple[Any, Mapping[str, str]] | None = None  # SciPy's name for it, and its arguments in our parameters
 
     def __post_init__(self) -> None:
         from thetahat.families.typed import check
@@ -155,7 +155,11 @@ class Family:
         return "trials" in used and "trials" not in self.params
 
     def express(self, formula: str, names: Mapping[str, Expr]) -> Expr:
-        return express(formula, names, self.where)
+        return express(formula, names, self.where, self.functions)
+
+    @property
+    def functions(self) -> Functions:
+        return FOR_COUNTS if self.discrete and self.start is None else FUNCTIONS
 
     def log_density(self, names: Mapping[str, Expr], textbook: bool = False) -> Expr:
         """The formula's logarithm inside the support; `names` has "x" too. `textbook` prefers `pdf` to `logpdf`."""
@@ -171,7 +175,7 @@ class Family:
 
         if FAMILIES.get(self.name) is self:
             return lookup, (self.name,)
-        return _restore, (type(self), {item.name: getattr(self, item.name) for item in fields(self)})
+        return restore, (type(self), {item.name: getattr(self, item.name) for item in fields(self)})
 
 
 class Trusted(Family):
@@ -185,7 +189,8 @@ def _names_in(formulas: Iterable[str | None]) -> set[str]:
     return {node.text for formula in formulas if formula for node in walk(parse(formula)) if node.kind == "name"}
 
 
-def _restore(kind: type[Family], declaration: dict[str, Any]) -> Family:
+def restore(kind: type[Family], declaration: dict[str, Any]) -> Family:
+    """A family from all its fields, which need no second check."""
     family = object.__new__(kind)
     family.__dict__.update(declaration)
     return family

@@ -207,7 +207,8 @@ class _Trial:
         first = np.sort(np.unique(self.values, axis=1, return_index=True)[1])
         self.keep(np.concatenate([first[self.moderate[first]][:_MODERATE], first[~self.moderate[first]][:4]]))
         total = self.mass(*(self.at(end) for end in self.ends))
-        right = abs(total - 1) < _TOLERANCE
+        # Rounding may spoil the total here and there, where a rounded constant spoils it everywhere.
+        right = abs(total - 1) < (100 if (abs(total - 1) < _TOLERANCE).any() else 1) * _TOLERANCE
         # Far out, only a total that rounding cannot explain counts against the formula.
         wrong = np.where(
             self.moderate, ~right & ~np.isnan(total), (abs(total - 1) > 1e-2) & (total > 0) & (total < 1e9)
@@ -224,7 +225,7 @@ class _Trial:
                 f"The {self.noun} does not {verb} to any number over {self.support} at"
                 f" {self.place(int(right.argmin()))}: it diverges, or its terms cancel. {advice}"
             )
-        self.keep(right & self.moderate)
+        self.keep(self.moderate & (abs(total - 1) < _TOLERANCE))
 
     def check_corners(self) -> None:
         """A search by slopes can find a corner that moves with a parameter, but not a jump."""

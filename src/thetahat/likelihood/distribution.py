@@ -9,6 +9,7 @@ from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
+from scipy.special import expit, logit
 
 from thetahat.data.support import known_ends
 from thetahat.errors import InputError
@@ -24,6 +25,7 @@ from thetahat.symbolic.algebra import Expr, atoms, lift, symbol
 from thetahat.symbolic.codegen import elementwise, jet_function
 
 Params = Mapping[str, Any]
+_TABULATED = 100  # draws, from which a table of quantiles pays for itself
 
 
 def log_density(family: Family, x: Real, params: Params) -> Real:
@@ -68,7 +70,9 @@ def draw(
 ) -> np.ndarray:
     """Random values, confined to the window (below, above] if there is one."""
     if family.sample is None:
-        x = np.array(np.broadcast_to(quantile(family, rng.random(size), params), size))
+        q = rng.random(size)
+        tabulate = not family.quantile and np.size(q) > _TABULATED and not any(map(np.ndim, params.values()))
+        x = np.array(np.broadcast_to((_from_table if tabulate else quantile)(family, q, params), size))
     else:
         arguments = {name: np.asarray(v).astype(np.int64) if name == "trials" else v for name, v in params.items()}
         x = np.asarray(family.sample(rng, size, **arguments), float)
@@ -82,6 +86,26 @@ def draw(
         )
         x[outside] = _within(family, rng.random(np.count_nonzero(outside)), dict(zip(params, values)), below, above)
     return x
+
+
+def _from_table(family: Family, q: np.ndarray, params: Params) -> np.ndarray:
+    """Many quantiles that have no formula. A root for each would be slow, so they are read from a fine table.
+
+    Counts come out exactly, and other values to about 1e-5 of their log-odds, which is plenty for random draws.
+    """
+    with np.errstate(all="ignore"):
+        knots = quantile(family, expit(np.linspace(-12, 12, 2 if family.discrete else 25)), params)
+        if not np.isfinite(knots).all():
+            return quantile(family, q, params)
+        if family.discrete:
+            x = np.arange(knots[0] - 1, min(knots[1], knots[0] + 10_000) + 1)
+        else:
+            x = np.unique(np.linspace(knots[:-1], knots[1:], 129))
+        odds, wanted = log_tail(family, x, params, False) - log_tail(family, x, params, True), logit(q)
+        found = x[np.minimum(odds.searchsorted(wanted), len(x) - 1)] if family.discrete else np.interp(wanted, odds, x)
+        if (rest := ~((wanted > odds[0]) & (wanted < odds[-1]) & np.isfinite(found))).any():
+            found[rest] = quantile(family, q[rest], params)
+    return found
 
 
 def _within(family: Family, shares: np.ndarray, params: Params, below: Real, above: Real) -> Real:
@@ -203,6 +227,6 @@ def to_scipy(family: Family, params: Params) -> Any:
     name, formulas = family.scipy
     names = terms.plain_symbols(family)
     arguments = elementwise([family.express(formula, names) for formula in formulas.values()], list(names))
-    return getattr(stats, name)(
+    return (getattr(stats, name) if isinstance(name, str) else name)(
         **dict(zip(formulas, arguments(*(np.asarray(params[name], float)[()] for name in names))))
     )

@@ -32,6 +32,11 @@ def reason(outcome: Outcome) -> str:
             "The search stopped where an end of the support meets a value of the sample, and it cannot follow an end"
             " that several parameters move; fix all but one of them, or make that end a parameter of its own."
         )
+    if Remark.ROUNDING in remarks and finding == Finding.FAILED:
+        return (
+            "The formula loses its digits to rounding near the highest point found, so nothing can be said of it;"
+            " write it so that nearly equal terms are not subtracted, or fit the simpler family that it nears."
+        )
     if finding <= Finding.EDGE:
         links = zip(outcome.chart.links, outcome.solution.held)
         if finding == Finding.PEAK and (whole := [link.name for link, held in links if held and link.domain.whole]):
@@ -39,6 +44,9 @@ def reason(outcome: Outcome) -> str:
                 f"The likelihood is highest at this whole number for {listed(whole)}, which has no standard error; use"
                 " the interval."
             )
+        if finding == Finding.PEAK and not isinstance(outcome, SampleOutcome) and outcome.on_edge.any():
+            names = listed(name for name, held in zip(outcome.names, outcome.on_edge) if held)
+            text = f"The maximum is at a corner in {names}, where there is no standard error; use the interval."
         text += "".join(sentence for remark, sentence in _REMARKS.items() if remark in remarks)
     return text
 

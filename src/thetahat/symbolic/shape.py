@@ -3,7 +3,9 @@
 from functools import partial, reduce
 
 from thetahat.symbolic import functions as fn
-from thetahat.symbolic.algebra import Atom, Expr, apply, atoms, lift
+from thetahat.symbolic.algebra import Atom, Expr, apply, atoms, lift, multiply
+
+_MAX_TERMS = 40
 
 
 def switches(expression: Expr) -> list[Expr]:
@@ -15,6 +17,12 @@ def switches(expression: Expr) -> list[Expr]:
 
 def crossing(expression: Expr, name: str) -> Expr | None:
     """The value of a symbol at which the expression is 0, if undoing one operation after another gives it."""
+    for monomial, coefficient in expression.terms:  # (1 - x) / c is 1 / c - x / c
+        for atom, n in monomial:
+            if atom.op == "sum" and n == 1 and name in atom.symbols:
+                rest = Expr([(multiply(monomial, ((atom, -1),)), coefficient)])
+                opened = expression - Expr([(monomial, coefficient)]) + rest.expanded_times(atom.args[0])
+                return crossing(opened, name) if len(opened.terms) < _MAX_TERMS else None
     varying = [term for term in expression.terms if any(name in atom.symbols for atom, _ in term[0])]
     factors = {tuple(item for item in monomial if name in item[0].symbols) for monomial, _ in varying}
     if len(factors) != 1 or len(factor := factors.pop()) != 1:

@@ -1,0 +1,209 @@
+"""A distribution from `scipy.stats` as a family. Its functions become primitives, with derivatives by differences."""
+
+import math
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from thetahat.errors import InputError
+from thetahat.families.family import Trusted
+from thetahat.numerics.differences import differentiate
+from thetahat.symbolic.functions import Primitive
+from thetahat.symbolic.language import FUNCTIONS, Functions
+
+# Standard log-densities as formulas, in SciPy's parameters. Differences cannot see a corner, and formulas are quicker.
+_FORMULAS = {
+    "laplace": "-abs(z) - log(2)",
+    "laplace_asymmetric": "-log(kappa + 1 / kappa) - where(z < 0, -z / kappa, z * kappa)",
+    "gennorm": "log(beta / 2) - lgamma(1 / beta) - abs(z)^beta",
+    "loglaplace": "log(c / 2) - c * abs(log(z)) - log(z)",
+    "triang": "log(2) + where(z < c, log(z) - log(c), log(1 - z) - log(1 - c))",
+    "dweibull": "log(c / 2) + (c - 1) * log(abs(z)) - abs(z)^c",
+    "dgamma": "(a - 1) * log(abs(z)) - abs(z) - lgamma(a) - log(2)",
+    "norm": "-z^2 / 2 - log(2 * pi) / 2",
+    "cauchy": "-log(pi) - log1p(z^2)",
+    "logistic": "-softplus(z) - softplus(-z)",
+    "gumbel_r": "-z - exp(-z)",
+    "gumbel_l": "z - exp(z)",
+    "expon": "-z",
+    "uniform": "0",
+    "pareto": "log(b) - (b + 1) * log(z)",
+    "powerlaw": "log(a) + (a - 1) * log(z)",
+    "beta": "(a - 1) * log(z) + (b - 1) * log(1 - z) - lbeta(a, b)",
+    "rayleigh": "log(z) - z^2 / 2",
+    "chi2": "(df / 2 - 1) * log(z / 2) - z / 2 - lgamma(df / 2) - log(2)",
+    "gamma": "(a - 1) * log(z) - z - lgamma(a)",
+    "lognorm": "-log(z)^2 / (2 * s^2) - log(s * z) - log(2 * pi) / 2",
+    "weibull_min": "log(c) + (c - 1) * log(z) - z^c",
+}
+_LARGEST_SHAPE = 1e9  # beyond which SciPy's formulas cancel, and some of its series take for ever
+_SHAPES = (0.3, 0.8, 1.7, 3.0, 6.0, 12.0, 25.0, -0.4, -2.0)  # where to look at the support
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class SciPyFamily(Trusted):
+    distribution: Any
+
+    @cached_property
+    def functions(self) -> Functions:
+        wrapped = {"standard_logpdf": "logpmf" if self.discrete else "logpdf", "standard_mean": "mean"}
+        wrapped |= {f"standard_{method}": method for method in ("logsf", "logcdf", "ppf")}
+        return {**FUNCTIONS, **{name: (None, self._primitive(method)) for name, method in wrapped.items()}}
+
+    def _primitive(self, method: str) -> Primitive:
+        call: Callable[..., Any] = getattr(self.distribution, method)
+
+        first_shape = int(method != "mean")
+
+        def value(*args: Any) -> Any:
+            arrays = np.broadcast_arrays(*args)
+            sane = ~np.isnan(arrays[0])
+            for shape in arrays[first_shape:]:
+                sane &= abs(shape) < _LARGEST_SHAPE
+            result = np.full(sane.shape, np.nan)
+            # The search tries absurd values too, of which SciPy warns and on which it may give up.
+            with warnings.catch_warnings(action="ignore"), suppress(ArithmeticError, ValueError, RuntimeError):
+                result[sane] = call(*(array[sane] for array in arrays))
+            return result[()]
+
+        return Primitive(f"{method} of {self.name} {id(self.distribution)}", differentiate(value))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from scipy import stats
+
+        if self.scipy is None:  # it has been recast, and has no sampler to stand in the way
+            return super().__reduce__()
+        if getattr(stats, self.name, None) is self.distribution:
+            return _by_name, (self.name,)
+        return from_scipy, (self.distribution,)
+
+
+def _by_name(name: str) -> SciPyFamily:
+    from scipy import stats
+
+    return from_scipy(getattr(stats, name))
+
+
+def from_scipy(distribution: Any) -> SciPyFamily:
+    from scipy import stats
+
+    if isinstance(distribution, (stats.rv_continuous, stats.rv_discrete)):
+        return _wrapped(distribution)
+    if isinstance(inner := getattr(distribution, "dist", None), (stats.rv_continuous, stats.rv_discrete)):
+        raise InputError(
+            f"This distribution is frozen, so it has nothing to estimate. Pass scipy.stats.{inner.name} itself, without"
+            " calling it, and hold any parameters with fixed=, such as fixed={'loc': 0}."
+        )
+    raise InputError(
+        "From SciPy, the family must be an rv_continuous or rv_discrete of one variable, such as scipy.stats.norm"
+        f" (not scipy.stats.Normal); it is {distribution!r:.60}."
+    )
+
+
+@lru_cache(maxsize=256)
+def _wrapped(distribution: Any) -> SciPyFamily:
+    from scipy import stats
+
+    name, discrete = str(distribution.name), isinstance(distribution, stats.rv_discrete)
+    params = _ranges(distribution)
+    shapes = list(params)
+    own = getattr(stats, name, None) is distribution
+    if clash := {"x", "z", "upper", "trials", "exposure", *["q"] * (not discrete)} & params.keys():
+        raise InputError(f"The shape {clash.pop()!r} of {name} needs another name, since that one is taken.")
+
+    def call(function: str, *first: str) -> str:
+        return f"standard_{function}({', '.join([*first, *shapes])})"
+
+    low, high = _standard_ends(distribution, params)
+    if discrete:  # whose `loc` is a whole number, and stays 0
+        if not shapes:
+            raise InputError(f"{name} has no parameter to estimate.")
+        first = f"{low:.0f}, {low + 1:.0f}" if low > -math.inf else "..., -1, 0, 1"
+        declared: dict[str, Any] = {
+            "support": first + ("" if high == low + 1 else ", ..." if high == math.inf else f", ..., {high:.0f}"),
+            "logpdf": call("logpdf", "x"),
+            "mean": call("mean"),
+        }
+    else:
+        params |= {"loc": "(-inf, inf)", "scale": "(0, inf)"}
+        declared = {
+            "support": _interval(_placed(low), _placed(high), (True, True)),
+            "where": {"z": "(x - loc) / scale"},
+            "logpdf": f"{(own and _FORMULAS.get(name)) or call('logpdf', 'z')} - log(scale)",
+            "quantile": f"loc + scale * {call('ppf', 'q')}",
+            "mean": f"loc + scale * {call('mean') if shapes else _number(distribution.mean())}",
+            "regress": "loc" if low == -math.inf and high == math.inf else "scale",
+        }
+    variable = "x" if discrete else "z"
+    return SciPyFamily(
+        name,
+        distribution=distribution,
+        params=params,
+        logsf=call("logsf", variable),
+        logcdf=call("logcdf", variable),
+        sample=lambda rng, size, **values: distribution.rvs(size=size, random_state=rng, **_whole(values)),
+        scipy=(distribution, {key: key for key in params}),
+        summary=f"The distribution {name} of scipy.stats.",
+        **declared,
+    )
+
+
+def _whole(values: dict[str, Any]) -> dict[str, Any]:
+    """SciPy's generators refuse a float for a number of trials."""
+    return {
+        name: np.asarray(v).astype(int) if np.all(v % 1 == 0) and np.max(np.abs(v)) < 2**53 else v
+        for name, v in values.items()
+    }
+
+
+def _ranges(distribution: Any) -> dict[str, str]:
+    """SciPy's own distributions list their ranges, for `scipy.stats.fit`; any other is asked what it accepts."""
+    names = [name.strip() for name in (distribution.shapes or "").split(",") if name.strip()]
+    listed = {info.name: info for info in getattr(distribution, "_shape_info", list)()}
+    ranges = {}
+    for j, name in enumerate(names):
+        if info := listed.get(name):
+            (low, high), closed = info.endpoints, info.inclusive
+            if info.integrality and hasattr(distribution, "logpmf"):
+                first = f"{info.domain[0]:.0f}" if low > -math.inf else "..., -1, 0"
+                ranges[name] = f"{first}, ..."
+                continue
+        else:
+            trials = np.full((len(names), 2), 0.6)
+            trials[j] = -1.5, 1.5
+            negative, large = ~np.isnan(distribution.support(*trials)[0] + np.zeros(2))
+            low, high, closed = -math.inf if negative else 0, math.inf if large else 1, (False, False)
+        ranges[name] = _interval(f"{low:.17g}", f"{high:.17g}", closed)
+    return ranges
+
+
+def _standard_ends(distribution: Any, shapes: dict[str, str]) -> tuple[float, float]:
+    """An end that moves with a shape counts as infinite: the density is 0 beyond it, which walls the search in."""
+    values = np.random.default_rng(0).choice(_SHAPES, (len(shapes), 2000))
+    with warnings.catch_warnings(action="ignore"):
+        low, high = (np.atleast_1d(end)[~np.isnan(np.atleast_1d(end))] for end in distribution.support(*values))
+    if not len(low):
+        return -math.inf, math.inf
+    return float(low[0]) if (low == low[0]).all() else -math.inf, float(high[0]) if (
+        high == high[0]
+    ).all() else math.inf
+
+
+def _interval(low: str, high: str, closed: Any) -> str:
+    return f"{'[' if closed[0] and low != '-inf' else '('}{low}, {high}{']' if closed[1] and high != 'inf' else ')'}"
+
+
+def _placed(end: float) -> str:
+    if math.isinf(end):
+        return str(end)
+    size = "scale" if abs(end) == 1 else f"{abs(end)!r} * scale"
+    return "loc" if end == 0 else f"loc {'+' if end > 0 else '-'} {size}"
+
+
+def _number(value: float) -> str:
+    return repr(float(value)) if math.isfinite(value) else "inf"

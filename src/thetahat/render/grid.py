@@ -1,0 +1,20 @@
+"""What a grid search says."""
+
+from thetahat.inference.intervals import Confidence
+from thetahat.render.summary import Summary, Table, summarize
+from thetahat.results.grid import GridSearch
+
+
+@summarize.register(GridSearch)
+def grid_summary(search: GridSearch, confidence: Confidence | None = None) -> Summary:
+    skipped = f"; {search.skipped:,} passed over, where the log-likelihood has no value" if search.skipped else ""
+    rows = [
+        [name, *(f"{value:.10g}" for value in (best, values[0], values[-1])), f"{len(values):,}"]
+        for (name, values), best in zip(search.grid.items(), search.params.values())
+    ]
+    return Summary(
+        "grid search",
+        [("Grid", f"{search.surface.size:,} points{skipped}"), ("Verdict", search.reason)],
+        [Table(["", "best", "from", "to", "values"], rows, numeric=(1, 2, 3, 4))],
+        [f"log-likelihood {search.loglik:,.2f}"],
+    )
