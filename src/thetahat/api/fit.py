@@ -11,17 +11,20 @@ from thetahat.data.given import gather
 from thetahat.data.observe import Source, observe
 from thetahat.data.ownership import owned
 from thetahat.data.sample import Sample
+from thetahat.data.sources import as_column
 from thetahat.data.stored.checking import Checker, is_chunked
 from thetahat.data.stored.survey import survey
 from thetahat.errors import InputError
 from thetahat.estimation.estimate import estimate
 from thetahat.estimation.outcome import SampleOutcome
+from thetahat.estimation.shortcut import shortcut
 from thetahat.estimation.stored import Summer
 from thetahat.estimation.verdict import Finding
 from thetahat.families.ends import by_ends
 from thetahat.families.family import Family
 from thetahat.likelihood.links import off_edges
 from thetahat.results.ends_fit import EndsFit
+from thetahat.results.quick_fit import QuickFit
 from thetahat.results.sample_fit import SampleFit
 
 
@@ -69,6 +72,16 @@ def fit(
     Raises:
         InputError: The input cannot be used. Data that have no estimate do not raise; see `Fit.status`.
     """
+    family = as_family(family)
+    if (
+        None is data is fixed is start is trials is exposure is weights is success is interval
+        and None is right_censored is event is left_censored is truncated_below is truncated_above
+        and missing == "raise"
+        and (type(x) is list or (type(x) is np.ndarray and x.ndim == 1))
+    ):
+        x = as_column(x, "x")
+        if found := shortcut(family, x.values):
+            return QuickFit(family, found)
     observed = {
         "trials": trials,
         "exposure": exposure,
@@ -80,7 +93,6 @@ def fit(
         "truncated_below": truncated_below,
         "truncated_above": truncated_above,
     }
-    family = as_family(family)
     roles, table = roles_of(family, x, data, fixed, observed)
     with np.errstate(all="ignore"):
         start = checked_start(family, start)

@@ -44,6 +44,8 @@ def observe(family: Family, given: Given, success: Any = None, missing: str = "r
     _check_roles(family, given, success)
     first = given.columns.get("x") or given.columns["lower"]
     source = Source(first.name, given.rows.notes)
+    if len(given.columns) == 1 and not given.scalars and support.plainly_inside(family, first):
+        return Sample(first.values), source
     given = _without_unused_rows(given, source, missing)
     source.kept = given.kept
 

@@ -7,11 +7,20 @@ import numpy as np
 
 from thetahat.data.given import Given
 from thetahat.data.sample import BLANK, EXACT, INTERVAL, Sample, classify
+from thetahat.data.table import Column
 from thetahat.families.family import Family
 from thetahat.symbolic.algebra import symbol
 from thetahat.symbolic.codegen import elementwise
 
 _SLICE = 65_536
+
+
+def plainly_inside(family: Family, column: Column) -> bool:
+    """The quick way to accept the commonest input. A missing value fails both comparisons."""
+    x, support = column.values, family.values
+    if support.whole or column.censoring is not None or x.dtype != float or not (x.flags.c_contiguous and len(x)):
+        return False
+    return bool(support.low < x[x.argmin()] and x[x.argmax()] < support.high)
 
 
 def check(family: Family, given: Given, sample: Sample) -> bool:

@@ -18,6 +18,7 @@ from thetahat.estimation.verdict import Finding, Solution, judge
 from thetahat.families.family import Family, Limit
 from thetahat.families.registry import lookup
 from thetahat.likelihood import ends, terms
+from thetahat.likelihood.kernel import TRUSTED_NOISE
 from thetahat.numerics.kinks import level_slope
 from thetahat.numerics.lanes import Lanes, choose, negate, revise, some, where
 from thetahat.numerics.newton import Run
@@ -38,7 +39,9 @@ def estimate(
 
     # Sufficient statistics can cancel. Where they did, or left any doubt, the rows themselves decide.
     if not careful and problem.model.sufficient:
-        doubtful = negate(solution.noise < 1e-8 + 1e-12 * abs(solution.value)) | (solution.finding > Finding.EDGE)
+        doubtful = negate(solution.noise < TRUSTED_NOISE + 1e-12 * abs(solution.value)) | (
+            solution.finding > Finding.EDGE
+        )
         if some(doubtful):
             if sample.x.ndim == 1:
                 return estimate(family, sample, start, careful=True)

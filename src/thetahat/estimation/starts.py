@@ -43,7 +43,7 @@ class Starts:
             weights = (1.0 if weights is None else weights) * np.where(sample.kind == BLANK, 1e-12, 1.0)
         if not model.family.discrete and some(constant := _constant(self.values)):
             self.values, weights, known = _spread_out(model, constant, self.values, weights, known)
-        shares = _equal_shares(self.values.shape[-1]) if weights is None else weights / weights.sum(-1, keepdims=True)
+        shares = equal_shares(self.values.shape[-1]) if weights is None else weights / weights.sum(-1, keepdims=True)
         arguments = (self.values, *known, shares)
         results = _compiled(model)(*arguments)
         if self.values.ndim > 1:
@@ -62,7 +62,7 @@ class Starts:
 
 
 @lru_cache(maxsize=64)
-def _equal_shares(rows: int) -> np.ndarray:
+def equal_shares(rows: int) -> np.ndarray:
     shares = np.full(rows, 1 / rows)
     shares.flags.writeable = False
     return shares
@@ -91,6 +91,13 @@ def _spread_out(model: Model, constant: Lanes, values: np.ndarray, weights: Any,
 @lru_cache(maxsize=512)
 def _compiled(model: Model) -> Callable[..., Any]:
     """(x, *known, shares) -> the widths, then each start, of the estimated parameters."""
+    widths, starts = start_expressions(model)
+    program = Program(["x", *model.scalars, *model.columns], ["x", *model.columns], [*widths, *starts])
+    return program.compile([program.value(output) for output in (*widths, *starts)], ["weights"])({})
+
+
+def start_expressions(model: Model) -> tuple[list[Expr], list[Expr]]:
+    """The estimated parameters' widths, and their values in the first start and then in each rival."""
     family = model.family
     rows = frozenset(["x", *model.columns])
     functions = functions_with_statistics(rows)
@@ -119,10 +126,10 @@ def _compiled(model: Model) -> Callable[..., Any]:
     first = family.start or {}
     rivals = [rival for rival in family.rivals if not rival.keys() <= set(known)]
     starts = [start(first), *(start(changed(rival)) for rival in rivals)]
-    outputs = []
+    widths = []
     for link in model.links:
         on_line = link.domain.low == -np.inf and link.domain.high == np.inf
-        outputs.append(express(family.widths.get(link.name, "sd(x)" if on_line else "1"), starts[0], None, functions))
-    outputs += [names[name] / (exposure if name == family.exposure else 1.0) for names in starts for name in model.free]
-    program = Program(["x", *known], rows, outputs)
-    return program.compile([program.value(output) for output in outputs], ["weights"])({})
+        widths.append(express(family.widths.get(link.name, "sd(x)" if on_line else "1"), starts[0], None, functions))
+    return widths, [
+        names[name] / (exposure if name == family.exposure else 1.0) for names in starts for name in model.free
+    ]

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from scipy.special import psi, zeta
 
+from thetahat.numerics.lanes import where
 from thetahat.symbolic.algebra import Expr, apply, lift
 from thetahat.symbolic.language import FUNCTIONS, Functions
 
@@ -77,6 +79,16 @@ class _Ordered:
         return np.take_along_axis(lows, best, -1), np.take_along_axis(highs, best, -1)
 
 
+def _digamma_gap_root(_: Weights, gap: Any) -> Any:
+    """The a with log(a) - digamma(a) = gap: a rational guess (Greenwood and Durand 1960), then a Newton step in 1/a."""
+    gap = where(gap > 1e-15, gap, np.float64(1e-15))
+    small = 0.5000876 + gap * (0.1648852 - 0.0544274 * gap)
+    large = (8.898919 + gap * (9.059950 + 0.9775373 * gap)) / (17.79728 + gap * (11.968477 + gap))
+    a = where(gap < 0.5772, small, large) / gap
+    better = a / (1 + (np.log(a) - psi(a) - gap) / (1 - a * zeta(2.0, a)))
+    return where(a < 1e6, better, a)  # beyond that the step is rounding error
+
+
 _MEAN = _Statistic("mean", _mean)
 _ORDERED = _Statistic("ordered", _Ordered)
 _QUANTILE = _Statistic("quantile", lambda _, ordered, q: ordered.at(q))
@@ -99,6 +111,7 @@ def functions_with_statistics(rows: frozenset[str]) -> Functions:
         "sd": (1, sd),
         "least": (1, _Statistic("least", _extreme(np.ndarray.argmin))),
         "greatest": (1, _Statistic("greatest", _extreme(np.ndarray.argmax))),
+        "digamma_gap_root": (1, _Statistic("digamma_gap_root", _digamma_gap_root)),
         "quantile": (2, lambda y, q: _QUANTILE(_ORDERED(y), q)),
         "median": (1, lambda y: _QUANTILE(_ORDERED(y), lift(0.5))),
         "spread": (1, lambda y: _SPREAD(_ORDERED(y))),

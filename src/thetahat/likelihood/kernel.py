@@ -9,7 +9,8 @@ from thetahat.symbolic.algebra import Expr, Monomial, lift, symbol
 from thetahat.symbolic.codegen import Program
 
 WEIGHTS = ".weights"
-_ROUNDING = 4e-16
+ROUNDING = 4e-16  # of each term of the value
+TRUSTED_NOISE = 1e-8  # with more rounding error than this, sufficient statistics give way to the rows
 
 
 def _dot_by_lane(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -48,7 +49,7 @@ class Kernel:
             for term in coefficient.terms
         ]
         noise = program.emit(program.combination([(lift(1.0), size) for size in sizes]))
-        evaluate = program.compile([program.emit(f"{_ROUNDING} * {noise}"), *results], ["ones", "statistics"])
+        evaluate = program.compile([program.emit(f"{ROUNDING} * {noise}"), *results], ["ones", "statistics"])
 
         self.single = Functions(statistics({"dot": np.ndarray.dot}), evaluate({"dot": np.ndarray.dot}))
         self.batch = Functions(statistics({"dot": _dot_by_lane}), evaluate({"dot": _dot_by_lane}))

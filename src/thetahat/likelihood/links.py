@@ -17,7 +17,7 @@ from thetahat.numerics.lanes import Lanes, where
 from thetahat.symbolic.algebra import Expr, lift, symbol
 from thetahat.symbolic.calculus import jet
 from thetahat.symbolic.codegen import elementwise
-from thetahat.symbolic.functions import elementary
+from thetahat.symbolic.functions import elementary, log
 
 # An edge of the space is the coordinate -EDGE or EDGE. That is 1e-40 from it: nearer than any data can tell, yet far
 # enough that formulas which are 0/0 on the edge itself need no second form.
@@ -95,6 +95,16 @@ class Link:
             case _:
                 anchor = where(abs(start) < math.inf, start, np.float64(0))
         return anchor, width, low, high
+
+    def anchored_expressions(self, start: Expr, width: Expr) -> dict[str, Expr]:
+        """As `anchored`, for a start that is inside a range with ends of its own."""
+        low, high = lift(self.domain.low), lift(self.domain.high)
+        anchors = {
+            (True, True): lambda: log((start - low) / (high - start)),
+            (True, False): lambda: start - low,
+            (False, True): lambda: high - start,
+        }
+        return dict(zip(self.constants, (anchors.get(self.finite, lambda: start)(), width)))
 
     def coordinate(self, value: Lanes, constants: Constants) -> Lanes:
         """The inverse of `expression`: infinite on an end of the range, and NaN beyond it."""

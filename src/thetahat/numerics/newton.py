@@ -12,7 +12,7 @@ from thetahat.numerics.linear import Solved, cautious_step, solve
 from thetahat.numerics.objective import Held, Objective, Point
 
 MAX_ITERATIONS = 400
-_CONVERGED_GAIN = 1e-11  # the last step, which is taken on trust, is under 5e-6 standard errors
+CONVERGED_GAIN = 1e-11  # the last step, which is taken on trust, is under 5e-6 standard errors
 _CONVERGED_SIZE = 1e-5
 _IDLE_GAIN = 1e-10
 _PATIENCE = 3  # idle iterations before giving up on more
@@ -95,7 +95,7 @@ def _plan(u: np.ndarray, point: Point, radius: Lanes, stride: Lanes, idle: Lanes
     step, gain, size, _, definite, conditioning = newton
     definite = definite & plain & (abs(value) < np.inf)
     # On a thin ridge the errors hang on the last digits of the Hessian, so the estimate must be finer too.
-    converged = definite & (gain < _CONVERGED_GAIN * conditioning * conditioning) & (size < _CONVERGED_SIZE)
+    converged = definite & (gain < CONVERGED_GAIN * conditioning * conditioning) & (size < _CONVERGED_SIZE)
     return _State(u, value, gradient, hessian, noise, step, gain, size, definite, converged, radius, stride, idle)
 
 

@@ -1,7 +1,7 @@
 """Exact derivatives, and the separation of a log-density into data terms times parameter terms."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 
 from thetahat.errors import InputError
@@ -97,7 +97,7 @@ def separated(expression: Expr, rows: frozenset[str], variables: frozenset[str])
 
     def split(inner: Expr) -> tuple[Expr, Expr]:
         """A sum as its value at the origin, and its change from there, which must be the same for every row."""
-        origin = _at_origin(inner, variables)
+        origin = substitute(inner, dict.fromkeys(variables, Expr()))
         if (inner - origin).symbols & rows:
             raise _InseparableError
         return origin, inner - origin
@@ -140,13 +140,15 @@ class _InseparableError(Exception):
     pass
 
 
-def _at_origin(expression: Expr, variables: frozenset[str]) -> Expr:
+def substitute(expression: Expr, values: Mapping[str, Expr]) -> Expr:
+    variables = frozenset(values)
+
     @cache
     def of_atom(atom: Atom) -> Expr:
         if not atom.symbols & variables:
             return lift(atom)
         if atom.op == "symbol":
-            return Expr()
+            return values[atom.tag]
         args = [of_expression(arg) for arg in atom.args]
         if atom.op in ELEMENTARY:
             return elementary(atom.op, *args)

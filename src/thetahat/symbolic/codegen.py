@@ -19,6 +19,8 @@ from thetahat.symbolic.functions import COMPARISONS, ELEMENTARY
 
 
 def _where(condition: Any, yes: Any, no: Any) -> Any:
+    if type(condition) is np.bool_ and type(yes) is type(no) is np.float64:
+        return yes if condition else no
     return np.where(condition, yes, no)[()]
 
 

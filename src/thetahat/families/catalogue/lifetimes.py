@@ -99,12 +99,6 @@ loglogistic = Trusted(
 )
 
 
-def _gamma_shape(y: str) -> str:
-    """Within 1.5% of the root of log(shape) - digamma(shape) = s (Minka 2002, "Estimating a Gamma distribution")."""
-    s = f"max(log(mean({y})) - mean(log({y})), 1e-15)"
-    return f"(3 - {s} + sqrt(({s} - 3)^2 + 24 * {s})) / (12 * {s})"
-
-
 gamma = Trusted(
     "gamma",
     summary="Positive, skewed amounts; a sum of `shape` exponential stages.",
@@ -116,7 +110,7 @@ gamma = Trusted(
     logcdf="log_gamma_p(shape, log(rate * x))",
     mean="shape / rate",
     sample=lambda rng, size, shape, rate: rng.standard_gamma(shape, size) / rate,
-    start={"shape": _gamma_shape("x"), "rate": "shape / mean(x)"},
+    start={"shape": "digamma_gap_root(log(mean(x)) - mean(log(x)))", "rate": "shape / mean(x)"},
     cases=[Case("exponential", {"shape": "1", "rate": "rate"})],
     regress="mean",
     recast=Recast(
@@ -141,7 +135,7 @@ inverse_gamma = Trusted(
     mean="scale / (shape - 1)",
     mean_needs="shape > 1",
     sample=lambda rng, size, shape, scale: scale / rng.standard_gamma(shape, size),
-    start={"shape": _gamma_shape("1 / x"), "scale": "shape / mean(1 / x)"},
+    start={"shape": "digamma_gap_root(log(mean(1 / x)) + mean(log(x)))", "scale": "shape / mean(1 / x)"},
     regress="scale",
     advice=DETECTION_LIMIT,
     example={"shape": 4.0, "scale": 10.0},

@@ -1,0 +1,48 @@
+"""The fit that `estimation.shortcut` found."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from thetahat.data.observe import Source
+from thetahat.data.sample import Sample
+from thetahat.estimation.estimate import estimate
+from thetahat.estimation.outcome import SampleOutcome
+from thetahat.estimation.shortcut import Shortcut
+from thetahat.estimation.verdict import Status
+from thetahat.families.family import Family
+from thetahat.results.sample_fit import SampleFit
+
+
+class QuickFit(SampleFit):
+    """It has its verdict, estimates and errors at once, and makes the general outcome when anything else is asked."""
+
+    status: Any = Status.INTERIOR
+    has_estimate: Any = True
+    _found: Shortcut
+
+    def __init__(self, family: Family, found: Shortcut) -> None:
+        self.__dict__.update(family=family, nobs=len(found.x), _found=found, _fixed={})
+
+    @property
+    def params(self) -> dict[str, float]:
+        return dict(zip(self.family.params, self._found.numbers))
+
+    @property
+    def se(self) -> dict[str, float]:
+        names = self.family.params
+        return dict(zip(names, self._found.numbers[len(names) :]))
+
+    @property
+    def loglik(self) -> float:
+        return self._found.loglik
+
+    @cached_property
+    def _source(self) -> Source:  # type: ignore[override]
+        return Source("x")
+
+    @cached_property
+    def _outcome(self) -> SampleOutcome:  # type: ignore[override]
+        with np.errstate(all="ignore"):
+            return estimate(self.family, Sample(self._found.x))
