@@ -13,6 +13,7 @@ from thetahat.families.family import Family
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
+_READING = ("sheet", "encoding", "separator", "decimal", "header", "keep_totals", "keep_case")
 _OBSERVED = {
     "trials": "Trials behind each count.",
     "exposure": "Time at risk.",
@@ -56,6 +57,8 @@ file_options = together(
     click.option("--separator", help="The character between fields, or tab or space."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     click.option("--header", type=int, metavar="ROW", help="The row with the column names; 0 for none."),
+    click.option("--keep-totals", is_flag=True, help="Treat a row that looks like a total as data."),
+    click.option("--keep-case", is_flag=True, help="Keep labels apart that differ only in letter case."),
 )
 fix_option = click.option("--fix", multiple=True, metavar="NAME=VALUE", help="Hold a parameter at a value or a column.")
 start_option = click.option("--start", multiple=True, metavar="NAME=VALUE", help="A further place to search from.")
@@ -102,7 +105,7 @@ def family_and_file(name: str | None, file: str | None, options: dict[str, Any])
 
 def data_keywords(file: str | None, options: dict[str, Any]) -> dict[str, Any]:
     """Take the options that describe the data out of `options`, as keywords of `fit`."""
-    reading = {name: options.pop(name) for name in ("sheet", "encoding", "separator", "decimal", "header")}
+    reading = {name: options.pop(name) for name in _READING}
     x, values, interval = options.pop("x", None), options.pop("values", None), options.pop("interval")
     if file is not None and values is not None:
         raise InputError("Give a FILE or --values, not both.")

@@ -17,7 +17,20 @@ from thetahat.likelihood.likelihood import Likelihood
 from thetahat.likelihood.links import EDGE
 from thetahat.likelihood.model import Model
 from thetahat.numerics.kinks import maximize_kinked
-from thetahat.numerics.lanes import Index, Lanes, choose, diagonal, full, inner, negate, pick, revise, some, where
+from thetahat.numerics.lanes import (
+    Index,
+    Lanes,
+    choose,
+    diagonal,
+    every,
+    full,
+    inner,
+    negate,
+    pick,
+    revise,
+    some,
+    where,
+)
 from thetahat.numerics.linear import covariance
 from thetahat.numerics.newton import Run, maximize
 from thetahat.numerics.surrogate import maximize_guided
@@ -36,6 +49,8 @@ def tolerance(run: Run) -> Lanes:
 
 def search(problem: Problem, start: Mapping[str, Any] | None) -> tuple[Run, Lanes]:
     """The highest point found, and whether a distinct maximum is just as high."""
+    if problem.model.bounds and not problem.unaided and (best := _against_bounds(problem)):
+        return best, full(False, best.value)
     best = climb(problem, problem.origin())
     tied = full(False, best.value)
     if some(lost := best.value == -np.inf):
@@ -52,13 +67,28 @@ def search(problem: Problem, start: Mapping[str, Any] | None) -> tuple[Run, Lane
     return best, tied
 
 
+def _against_bounds(problem: Problem) -> Run | None:
+    """The maximum with the support drawn in as far as the sample allows, if the likelihood presses against that.
+
+    Without truncation it has only one peak, so there is then no need to creep up on it.
+    """
+    if problem.sample.truncated:
+        return None
+    side = (problem.origin().T + problem.model.faces[-1]).T
+    run = climb(problem, side * EDGE, side != 0)
+    pressing = (problem.likelihood(run.u).gradient * side > 0) | (side == 0)
+    return run if every(run.regular & pressing.all(0)) else None
+
+
 def climb(problem: Problem, u: np.ndarray, held: np.ndarray | None = None, index: Index = None) -> Run:
     model = problem.model
     if problem.pilot:
         run = maximize_guided(problem.likelihood, problem.pilot.likelihood, u, held)
         if run.settled or not model.kinked:
             return run
-    return maximize_kinked(problem.likelihood.lanes(index), u, held, model.kinked, model.sharp, _ITERATIONS)
+    smooth = problem.unaided and problem.sample.kind is None and not problem.sample.truncated  # an end passes no row
+    kinked = model.sharp if smooth else model.kinked
+    return maximize_kinked(problem.likelihood.lanes(index), u, held, kinked, model.sharp, _ITERATIONS)
 
 
 def _values(likelihood: Likelihood, points: np.ndarray) -> np.ndarray:
@@ -150,6 +180,8 @@ def _scan(problem: Problem, rough: Likelihood, best: Run, starts: list[np.ndarra
 
 def _discount_spike(problem: Problem, run: Run, index: Index = None) -> Run:
     """A run into a spike that every sample has is no candidate, however high it got."""
+    if problem.unaided and some(swamped := (run.noise > 0.1) & (run.value > -np.inf)):  # it has climbed rounding errors
+        run = run._replace(value=where(swamped, -np.inf, run.value), regular=run.regular & negate(swamped))
     if problem.unaided and some(spiked := unaided.in_spike(problem, run, index)):
         problem.remarks.add(Remark.SPIKES)
         return run._replace(value=where(spiked, -np.inf, run.value), regular=run.regular & negate(spiked))
