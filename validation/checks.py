@@ -146,18 +146,22 @@ def ratio_row(position: int, replicates: int) -> list[str]:
     return [title, f"{size:.1%} / {power:.0%}"]
 
 
-def table(header: list[str], rows: list[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
+def show(*rows: list[str]) -> None:
+    for row in rows:
+        print(f"| {' | '.join(row)} |", flush=True)
 
 
 def main() -> int:
-    replicates = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
+    replicates, worst = int(sys.argv[1]) if len(sys.argv) > 1 else 1000, 0.0
     with ProcessPoolExecutor(2) as pool:
-        rows, sizes = zip(*pool.map(check_row, range(len(SETTINGS)), [replicates] * len(SETTINGS)))
-        ratios = list(pool.map(ratio_row, range(len(RATIOS)), [replicates] * len(RATIOS)))
-    print(table(["Model and data", "False law", "Goodness of fit", "Dispersion", "Independence"], list(rows)))
-    print("\n" + table(["Likelihood-ratio test", "Size / power"], ratios))
-    return int(max(sizes) > LIMIT)
+        show(["Model and data", "False law", "Goodness of fit", "Dispersion", "Independence"], ["---"] * 5)
+        for row, size in pool.map(check_row, range(len(SETTINGS)), [replicates] * len(SETTINGS)):
+            show(row)
+            worst = max(worst, size)
+        print()
+        show(["Likelihood-ratio test", "Size / power"], ["---"] * 2)
+        show(*pool.map(ratio_row, range(len(RATIOS)), [replicates] * len(RATIOS)))
+    return int(worst > LIMIT)
 
 
 if __name__ == "__main__":

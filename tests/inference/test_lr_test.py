@@ -123,3 +123,33 @@ def test_refusals(null, alternative, message):
 def test_an_unbounded_likelihood_has_no_ratio():
     with pytest.raises(th.NoEstimateError, match="no likelihood ratio"):
         ratio("exponential", "weibull", [3.0, 3.0, 3.0])
+
+
+def test_two_functions():
+    def inflated(rate, extra, x=COUNTS):
+        return np.log(extra * (x == 0) + (1 - extra) * stats.poisson.pmf(x, rate))
+
+    x, bounds = np.append(COUNTS, [0] * 6), {"rate": "(0, inf)", "extra": "[0, 1)"}
+    null = th.maximize(lambda rate: inflated(rate, 0, x), {"rate": 3}, bounds={"rate": "(0, inf)"})
+    alternative = th.maximize(lambda rate, extra: inflated(rate, extra, x), {"rate": 3, "extra": 0.1}, bounds=bounds)
+    test = th.lr_test(null, alternative)
+    assert test.statistic == pytest.approx(ratio("poisson", "zero_inflated_poisson", x).statistic, rel=1e-6)
+    assert test.pvalue == pytest.approx(stats.chi2.sf(test.statistic, 1) / 2)
+    inside = th.maximize(lambda rate: inflated(rate, 0.02, x), {"rate": 3}, bounds={"rate": "(0, inf)"})
+    test = th.lr_test(inside, alternative)
+    assert test.pvalue == pytest.approx(stats.chi2.sf(test.statistic, 1))
+    for pair, message in [
+        ((alternative, null), "smaller model first"),
+        ((th.fit("poisson", x), alternative), "only against another"),
+        ((null, th.maximize(inflated, {"rate": 3, "extra": 0.1}, bounds=bounds)), "different data"),
+    ]:
+        with pytest.raises(th.InputError, match=message):
+            th.lr_test(*pair)
+
+
+def test_a_typed_family_is_nested_in_itself_after_pickling():
+    family = th.Family("power", params={"g": "(0, inf)"}, support="(0, inf)", pdf="g / (1 + x)^(g + 1)")
+    null = pickle.loads(pickle.dumps(th.fit(family, HEAVY, fixed={"g": 1})))
+    g = 1 / np.log1p(HEAVY).mean()
+    expected = 2 * len(HEAVY) * (np.log(g) - 1 + 1 / g)
+    assert th.lr_test(null, th.fit(family, HEAVY)).statistic == pytest.approx(expected)

@@ -1,5 +1,6 @@
 """The likelihood-ratio test of one fit within another."""
 
+import itertools
 import math
 from functools import singledispatch
 from typing import NamedTuple
@@ -34,7 +35,8 @@ def lr_test(null_fit: Fit, alternative_fit: Fit) -> Test:
     The null may be the alternative with some parameters fixed, a special case of it (the exponential within the
     Weibull), an edge (the Poisson within the negative binomial), a limit (the normal within Student's t), or a chain of
     these. Within a regression it may also have fewer terms, or none. On an edge or at a limit the statistic follows a
-    mixture of chi-squares, which `Test.method` spells out.
+    mixture of chi-squares, which `Test.method` spells out. Of two fits from `maximize` it can tell only the numbers of
+    parameters and rows, and whether the null is a closed bound of the alternative; the rest is taken on trust.
 
     Args:
         null_fit: The fit of the smaller model.
@@ -80,10 +82,35 @@ def degrees(null: Fit, alternative: Fit) -> int:
 @singledispatch
 def relate(alternative: Fit, null: Fit) -> Relation:
     """Each kind of fit registers how a null is found within it, and refuses one that is not."""
+    if type(null) is type(alternative) is Fit:
+        return _of_functions(alternative, null)
     raise InputError(
-        "lr_test takes two fits of the same kind whose rows are held in memory, so that it can tell that they are of"
-        " the same data."
+        "A fit from maximize can be tested only against another from maximize: a log-likelihood of your own may leave"
+        " out constants that a family's includes."
     )
+
+
+def _of_functions(alternative: Fit, null: Fit) -> Relation:
+    """Only the parameters are known. The null is on an edge if the alternative, put there, has the null's height."""
+    df = degrees(null, alternative)
+    if df <= 0:
+        raise InputError("The alternative must estimate more parameters than the null: give the smaller model first.")
+    links = alternative._outcome.chart.links
+    extra = [link for link in links if link.name not in null._outcome.names]
+    ends = [[(link.domain.low, link.domain.high)[side > 0] for side in link.edges] for link in extra]
+    hypothesis = f"{listed(null._outcome.names)} alone will do, within a model of {listed(link.name for link in links)}"
+    notes = ("That the two functions are of the same data, keep the same constants and are nested is taken on trust.",)
+    if null.has_estimate and len(extra) == df <= 2 and all(ends):
+        for values in itertools.product(*ends):
+            at = null.params | {link.name: value for link, value in zip(extra, values)}
+            inside = all(link.domain.contains(at[link.name]) for link in links)
+            if inside and math.isclose(alternative.loglik_at(**at), null.loglik, rel_tol=1e-9, abs_tol=1e-6):
+                where = listed(f"{link.name} = {value:g}" for link, value in zip(extra, values))
+                return Relation(hypothesis, mixture(df, df), (*notes, f"The null is the edge {where}."))
+    caveat = (
+        "The null is taken to lie inside the alternative's space. On an edge or a limit, this p-value is too large."
+    )
+    return Relation(hypothesis, mixture(df, 0), (*notes, caveat))
 
 
 @relate.register

@@ -100,7 +100,7 @@ def _from_table(family: Family, q: np.ndarray, params: Params) -> np.ndarray:
         if family.discrete:
             x = np.arange(knots[0] - 1, min(knots[1], knots[0] + 10_000) + 1)
         else:
-            x = np.unique(np.linspace(knots[:-1], knots[1:], 129))
+            x = np.unique(np.linspace(knots[:-1], knots[1:], 513))
         odds, wanted = log_tail(family, x, params, False) - log_tail(family, x, params, True), logit(q)
         found = x[np.minimum(odds.searchsorted(wanted), len(x) - 1)] if family.discrete else np.interp(wanted, odds, x)
         if (rest := ~((wanted > odds[0]) & (wanted < odds[-1]) & np.isfinite(found))).any():

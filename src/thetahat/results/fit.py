@@ -170,6 +170,9 @@ class Fit:
 
         return Bootstrap.of(self, replicates, rng)
 
+    def check(self, rng: Any = None) -> Any:
+        raise InputError("check() needs a family and its rows, and a log-likelihood of your own shows neither.")
+
     def _estimate(self, name: str, at: Any, answer: answers.Answer, confidence: Confidence) -> Estimate:
         shape = np.shape(at)
         interval, reason = Interval.of(answer.bounds, confidence, shape), None if self.has_estimate else self.reason

@@ -8,7 +8,7 @@ import numpy as np
 
 from thetahat.data.given import Given, gather
 from thetahat.data.observe import observe
-from thetahat.data.sample import Sample
+from thetahat.data.sample import RIGHT, Sample
 from thetahat.errors import InputError
 from thetahat.estimation.estimate import estimate
 from thetahat.estimation.outcome import SampleOutcome
@@ -25,7 +25,11 @@ def _after_misfit(outcome: SampleOutcome) -> str:
     family, sample = outcome.family, outcome.sample
     if sample.rows > _ROWS:
         thin = thinned(sample)
-        sample = replace(thin, weights=np.asarray(thin.weights) * (thin.rows / sample.rows))
+        # AIC should count the evidence in the rows that are kept, and survivors hold little of it.
+        kept, rows = (
+            each.rows if each.kind is None else np.count_nonzero(each.kind != RIGHT) for each in (thin, sample)
+        )
+        sample = replace(thin, weights=np.asarray(thin.weights) * (kept + 1) / (rows + 1))
         outcome = estimate(family, sample)
     fixed = [name for name in family.params if name in sample.known]
     others = [other for other in _rivals(family, sample) if fixed or other.family is not family]

@@ -93,7 +93,9 @@ class Recording:
             lower, upper = (np.where(self.coarse[cell], self.edges[cell + side], x) for side in (0, 1))
         elif width.any():
             cell = np.ceil((x - origin) / width)
-            lower, upper = (np.where(width > 0, origin + (cell - side) * width, x) for side in (1, 0))
+            grain = 2.0 ** (np.frexp(width[width > 0].min())[1] - 24)  # so that one cell from two origins is the same
+            ends = (np.rint((origin + (cell - side) * width) / grain) * grain for side in (1, 0))
+            lower, upper = (np.where(width > 0, end, x) for end in ends)
         lower, upper = np.maximum(lower, first), np.minimum(upper, last)
         lower = np.select([x <= first, x > last], [-np.inf, last], lower)
         upper = np.select([x <= first, x > last], [first, np.inf], upper)

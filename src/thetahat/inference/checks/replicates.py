@@ -96,10 +96,11 @@ def _merge_ties(batch: Sample) -> Sample:
     lanes, rows = batch.x.shape
     if 2 * len(np.unique(batch.x[0])) > rows:
         return batch
-    columns = (batch.x, batch.kind, batch.upper, batch.below, batch.above, *batch.known.values())
-    order = np.lexsort([column for column in columns if np.ndim(column)])
+    parts = (batch.x, batch.kind, batch.upper, batch.below, batch.above, *batch.known.values())
+    columns = [part for part in parts if isinstance(part, np.ndarray) and part.ndim]
+    order = np.lexsort(columns)
     fresh = np.zeros((lanes, rows), bool)
-    for column in (np.take_along_axis(column, order, -1) for column in columns if np.ndim(column)):
+    for column in (np.take_along_axis(column, order, -1) for column in columns):
         fresh[:, 1:] |= column[:, 1:] != column[:, :-1]
     group = fresh.cumsum(-1)
     size = group.max() + 1

@@ -70,7 +70,7 @@ def _by_simulation(
     def simulate(lanes: int) -> np.ndarray:
         batch, fitted = replicates.draw(lanes), {}
         if estimates:
-            outcome = estimate(family if batch.kind is None else _without_scan(family), batch)
+            outcome = estimate(_without_scan(family) if batch.kind is not None or batch.truncated else family, batch)
             kept = outcome.solution.finding <= Finding.EDGE  # as the real sample has an estimate
             if not kept.any():
                 return np.empty((len(statistics), 0))
@@ -114,7 +114,7 @@ def _by_simulation(
 
 @lru_cache(maxsize=16)
 def _without_scan(family: Family) -> Family:
-    """Trying the location at every censored row would take most of the time, to change a rare replicate."""
+    """Where rows need tails, trying the location at each would take most of the time, and change little."""
     return replace(family, scan=None) if family.scan else family
 
 

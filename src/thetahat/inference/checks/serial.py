@@ -34,7 +34,7 @@ def independence(sample: Sample, found: Residuals, rng: np.random.Generator) -> 
     observed = _standardized(scores)
     if sample.rows <= _SHUFFLED_ROWS:
         shuffled = _standardized(rng.permuted(np.tile(scores, (_SHUFFLES, 1)), axis=1))
-        reached = min(np.count_nonzero(side * (shuffled - observed) > -1e-9) for side in (1, -1))
+        reached = min(int(np.count_nonzero(side * (shuffled - observed) > -1e-9)) for side in (1, -1))
         pvalue, against = min(2 * (1 + reached) / (1 + _SHUFFLES), 1.0), f"{_SHUFFLES} shuffles of the rows"
     else:
         pvalue, against = float(2 * ndtr(-abs(observed))), "the normal law"
