@@ -163,7 +163,9 @@ def _formulas(
         parsed[name] = parse_formula(text, others)
         if parsed[name].response is not None:
             raise InputError(f"The formula for {name} takes no response: write it as '~ age'.")
-    for name in parsed:
+    for name, each in parsed.items():
+        if (response := parsed[main].response) and response.text in each.factors:
+            raise InputError(f"{response.text} is the response, so it cannot be a term of {name} too.")
         if FIXED + name in roles:
             raise InputError(f"{name} has a formula, so it cannot be fixed too.")
     return parsed

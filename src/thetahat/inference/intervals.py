@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from thetahat.data.sample import LEFT, RIGHT
+from thetahat.data.sample import EXACT, LEFT, RIGHT
 from thetahat.errors import InputError
 from thetahat.estimation.outcome import Outcome, SampleOutcome
 from thetahat.estimation.verdict import Finding
@@ -18,6 +18,7 @@ from thetahat.inference.profile import profile_ends
 from thetahat.inference.quantity import Quantity, delta_variance, parameters
 from thetahat.likelihood.links import EDGE
 from thetahat.likelihood.stored import StoredLikelihood
+from thetahat.numerics.lanes import some
 from thetahat.numerics.objective import lanes_of
 
 Side = Literal["both", "lower", "upper"]
@@ -86,7 +87,9 @@ def bounds(outcome: Outcome, quantity: Quantity, confidence: Confidence) -> Boun
         found = method(outcome, quantity.lanes(pending), confidence)
         put(result, pending, found)
         pending = pending[np.isnan(found.low) | np.isnan(found.high)]
-        if len(pending) and confidence.method == "exact" and outcome.solution.u.ndim == 1:
+        if outcome.wald_on_scale:  # which has no likelihood to fall back on
+            break
+        if len(pending) and confidence.method == "exact" and method is _extreme and outcome.solution.u.ndim == 1:
             raise InputError(
                 "No exact interval is known for this model and these data; use method='profile' or 'auto'."
             )
@@ -168,8 +171,8 @@ def _wald(outcome: Outcome, quantity: Quantity, confidence: Confidence) -> Bound
     least, most = quantity.natural(-np.inf), quantity.natural(np.inf)
     low, high = (np.clip(value + score * error, least, most) for score in normal_scores(confidence))
     if outcome.wald_on_scale and np.isfinite(least).all():
-        t = quantity(lanes_of(outcome.solution.u, quantity.owner))[0]
-        spread = error / quantity.from_scale(t, *quantity.args)[1] + 0 * value
+        t, along, _ = quantity(lanes_of(outcome.solution.u, quantity.owner))
+        spread = np.sqrt(delta_variance(outcome, quantity, along))
         low, high = (quantity.natural(t + score * spread) for score in normal_scores(confidence))
     return Bounds(low, high, np.full(len(value), "wald", object))
 
@@ -185,13 +188,23 @@ def _exact(outcome: Outcome, quantity: Quantity, confidence: Confidence) -> Boun
             *ends, title = exact_ends(outcome, name, *confidence.misses)
             result.low[index], result.high[index] = _carried(outcome, quantity.lanes(index), j, ends, confidence)
             result.method[index] = f"exact ({title})"
-    if len(index := np.flatnonzero(finding == Finding.CERTAIN)):
-        # When every unit survived, the likelihood is the very tail probability that an exact test would use.
-        sample = outcome.sample
-        one_sided = np.maximum(sample.count_of(RIGHT), sample.count_of(LEFT)) == sample.nobs
-        index = index[np.atleast_1d(one_sided)[quantity.owner[index]]]
-        scores = [side * np.sqrt(-2 * np.log(miss)) for side, miss in zip((-1, 1), confidence.misses)]
-        put(result, index, profile_bounds(outcome, quantity.lanes(index), scores, "exact (no failures)"))
+    return result
+
+
+def _extreme(outcome: Outcome, quantity: Quantity, confidence: Confidence) -> Bounds:
+    """When every unit survived, or every count is the least possible, the likelihood is the very tail probability that
+    an exact test would use."""
+    result, solution = _blank(quantity), outcome.solution
+    if not isinstance(outcome, SampleOutcome) or not some(certain := abs(solution.value) < 1e-9):
+        return result
+    sample, finding = outcome.sample, solution.finding
+    one_sided = np.maximum(sample.count_of(RIGHT), sample.count_of(LEFT)) == sample.nobs
+    counted = outcome.family.discrete & (sample.count_of(EXACT) == sample.nobs)
+    certain = certain & ((finding == Finding.CERTAIN) | (finding == Finding.EDGE))
+    scores = [side * np.sqrt(-2 * np.log(miss)) for side, miss in zip((-1, 1), confidence.misses)]
+    for suits, title in ((counted, "most extreme sample"), (one_sided, "no failures")):
+        if len(index := np.flatnonzero(np.atleast_1d(certain & suits)[quantity.owner])):
+            put(result, index, profile_bounds(outcome, quantity.lanes(index), scores, f"exact ({title})"))
     return result
 
 
@@ -201,7 +214,8 @@ def _carried(outcome: SampleOutcome, quantity: Quantity, j: int, ends: list[Any]
     if quantity.is_parameter:
         return [np.broadcast_to(end, np.shape(outcome.solution.value)).reshape(-1)[owner] for end in ends]
     if confidence.side != "both":  # which of the parameter's bounds is needed depends on the quantity's direction
-        ends = list(exact_ends(outcome, outcome.names[j], *[1 - confidence.level] * 2)[:2])
+        miss, name = 1 - confidence.level, outcome.names[j]
+        ends = [exact_ends(outcome, name, miss, 0.0)[0], exact_ends(outcome, name, 0.0, miss)[1]]
     link, constants = outcome.chart.links[j], outcome.chart.constants_of(j)
     first, last = (np.atleast_1d(np.clip(link.coordinate(end, constants), -EDGE, EDGE))[owner] for end in ends)
     u = lanes_of(outcome.solution.u, owner).copy()
@@ -216,11 +230,11 @@ def _carried(outcome: SampleOutcome, quantity: Quantity, j: int, ends: list[Any]
 
 # What each choice tries, in order.
 METHODS: dict[str, list[Callable[[Outcome, Quantity, Confidence], Bounds]]] = {
-    "auto": [_exact, _adjusted_profile],
-    "exact": [_exact, _adjusted_profile],
+    "auto": [_exact, _extreme, _adjusted_profile],
+    "exact": [_exact, _extreme, _adjusted_profile],
     "profile": [_profile],
     "wald": [_wald, _profile],
-    "bootstrap": [_bootstrap, _exact, _adjusted_profile],
+    "bootstrap": [_bootstrap, _exact, _extreme, _adjusted_profile],
 }
 
 

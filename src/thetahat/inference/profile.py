@@ -65,7 +65,9 @@ def _direct(
         remaining = -inner(step, (matrix * step).sum(1))
         done = uphill.concave & (remaining < 1e-7) & (side * pull > 0) & (side * (t - centre) > 0)
         ends[lanes[done]] = np.where(abs(t - centre) < quantity.reach, t + change, np.nan)[done]
-        u = u + step / np.maximum(1.0, np.sqrt(inner(step, step)) / 1.5)
+        # A coefficient's profile can fall along a straight line so slowly that its end is millions of units out.
+        longest = 1.5 * np.where(quantity.reach == np.inf, np.maximum(1.0, 2 * abs(t - centre)), 1.0)
+        u = u + step / np.maximum(1.0, np.sqrt(inner(step, step)) / longest)
         going = np.flatnonzero(~done & np.isfinite(remaining))
         if not len(going):
             break

@@ -14,7 +14,7 @@ from thetahat.inference import answers
 from thetahat.inference.intervals import Confidence, Method, Side
 from thetahat.inference.regression.coefficients import chosen
 from thetahat.inference.regression.prediction import answer_rows
-from thetahat.results.estimate import Estimate, shaped
+from thetahat.results.estimate import Estimate, Interval, shaped
 from thetahat.results.fit import numeric, quietly
 from thetahat.results.frames import frame
 from thetahat.results.plain import FORMAT_VERSION, plain
@@ -76,6 +76,12 @@ class Prediction:
             raise InputError(
                 f"There is no parameter {name!r}; those of this {family.name} are {', '.join(family.params)}."
             )
+        if name in self.fit._outcome.names:  # the same in every row
+            one = self.fit.derived(f"`{name}`", level, method, side, rng)
+            value, se, low, high = (
+                shaped(np.full(self._rows, each), (self._rows,)) for each in (one._value, one._se, *one.ci)
+            )
+            return Estimate(name, None, Interval(low, high, one.ci.description, level, side), value, se, one.reason)
         known = {key: values for key, values in self._known.items() if key != "exposure"}
         return self._ask(
             name, None, lambda at, _, c: _parameter(at, name, c), Confidence(level, method, side, rng), known
@@ -133,7 +139,9 @@ class Prediction:
     ) -> list[Estimate]:
         """Each parameter that has a formula, and the mean where it exists and is none of them."""
         found = [self.parameter(name, level, method, side, rng) for name in self.fit.formulas]
-        if self.fit.family.mean not in self.fit.formulas or "exposure" in self._known:
+        family, names = self.fit.family, self.fit._outcome.model.row.by_row
+        formula = family.mean and family.express(family.mean, names).terms
+        if "exposure" in self._known or all(formula != names[name].terms for name in self.fit.formulas):
             try:
                 mean = self.mean(level, method, side, rng)
             except NoEstimateError:

@@ -24,7 +24,7 @@ LEARNING = {
     "center": (),
     "scale": (),
     "poly": ("degree", "raw"),
-    "bs": ("df", "knots", "degree"),
+    "bs": ("df", "knots", "degree", "extrapolation"),
     "cr": ("df", "knots", "constraints"),
 }
 _OPERATORS: dict[type, Callable[..., Any]] = {

@@ -31,7 +31,7 @@ class Formula:
 
 def parse_formula(text: Any, others: Sequence[str] = ()) -> Formula:
     """`others` are the columns that a dot stands for."""
-    if not isinstance(text, str) or "~" not in text:
+    if not isinstance(text, str) or not text.partition("~")[2].strip():
         raise InputError(f"A formula is text such as 'y ~ age + C(site)', or '~ age'; it is {text!r:.60}.")
     if len(text) > _MAX_LENGTH:
         raise InputError(f"A formula may have {_MAX_LENGTH:,} characters at most; this one has {len(text):,}.")

@@ -11,7 +11,7 @@ from thetahat.data.design.rows import Data
 from thetahat.data.sample import EXACT
 from thetahat.estimation.estimate import known_in_limit
 from thetahat.estimation.regression.outcome import RegressionOutcome
-from thetahat.estimation.regression.problem import RegressionProblem
+from thetahat.estimation.regression.problem import RegressionProblem, carried_over
 from thetahat.estimation.regression.search import along_faces, ascend, higher, search
 from thetahat.estimation.regression.separation import Separation, find_separation
 from thetahat.estimation.search import OUT_OF_REACH, collapsed
@@ -19,7 +19,6 @@ from thetahat.estimation.verdict import Finding, Solution, examine, judge
 from thetahat.families.family import Family, Limit
 from thetahat.families.registry import lookup
 from thetahat.likelihood.regression.firth import Firth
-from thetahat.likelihood.regression.model import link_name
 from thetahat.numerics.newton import Run, maximize
 
 
@@ -72,7 +71,7 @@ def _separated(problem: RegressionProblem, run: Run, separation: Separation, lim
 def _fit_limit(problem: RegressionProblem, run: Run, limit: Limit) -> RegressionOutcome | None:
     """The same regression on a family that this one tends to, where the formulas carry over to it."""
     simpler = lookup(limit.family) if isinstance(limit.family, str) else limit.family
-    names = _carried_over(problem, limit, simpler)
+    names = carried_over(problem, limit)
     if names is None:
         return None
     designs = {names[name]: design for name, design in problem.designs.items()}
@@ -86,22 +85,3 @@ def _fit_limit(problem: RegressionProblem, run: Run, limit: Limit) -> Regression
         if rough < pilot.likelihood.value(run.u) - OUT_OF_REACH * pilot.thinning:
             return None
     return fit(problem.likelihood.data)
-
-
-def _carried_over(problem: RegressionProblem, limit: Limit, simpler: Family) -> dict[str, str] | None:
-    """The parameter of the limit that each formula drives. A scale that runs away leaves its slopes behind."""
-    family, fixed = problem.family, problem.sample.known.keys() & problem.family.params.keys()
-    if (
-        limit.truncated
-        or simpler.values.formulas != (None, None)
-        or not fixed <= limit.keeps.keys() - limit.runs.keys()
-    ):
-        return None
-    names = dict(limit.keeps)
-    for each in problem.model.predictors:
-        if each.name not in names:
-            logs = simpler.regress and each.link == link_name(simpler.domains[simpler.regress]) == "log"
-            if not (logs and each.name == family.regress and each.frame.spans_constant):
-                return None
-            names[each.name] = str(simpler.regress)
-    return names

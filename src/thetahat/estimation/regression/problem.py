@@ -14,7 +14,8 @@ from thetahat.data.stored.sample import StoredSample
 from thetahat.errors import InputError
 from thetahat.estimation.problem import thinned
 from thetahat.estimation.starts import Starts
-from thetahat.families.family import Family
+from thetahat.families.family import Family, Limit
+from thetahat.families.registry import lookup
 from thetahat.likelihood.links import off_edges
 from thetahat.likelihood.model import model_for, moving_ends
 from thetahat.likelihood.regression.frame import Frame
@@ -74,6 +75,29 @@ class RegressionProblem:
 
     def origin(self) -> np.ndarray:
         return np.zeros(len(self.model.links))
+
+
+def carried_over(problem: RegressionProblem, limit: Limit) -> dict[str, str] | None:
+    """The parameter of the limit that each formula drives. A scale that runs away leaves its slopes behind.
+
+    None where the limit is no smooth regression on the same columns.
+    """
+    simpler = lookup(limit.family) if isinstance(limit.family, str) else limit.family
+    family, fixed = problem.family, problem.sample.known.keys() & problem.family.params.keys()
+    if (
+        limit.truncated
+        or simpler.values.formulas != (None, None)
+        or not fixed <= limit.keeps.keys() - limit.runs.keys()
+    ):
+        return None
+    names = dict(limit.keeps)
+    for each in problem.model.predictors:
+        if each.name not in names:
+            logs = simpler.regress and each.link == link_name(simpler.domains[simpler.regress]) == "log"
+            if not (logs and each.name == family.regress and each.frame.spans_constant):
+                return None
+            names[each.name] = str(simpler.regress)
+    return names
 
 
 def _inside(family: Family, name: str, value: float) -> float:

@@ -8,18 +8,21 @@ import numpy as np
 
 from thetahat.data.sample import EXACT
 from thetahat.estimation.estimate import estimate
-from thetahat.estimation.regression.problem import RegressionProblem
+from thetahat.estimation.regression.problem import RegressionProblem, carried_over
 from thetahat.estimation.search import climb, collapsed, tolerance, try_face
 from thetahat.estimation.verdict import Finding
 from thetahat.likelihood import terms
 from thetahat.likelihood.links import EDGE
+from thetahat.likelihood.regression.frame import exceeds
 from thetahat.numerics.lanes import Index
 from thetahat.numerics.newton import Run, maximize
-from thetahat.numerics.objective import Objective, Point
+from thetahat.numerics.objective import Objective, Point, Tethered
 from thetahat.symbolic.codegen import elementwise
 
 _FEW_ROWS = 2000  # with more, only a first climb that fails is reason to try other starts
 _LONG_WAY = 50.0
+_FAR_OUT, _BROAD = 8.0, 1e-3  # a distance from the start, and a curvature
+_TOWARD_LIMIT = 8.0  # a limit that is no regression of its own is approached from this far along the way to it
 _SUBSETS, _PEAKS = 300, 5
 
 
@@ -27,7 +30,23 @@ def search(problem: RegressionProblem, start: Mapping[str, Any] | None) -> Run:
     best = _candidate(problem, _first_start(problem))
     for u in _other_starts(problem, best, start):
         best = higher(_candidate(problem, u), best)
-    return along_faces(problem, best)
+    return _probed(problem, along_faces(problem, best))
+
+
+def _probed(problem: RegressionProblem, run: Run) -> Run:
+    """Far out, rounding can make a level ridge look like a broad peak. A real one falls away further on."""
+    if (
+        not run.regular
+        or np.linalg.norm(run.u * ~run.held) < _FAR_OUT
+        or exceeds(-run.hessian, _BROAD * np.eye(len(run.u)))
+    ):
+        return run
+    axis = np.linalg.eigh(-run.hessian)[1][:, 0]
+    home = run.u + 4 * np.copysign(1.0, axis @ run.u) * axis
+    u = maximize(Tethered(problem.likelihood, home, _BROAD), run.u, run.held).u
+    if np.linalg.norm(u - run.u) < 1 or problem.likelihood.value(u) < run.value - 10 * tolerance(run):
+        return run
+    return run._replace(u=u, regular=False, settled=False)
 
 
 def higher(run: Run, best: Run) -> Run:
@@ -65,6 +84,21 @@ class _Stretched:
         return Point(value, gradient * self.stretch, hessian * self.stretch * self.stretch[:, None], noise)
 
     def lanes(self, index: Index) -> "_Stretched":
+        return self
+
+
+@dataclass(slots=True)
+class _Drawn:
+    """The objective with springs that draw some coordinates to their aims; an aim of 0 is no spring."""
+
+    objective: Objective
+    aims: np.ndarray
+
+    def __call__(self, u: np.ndarray) -> Point:
+        (value, gradient, hessian, noise), away = self.objective(u), (u - self.aims) * (self.aims != 0)
+        return Point(value - away @ away / 2, gradient - away, hessian - np.diag(1.0 * (self.aims != 0)), noise)
+
+    def lanes(self, index: Index) -> "_Drawn":
         return self
 
 
@@ -106,6 +140,12 @@ def _other_starts(problem: RegressionProblem, best: Run, start: Mapping[str, Any
         yield np.nan_to_num(model.level(values), posinf=0.0, neginf=0.0)
     if problem.family.scan in problem.designs and problem.sample.rows <= _FEW_ROWS:
         yield from _through_few_rows(problem)
+    for limit in problem.family.limits if best.value > -np.inf else ():
+        sides = model.spread(np.array([link.side(limit.runs.get(link.name, 0)) for link in model.row.links]))
+        sides *= [not link.linear for link in model.links]
+        applies = problem.sample.below is not None or not limit.truncated
+        if applies and sides.any() and carried_over(problem, limit) is None:
+            yield maximize(_Drawn(problem.likelihood, _TOWARD_LIMIT * sides), best.u, iterations=60).u
 
 
 def _through_few_rows(problem: RegressionProblem) -> Iterator[np.ndarray]:

@@ -15,7 +15,8 @@ from thetahat.numerics.lanes import Index
 from thetahat.numerics.objective import Point
 from thetahat.symbolic.calculus import differentiator, jet
 
-# The last part of the Hessian takes rows times coefficients cubed. Without it the search is slower, but ends the same.
+# One part of the Hessian takes rows times coefficients cubed. Beyond this a bound on it serves, which is exact for a
+# saturated model; the search then takes more steps to the same end.
 _EXACT_WORK = 3e8
 
 
@@ -53,7 +54,9 @@ class Firth:
         for chunk, (matrix,), (values,) in likelihood.variables(u):
             assert matrix is not None
             z = whiten @ matrix.written_out()  # in which the information is the identity
-            _, first, second = (weighted(chunk, each) for each in self._weights(chunk, values))
+            weight, first, second = (weighted(chunk, each) for each in self._weights(chunk, values))
+            if not exact:
+                second = second - first * np.nan_to_num(first / weight)
             leverage = np.einsum("ij,ij->j", z, z)
             slope += z @ (first * leverage)
             bend += (z * (second * leverage)) @ z.T
