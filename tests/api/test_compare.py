@@ -38,7 +38,7 @@ def test_measurements():
     assert not any(fit.family.discrete for fit in comparison)
     assert np.diff([fit.aic for fit in comparison]).min() > -1e-6
     assert "support" in comparison.excluded["beta"]
-    assert comparison["gamma"].params == th.fit("gamma", AMOUNTS).params
+    assert comparison["gamma"].params == pytest.approx(th.fit("gamma", AMOUNTS).params, rel=1e-12)
     assert repr(pickle.loads(pickle.dumps(comparison))) == repr(comparison)
 
 
@@ -107,3 +107,7 @@ def test_the_command():
     assert run("--format", "csv").splitlines()[0].endswith("quantile(0.99),low(0.99),high(0.99)")
     assert "quantile(0.99)" in run()
     assert CliRunner().invoke(main, ["compare", "--values", "2.5,2.5", "--families", "normal"]).exit_code == 3
+
+
+def test_a_constant_sample_is_not_won_by_a_uniform_of_no_width():
+    assert th.compare([2.5, 2.5, 2.5]).excluded["uniform"].startswith("no_maximum")

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thetahat.data.sample import EXACT
 from thetahat.errors import InputError, NoEstimateError
+from thetahat.inference.candidates import estimated_ends
 from thetahat.inference.nesting import Nesting, nesting, same_rows
 from thetahat.inference.ratio import Mixture, inward_correlation, mixture
 from thetahat.inference.regression.nesting import regression_law
@@ -159,8 +159,8 @@ def _(alternative: SampleFit, null: Fit) -> Relation:
     if found.edges or found.limits:
         where = [f"on the edge of {listed(found.edges)}"] * bool(found.edges) + ["at a limit"] * bool(found.limits)
         notes += (f"The null lies {listed(where)}, which the alternative can leave on one side only.",)
-    if found.ends and sample.count_of(EXACT):
-        df += found.ends
+    if ends := min(found.ends, estimated_ends(alternative._outcome)):
+        df += ends
         notes += ("An estimated end of the support counts for two degrees of freedom.",)
     correlation = math.nan
     if len(found.edges) == 2 and not found.limits and null.has_estimate:

@@ -98,6 +98,8 @@ def judge(problem: Problem, run: Run, tied: Lanes, limits: Sequence[Solution | N
             on_edge = on_edge | (solution.held & (abs(solution.u) == EDGE)).any(0)
         finding = where((finding == Finding.EDGE) & negate(on_edge), Finding.PEAK, finding)
         unbounded = spiking & negate(run.settled & negate(collapsed(problem, run)))
+        if len(problem.model.bounds) > 1 and not problem.family.discrete:  # both ends close in on the one value
+            unbounded = unbounded | ((sample.count_of(EXACT) > 0) & _common_point(sample))
         finding, value = where(unbounded, Finding.UNBOUNDED, finding), where(unbounded, np.inf, value)
         chances = problem.family.discrete or sample.count_of(EXACT) == 0
         certain = chances & (abs(value) < 1e-6) & (finding > Finding.EDGE) & (inner(run.u, run.u) > 0)

@@ -70,5 +70,6 @@ def reading(given: Given) -> Reading:
 
 
 def estimated_ends(outcome: SampleOutcome) -> int:
-    """How many ends of the support are estimated from exact values. AIC's theory does not cover those."""
-    return len(outcome.model.bounds) if outcome.sample.count_of(EXACT) else 0
+    """How many ends of the support rest on a value of the sample. AIC's theory does not cover those."""
+    resting = sum(any(link.bounded) and bool(held) for link, held in zip(outcome.model.links, outcome.solution.held))
+    return resting if resting and outcome.sample.count_of(EXACT) else 0
