@@ -75,6 +75,13 @@ EXERCISES = {
         SIGNED,
         lambda x: (sqrt(mean(x) ** 2 + 4 * mean(x**2)) - mean(x)) / 2,
     ),
+    "normal of either sign": Exercise(
+        "exp(-(x - t)^2 / (2 * t^2)) / sqrt(2 * pi * t^2)",
+        {"t": LINE},
+        LINE,
+        -SIGNED,
+        lambda x: (-sqrt(mean(x) ** 2 + 4 * mean(x**2)) - mean(x)) / 2,
+    ),
     "lindley": Exercise("t^2 / (1 + t) * (1 + x) * exp(-t * x)", T, POSITIVE, AMOUNTS, _lindley),
     "beta of t and 2": Exercise(
         "t * (t + 1) * x^(t - 1) * (1 - x)",
@@ -130,6 +137,13 @@ EXERCISES = {
         LINE,
         SIGNED,
         lambda x: (mean(x), np.var(x)),
+    ),
+    "uniform by centre": Exercise(
+        "1 / (2 * sqrt(3) * s)",
+        {"m": LINE, "s": POSITIVE},
+        "[m - sqrt(3) * s, m + sqrt(3) * s]",
+        SIGNED,
+        lambda x: ((x.min() + x.max()) / 2, np.ptp(x) / sqrt(12)),
     ),
     "hurdle geometric": Exercise(
         "where(x == 0, a, (1 - a) * b * (1 - b)^(x - 1))",

@@ -55,7 +55,7 @@ def test_signs_are_proved_or_left_open(expression, sign):
 
 def test_algebra_that_disagrees_with_the_engine_is_not_shown(monkeypatch):
     monkeypatch.setitem(translation._FUNCTIONS, "exp", lambda u: sp.exp(2 * u))
-    derivation = th.derive("exponential")
+    derivation = th.fit("exponential", [1, 2]).explain()
     assert not derivation.closed_form
     assert "2*rate" not in str(derivation)
 
@@ -66,3 +66,5 @@ def test_a_function_with_no_symbolic_form_leaves_the_numerical_steps():
     text = str(th.fit(family, np.array([1, 2, 6])).explain())
     assert "sum(d/dt log(P(x_i)))" in text
     assert "t_hat = 3" in text
+    with pytest.raises(th.InputError, match="no formula"):
+        th.derive(family)

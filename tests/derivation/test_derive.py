@@ -35,7 +35,7 @@ def words(derivation):
 def test_every_family_is_derived_and_checked(name):
     derivation = th.derive(name)
     assert "were checked against" in words(derivation)
-    assert "too much for the algebra" not in words(derivation)
+    assert "no formula that the algebra" not in words(derivation)
     assert derivation.closed_form == (name in CLOSED)
     for step in derivation.to_dict()["steps"]:
         text = " ".join(item.get("text", "") for item in step["items"])
@@ -71,11 +71,16 @@ def test_textbook_exercises(name):
                 "sqrt(p_hat*(1 - p_hat)/n)",
             ],
         ),
-        ("poisson", None, ["C = -sum(log(x_i!))", "only through sum(x_i)", "sqrt(rate_hat/n)"]),
+        (
+            "poisson",
+            None,
+            ["C = -sum(log(x_i!))", "only through sum(x_i)", "As rate -> inf, l -> -inf", "sqrt(rate_hat/n)"],
+        ),
         ("normal", None, ["C = -n*log(2*pi)/2", "sum(x_i) and sum(x_i^2)", "d^2 l/dsd^2 = -2*n/sd_hat^2"]),
         ("gamma", None, ["rate = n*shape/sum(x_i)", "sum(log(x_i)) + n*log(n*shape/sum(x_i)) - n*digamma(shape) = 0"]),
         ("weibull", None, ["sum(log(x_i)) + n/shape - n*sum(x_i^shape*log(x_i))/sum(x_i^shape) = 0"]),
         ("uniform", {"low": 0}, ["negative everywhere", "high >= max(x_i)", "high_hat = max(x_i)"]),
+        ("normal", None, ["As mean -> -inf, mean -> inf, sd -> 0 or sd -> inf, with the rest held still, l -> -inf"]),
         ("gamma", {"shape": 2}, ["rate_hat = 2*n/sum(x_i)"]),
         ("weibull", {"shape": 1.5}, ["scale_hat = (sum(x_i^shape)/n)^(1/shape)"]),
         ("normal", {"sd": [1, 2]}, ["mean_hat = sum(x_i/sd_i^2)/sum(1/sd_i^2)"]),

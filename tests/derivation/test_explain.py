@@ -43,7 +43,6 @@ def table(derivation, title):
         ("exponential", [3, 5], {"event": [0, 0]}, ["negative everywhere, so there is no root", "no_maximum"]),
         ("normal", [2, 2, 2], {}, ["sqrt(0/3) = 0", "no single maximum", "no_maximum"]),
         ("lomax", [1, 2, 3, 4, 2.5], {}, ["tends to the exponential", "-9.5814537", "none of them is an estimate"]),
-        ("pareto", [3, 4, 7], {"truncated_below": 2}, ["not_identified"]),
         ("poisson", [1, 2], {"fixed": {"rate": 2}}, ["nothing to estimate"]),
     ],
 )
@@ -78,6 +77,23 @@ def test_formulas_that_overflow_leave_the_engines_steps():
 def test_a_tail_that_is_not_declared_is_integrated():
     family = th.Family("mine", params={"t": "(0, inf)"}, support="(0, inf)", pdf="exp(-x / t) / t")
     assert "t_hat = sum(x_i)/n_exact = 17/2" in explained(family, [3, 5, 9], event=[1, 1, 0])
+
+
+def test_parameters_that_cannot_be_told_apart():
+    family = th.Family(
+        "mine", params=dict.fromkeys("ab", "(0, inf)"), support="(0, inf)", pdf="a * b * exp(-a * b * x)"
+    )
+    text = explained(family, X)
+    assert "is 0 whatever its value" in text
+    assert "not_identified" in text
+
+
+def test_a_fit_in_the_ends_of_the_support_is_restated():
+    params = {"m": "(-inf, inf)", "w": "(0, inf)"}
+    family = th.Family("mine", params=params, support="[m - w, m + w]", pdf="1 / (2 * w)")
+    text = explained(family, [1, 2, 7])
+    assert "m_hat = 4" in text
+    assert "w_hat = 3" in text
 
 
 def test_a_large_sample_uses_every_row():

@@ -28,18 +28,18 @@ def derive(family: FamilyLike, *, fixed: Mapping[str, Values] | None = None) -> 
         InputError: The family has no formula, or `fixed` cannot be used.
     """
     family = as_family(family)
-    if not (isinstance(family.pdf, str) or isinstance(family.logpdf, str)):
-        raise InputError(
-            f"{family.name} has no formula to derive from. Type its density into th.Family, or see the numerical steps"
-            " with th.fit(...).explain()."
-        )
     fixed = dict(named_parameters(family, "fixed", {} if fixed is None else fixed))
     if len(fixed) == len(family.params):
         raise InputError(f"Every parameter of {family.name} is fixed, so there is nothing to derive.")
     with np.errstate(all="ignore"):
         fits = simulated_fits(family, {name: _known(family, name, value) for name, value in fixed.items()})
-        case = Case(work(fits), simulated=len(fits))
-        return Derivation.of(case, f"Maximum likelihood for {family!r}", fixed)
+        working = work(fits)
+        if working.setting.formula is None:
+            raise InputError(
+                f"{family.name} has no formula that the algebra can work from. Type its density into th.Family, in"
+                " plain functions, or see the numerical steps with th.fit(...).explain()."
+            )
+        return Derivation.of_family(Case(working, simulated=len(fits)), fixed)
 
 
 def _known(family: Family, name: str, value: Values) -> float | None:

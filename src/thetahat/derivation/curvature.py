@@ -44,6 +44,7 @@ def curvature(setting: Setting, solution: Solution) -> Curvature:
     found.concave = (
         len(found.params) == 1 and not (setting.corners and not rough) and _negative(setting, found.params, hessian)
     )
+    found.concave = found.concave and not any(map(setting.has_pole, hessian.values()))
     found.at_root = attempt(lambda: _at_root(setting, found.params, hessian), 1_000_000)
     if found.at_root is not None:
         found.definite = _negative(setting, found.params, found.at_root)

@@ -1,5 +1,6 @@
 """What the log-likelihood does at the ends of a parameter's range."""
 
+from collections import defaultdict
 from typing import NamedTuple
 
 import sympy as sp
@@ -9,7 +10,7 @@ from sympy.series.gruntz import gruntz
 from thetahat.derivation.budget import attempt
 from thetahat.derivation.notation import Notation, Total
 from thetahat.derivation.setting import Setting
-from thetahat.derivation.sums import collected, spread, statistics
+from thetahat.derivation.sums import collected, spread, statistics, terms
 
 
 class Pole(NamedTuple):
@@ -21,7 +22,7 @@ class Pole(NamedTuple):
 
 def limit(setting: Setting, loglik: Expr, param: sp.Symbol, side: int) -> Expr | None:
     """At the lower (0) or upper (1) end, with the other parameters held and no coefficient zero."""
-    return attempt(lambda: _limit(setting, loglik, param, side), 150_000)
+    return attempt(lambda: _limit(setting, loglik, param, side), 100_000)
 
 
 def _limit(setting: Setting, loglik: Expr, param: sp.Symbol, side: int) -> Expr | None:
@@ -34,18 +35,38 @@ def _limit(setting: Setting, loglik: Expr, param: sp.Symbol, side: int) -> Expr 
         if not coefficient.is_number:
             sign = setting.signs(coefficient)
             coefficient = sp.Dummy(real=True) if sign is None else sign * sp.Dummy(positive=True)
-        function = function.xreplace(toward)
-        total += sp.nsimplify(coefficient, rational=True) * (
-            _growth(function.args[0], far) if isinstance(function, sp.loggamma) else function
-        )
-    found = gruntz(total, far, sp.oo)
+        total += sp.nsimplify(coefficient, rational=True) * _growth(function.xreplace(toward), far)
+    found = _by_powers(total, far)
+    found = gruntz(total, far, sp.oo) if found is None else found
     return found if found in (sp.oo, -sp.oo) else None
 
 
-def _growth(u: Expr, far: sp.Symbol) -> Expr:
-    """lgamma(u) but for a bounded part, which cannot change an infinite limit. SymPy's own series is slow."""
-    end = gruntz(u, far, sp.oo)
-    return (u - sp.S.Half) * sp.log(u) - u if end == sp.oo else -sp.log(u) if end == 0 else sp.S.Zero
+def _growth(function: Expr, far: sp.Symbol) -> Expr:
+    """The function but for a bounded part, which cannot change an infinite limit. SymPy's own series are slow."""
+    if not isinstance(function, (sp.log, sp.loggamma)) or not function.args[0].is_rational_function(far):
+        return function
+    u = function.args[0]
+    top, bottom = sp.together(u).as_numer_denom()
+    degree = sp.degree(top, far) - sp.degree(bottom, far)
+    if isinstance(function, sp.log):
+        return degree * sp.log(far)
+    return (u - sp.S.Half) * sp.log(u) - u if degree > 0 else -degree * sp.log(far)
+
+
+def _by_powers(total: Expr, far: sp.Symbol) -> Expr | None:
+    """The limit of a sum of terms c far^a log(far)^b, or NaN if it is finite or the sign is not known."""
+    log = sp.Dummy(positive=True)
+    sizes: dict[tuple[float, float], list[Expr]] = defaultdict(list)
+    for term in terms(total.xreplace({sp.log(far): log})):
+        rest, a = term.as_coeff_exponent(far)
+        coefficient, b = rest.as_coeff_exponent(log)
+        if coefficient.has(far, log) or not (a.is_Number and b.is_Number):
+            return None
+        sizes[float(a), float(b)].append(coefficient)
+    if max(sizes, default=(0, 0)) <= (0, 0):
+        return sp.nan
+    leading = sp.Add(*sizes[max(sizes)])
+    return sp.oo if leading.is_positive else -sp.oo if leading.is_negative else sp.nan
 
 
 def pole(setting: Setting, param: sp.Symbol, side: int) -> Pole | None:

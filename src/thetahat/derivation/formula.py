@@ -1,8 +1,10 @@
 """The derived formulas, evaluated on a sample."""
 
+from thetahat.derivation.solve import How
 from thetahat.derivation.working import agrees, estimates, work
 from thetahat.errors import InputError
 from thetahat.estimation.outcome import SampleOutcome
+from thetahat.estimation.verdict import Finding
 
 
 def by_formula(outcome: SampleOutcome) -> dict[str, float] | None:
@@ -12,11 +14,17 @@ def by_formula(outcome: SampleOutcome) -> dict[str, float] | None:
     chooses among its roots and the ends of the space. The numbers returned are the formula's own.
     """
     working = work([outcome])
-    if not working.solution.closed:
-        missing = ", ".join(param.name for param in [*working.solution.left, *working.solution.level])
+    setting, solution = working.setting, working.solution
+    # Ends that two parameters share are proved outright, and the search cannot follow them.
+    shared_ends = bool(solution.solved) and all(each.how is How.BOUND and not each.slope for each in solution.solved)
+    if outcome.solution.finding > Finding.EDGE and not shared_ends:
+        return None
+    if not solution.closed:
+        missing = ", ".join(param.name for param in [*solution.left, *solution.level])
         raise InputError(f"There is no closed form for {missing} with data of this kind; use th.fit.")
-    best = estimates(working.setting, outcome)
-    for point in working.candidates(working.setting.data(outcome.sample)):
-        if agrees(point, best, outcome):
-            return {param.name: point[param] for param in best}
+    for point in working.candidates(setting.data(outcome.sample)):
+        values = {param.name: point[param] for param in setting.params}
+        inside = all(setting.family.domains[name].contains(value) for name, value in values.items())
+        if inside if shared_ends else agrees(point, estimates(setting, outcome), outcome):
+            return values
     return None

@@ -31,8 +31,10 @@ class Logs:
             if base == sp.E:
                 return self.within(exponent)
             if exponent.is_even and self.sign(base) is None:
-                return exponent * sp.log(Size(base))
+                return exponent * self.of(Size(base))
             return self.within(exponent) * self.of(base)
+        if isinstance(node, Size) and moves:
+            return sp.log(node.args[0] ** 2, evaluate=False) / 2  # which has a plainer derivative
         if isinstance(node, Where):
             return Where(node.args[0], self.of(node.args[1]), self.of(node.args[2]))
         if isinstance(node, sp.gamma):

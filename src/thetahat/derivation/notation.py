@@ -184,7 +184,7 @@ def by_row(expression: Expr) -> bool:
 
 
 def plain_roots(expression: Expr) -> Expr:
-    return expression.replace(Root, lambda radicand, degree: radicand ** (1 / degree))
+    return expression.replace(Root, lambda radicand, degree: radicand ** (1 / degree)).replace(sp.Abs, Size)
 
 
 def length(expression: Expr) -> int:

@@ -97,6 +97,11 @@ class Setting:
         """Whether the score may jump."""
         return any(each.has(*self.params) for each in self.loglik.atoms(Size, Holds))
 
+    def has_pole(self, expression: Expr) -> bool:
+        """Whether a denominator might change sign inside the space, and so cut it in two."""
+        below = [each.base for each in expression.atoms(sp.Pow) if each.exp.is_negative and each.base.has(*self.params)]
+        return any(self.signs(base) is None for base in below)
+
     def collected(self, expression: Expr) -> Expr:
         return collected(expression, self.params, self.signs)
 

@@ -45,7 +45,7 @@ class Solved:
     how: How
     equation: Expr  # its score, with the parameters eliminated before it put in
     roots: Roots
-    slope: int = 0  # of a monotone likelihood
+    slope: int = 0  # of a monotone likelihood; 0 where it is monotone in the two ends, which the parameters share
 
 
 @dataclass
@@ -76,9 +76,11 @@ def unsolved(setting: Setting) -> Solution:
 def solve(setting: Setting) -> Solution:
     if not setting.explicit:
         return unsolved(setting)
+    if both := attempt(partial(_both_ends, setting)):
+        return both
     solution = Solution()
     for param, score in setting.score.items():
-        if score == 0:
+        if score == 0 and (param not in setting.moving or len(setting.moving) == 1):
             solution.level.append(param)
         elif special := _bound(setting, param) or _median(setting, param):
             solution.solved.append(special)
@@ -115,6 +117,23 @@ def _bound(setting: Setting, param: sp.Symbol) -> Solved | None:
         return None
     value = reached[0] if len(reached) == 1 else (sp.Min if slope > 0 else sp.Max)(*reached, evaluate=False)
     return Solved(param, How.BOUND, setting.score[param], Roots([value]), slope)
+
+
+def _both_ends(setting: Setting) -> Solution | None:
+    """Two parameters that set the ends between them, as a centre and a width do: each end moves in as far as it can."""
+    low, high, params = setting.low, setting.high, setting.params
+    if len(params) != 2 or not setting.complete or not any(all(map(end.has, params)) for end in (low, high)):
+        return None
+    slopes = sp.Matrix([low, high]).jacobian(params)
+    if slopes.has(*params, sp.nan, sp.oo) or by_row(low - high) or slopes.det() == 0:
+        return None
+    inverse = slopes.adjugate() / slopes.det()
+    if [setting.signs(each) for each in inverse.T * sp.Matrix(list(setting.score.values()))] != [1, -1]:
+        return None
+    extremes = sp.Matrix([Least(setting.x, setting.all), Greatest(setting.x, setting.all)])
+    values = inverse * (extremes - sp.Matrix([low, high]).xreplace(dict.fromkeys(params, sp.S.Zero)))
+    pairs = zip(params, map(sp.factor_terms, values))
+    return Solution([Solved(param, How.BOUND, setting.score[param], Roots([value])) for param, value in pairs])
 
 
 def _median(setting: Setting, param: sp.Symbol) -> Solved | None:

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import sympy as sp
@@ -32,9 +32,15 @@ Point = dict[sp.Symbol, float]
 class Working:
     setting: Setting
     solution: Solution
-    curvature: Curvature
-    witness: SampleOutcome  # the fit of a small sample
+    witnesses: Sequence[SampleOutcome]  # the fits of small samples, to check against
     checked: bool  # the log-likelihood and its derivatives could be compared with the engine's
+
+    @cached_property
+    def curvature(self) -> Curvature:
+        found = attempt(partial(curvature, self.setting, self.solution), 3_000_000)
+        if found and all(_bends_alike(self.setting, found, outcome) for outcome in self.witnesses):
+            return found
+        return Curvature(self.setting.params)
 
     def candidates(self, data: Data, at: Point | None = None) -> Iterator[Point]:
         """The values of the formulas: each root in turn, and each end that belongs to the space. `at` has the
@@ -54,12 +60,12 @@ class Working:
 
     def heads(self, param: sp.Symbol, side: int) -> int:
         """Whether the engine's log-likelihood rises (1) or falls (-1) far toward an end, or overflows (0)."""
-        j, likelihood = self.setting.params.index(param), self.witness.objective
-        u = np.where(abs(self.witness.solution.u) < 3, self.witness.solution.u, 0.0)
+        j, witness = self.setting.params.index(param), self.witnesses[0]
+        u = np.where(abs(witness.solution.u) < 3, witness.solution.u, 0.0)
         values = []
         for distance in (15, 30):
-            u[j] = distance * self.witness.chart.links[j].side(2 * side - 1)
-            values.append(likelihood.value(u))
+            u[j] = distance * witness.chart.links[j].side(2 * side - 1)
+            values.append(witness.objective.value(u))
         return int(np.nan_to_num(np.sign(values[1] - values[0])))
 
     def reproduces(self, outcome: SampleOutcome, data: Data) -> bool:
@@ -101,17 +107,14 @@ def work(outcomes: Sequence[SampleOutcome]) -> Working:
 
 def _solved(setting: Setting, outcomes: Sequence[SampleOutcome], checked: bool) -> Working:
     solution = attempt(partial(solve, setting), 3_000_000) or unsolved(setting)
-    working = Working(setting, solution, Curvature(setting.params), outcomes[0], checked)
+    working = Working(setting, solution, outcomes, checked)
     for outcome in outcomes:
         held = {param for param, on_edge in zip(setting.params, outcome.on_edge) if on_edge}
         if outcome.solution.finding <= Finding.EDGE and held <= set(solution.found(How.BOUND)):
             data = setting.data(outcome.sample)
             first = next(working.candidates(data, estimates(setting, outcome)))
             if all(map(math.isfinite, first.values())) and not working.reproduces(outcome, data):
-                working.solution = unsolved(setting)
-    found = attempt(partial(curvature, setting, working.solution), 3_000_000)
-    if found and all(_bends_alike(setting, found, outcome) for outcome in outcomes):
-        working.curvature = found
+                return replace(working, solution=unsolved(setting))
     return working
 
 

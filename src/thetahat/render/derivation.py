@@ -14,7 +14,7 @@ from thetahat.render.summary import Table
 from thetahat.render.text import printable, table_text
 
 _WIDTH, _INDENT = 100, "   "
-_LATEX_LINE = 85  # characters of plain text that fit across a page, roughly
+_LATEX_LINE = 105  # characters of plain text that fit across a page, roughly
 _GLUE = "\N{NO-BREAK SPACE}"
 
 

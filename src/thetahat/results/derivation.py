@@ -36,15 +36,19 @@ class Derivation:
     _fixed: Mapping[str, Any]
 
     @classmethod
-    def of(cls, case: Case, title: str, fixed: Mapping[str, Any]) -> "Derivation":
-        return cls(case.setting.family, title, tell(case), case.solution.closed, fixed)
+    def of_family(cls, case: Case, fixed: Mapping[str, Any]) -> "Derivation":
+        family = case.setting.family
+        return cls(family, f"Maximum likelihood for {family!r}", tell(case), case.solution.closed, fixed)
 
     @classmethod
     def of_fit(cls, fit: SampleFit) -> "Derivation":
         outcome = fit._evidence
         fixed = {name: value for name, value in outcome.sample.known.items() if name in fit.family.params}
         title = f"Maximum likelihood for {fit.family!r}, with this sample's numbers"
-        return cls.of(Case(work([outcome]), outcome, fit.reason), title, fixed)
+        case = Case(work([outcome]), outcome, fit.reason)
+        if outcome.family is not fit.family:
+            case.restated = fit.params if fit.has_estimate else {}
+        return cls(fit.family, title, tell(case), case.solution.closed, fixed)
 
     @quietly
     def estimate(
@@ -83,10 +87,12 @@ class Derivation:
         given = gather(roles | {FIXED + name: value for name, value in self._fixed.items()}, None)
         sample, source = observe(self.family, given, success)
         fit = SampleFit.of(estimate(self.family, sample), source)
-        params, values = fit.params, by_formula(fit._outcome)
+        values = by_formula(fit._outcome)
         if values is None:
-            raise NoEstimateError("The formula does not give the maximum for these values; use th.fit.")
-        return params | values
+            mismatch = "The formula does not give the maximum for these values; use th.fit."
+            raise NoEstimateError(mismatch if fit.has_estimate else fit.reason)
+        values |= fit._fixed
+        return {name: values[name] for name in self.family.params if name in values}
 
     def to_markdown(self) -> str:
         """With the mathematics as LaTeX between dollar signs, as notebooks and GitHub show it."""

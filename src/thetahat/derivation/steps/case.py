@@ -18,7 +18,7 @@ from thetahat.estimation.outcome import SampleOutcome
 from thetahat.estimation.verdict import Finding
 
 ELL = Word("l")
-_SMALL_FRACTION = 100_000
+_SMALL_FRACTION = 10_000
 
 
 def slope(*params: sp.Symbol) -> Expr:
@@ -31,6 +31,7 @@ class Case:
     working: Working
     outcome: SampleOutcome | None = None  # the fit to explain
     reason: str = ""  # its verdict in words
+    restated: dict[str, float] | None = None  # the user's own estimates, if the fit is in the ends of the support
     simulated: int = 0  # without a fit, the number of samples that the algebra was checked on
 
     @property
@@ -89,7 +90,11 @@ class Case:
         smooth = [each for each in solved if each.param in curvature.params]
         single = not self.solution.left and all(each.how is How.ROOT and len(each.roots.values) == 1 for each in smooth)
         # On a line, two peaks would have a root between them that is not one.
-        alone = len(self.setting.params) == 1 and not solved and self.setting.params[0].is_positive
+        alone = (
+            len(self.setting.params) == 1
+            and not solved
+            and not self.setting.has_pole(sp.Add(*self.setting.score.values()))
+        )
         peaks = curvature.definite or curvature.expected
         return bool(not curvature.params or curvature.concave or ((single or alone) and peaks))
 

@@ -24,10 +24,10 @@ def model(board: Board, case: Case) -> None:
     setting, family = case.setting, case.setting.family
     board.begin("The model")
     board.say("The {} values {} are taken to be independent, each with the", setting.n, setting.x)
-    board.say("probability" if family.discrete else "density")
+    board.say("log-" * (setting.formula == "logpdf") + ("probability" if family.discrete else "density"))
     density = _density(case)
     if setting.density is None:
-        board.say("{}, whose formula is too much for the algebra here,", density)
+        board.say("{}, which has no formula that the algebra here can use,", density)
     else:
         board.show(density if setting.formula == "pdf" else sp.log(density), "=", setting.density)
     board.say("for x = {}." if family.discrete else "for x in {}.", family.values.text)
@@ -45,6 +45,8 @@ def model(board: Board, case: Case) -> None:
     if case.outcome is None:
         return
     sample = case.fit.sample
+    if case.restated is not None:
+        board.say("The ends of the support stand in for the parameters that set them.")
     if sample.weights is not None:
         board.say("Every sum and product below counts a row as often as its weight.")
     if blank := sample.count_of(BLANK):

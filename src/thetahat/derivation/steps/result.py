@@ -1,6 +1,7 @@
 """The answer, and what it was checked against."""
 
 from thetahat.derivation.board import Board, math_of, number
+from thetahat.derivation.notation import Hat
 from thetahat.derivation.solve import How, Solved
 from thetahat.derivation.steps.case import Case
 from thetahat.estimation.verdict import STATUSES
@@ -17,6 +18,9 @@ def result(board: Board, case: Case) -> None:
         return
     for param in case.setting.params:
         board.show(*case.estimate(param).parts)
+    if own := {name: value for name, value in (case.restated or {}).items() if name not in case.setting.family.params}:
+        estimates = [math_of(Hat(name), "=", value) for name, value in own.items()]
+        board.say("In the family's own parameters, that is {}.", estimates)
     value = float(case.fit.solution.value)
     board.say("The log-likelihood there, with its constant, is {}.", number(value if abs(value) > 1e-25 else 0.0, 8))
     board.say("The verdict is {}. {}", status, case.reason)

@@ -7,7 +7,7 @@ from sympy import Expr
 
 from thetahat.data.sample import EXACT
 from thetahat.derivation.board import Board, math_of
-from thetahat.derivation.notation import Row, Total
+from thetahat.derivation.notation import Greatest, Least, Row, Total
 from thetahat.derivation.solve import How, Solved, limits_from_support
 from thetahat.derivation.steps.case import Case, slope
 from thetahat.derivation.working import Point, agrees
@@ -102,7 +102,15 @@ def show_formula(board: Board, case: Case, each: Solved, at: Point) -> None:
 
 
 def _bound(board: Board, case: Case, each: Solved, eliminated: list[sp.Symbol]) -> None:
-    rising = each.slope > 0
+    setting, rising = case.setting, each.slope > 0
+    if not each.slope:
+        if each is case.solution.solved[0]:
+            board.say("The likelihood rises as either end of the support moves in, so the score has no root.")
+            board.say("But every value must stay inside, so the maximum has the ends on the extreme values:")
+            board.show(setting.low, "=", Least(setting.x, setting.all))
+            board.show(setting.high, "=", Greatest(setting.x, setting.all))
+            board.say("Solving these,")
+        return
     board.say(
         "The score for {} is {} everywhere, so it has no root: the likelihood {} as {} grows. But every value must stay"
         " in the support, which needs {}. So the maximum is at the {} value allowed:",
