@@ -87,6 +87,7 @@ class Link:
         inside = (start > low) & (start < high)
         match self.finite:
             case True, True:
+                inside = inside & (high - start > 1e-13 * (high - low))  # a mean of ones may round to just under 1
                 anchor = where(inside, np.log((start - low) / (high - start)), np.float64(0))
             case True, False:
                 anchor = where(inside, start - low, width)
