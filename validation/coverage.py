@@ -22,6 +22,7 @@ from thetahat.inference.intervals import Confidence
 from thetahat.inference.study import Design, covers, parameter_question, question
 from thetahat.likelihood import distribution
 
+SIZES = (10, 20, 50, 200)
 GOAL, FROM_SIZE = 0.92, 20
 
 Quantile = Callable[[np.ndarray | float], np.ndarray]
@@ -64,7 +65,6 @@ class Setting(NamedTuple):
     rows: str = "complete"
     observe: Observe = complete
     also: tuple[str, ...] = ()
-    sizes: tuple[int, ...] = (10, 20, 50, 200)
 
 
 B10 = ("quantile(0.1)",)
@@ -79,6 +79,7 @@ SETTINGS = [
     Setting("gamma", also=("quantile(0.99)",)),
     Setting("gumbel", also=("return_level(100)",)),
     Setting("gev", also=("return_level(100)",)),
+    Setting("uniform", also=("quantile(0.5)",)),
     Setting("generalized_pareto", also=("quantile(0.99)",)),
     Setting("pareto", also=B10),
     Setting("negative_binomial", also=("sf(10)",)),
@@ -92,7 +93,7 @@ def measure(setting: Setting, replicates: int) -> Iterator[tuple[int, float, dic
     questions = {name: parameter_question(name) for name in params} | {t: question(t, {}) for t in setting.also}
     design = Design(family, params, {}, questions)
     truths = design.truths()
-    for n in setting.sizes:
+    for n in SIZES:
         rng, lost, covered = np.random.default_rng(n), 0, {name: np.zeros(3) for name in questions}
         for x in design.samples(n, replicates, rng):
             outcome = estimate(family, setting.observe(x, lambda q: distribution.quantile(family, q, params), rng))
@@ -111,12 +112,12 @@ def main() -> int:
     parser.add_argument("--replicates", type=int, default=4000)
     parser.add_argument("--only", default="", metavar="TEXT", help="the settings whose name has this in it")
     args = parser.parse_args()
-    sizes = SETTINGS[0].sizes
-    print("| Family and rows | Quantity | " + " | ".join(f"n = {n}" for n in sizes) + " |")
-    print("|---|---|" + "---|" * len(sizes))
+    print("| Family and rows | Quantity | " + " | ".join(f"n = {n}" for n in SIZES) + " |")
+    print("|---|---|" + "---|" * len(SIZES))
     lowest = 1.0
     for setting in SETTINGS:
-        title = f"{setting.family}, {setting.rows}"
+        truth = ", ".join(f"{value:g}" for value in lookup(setting.family).example.values())
+        title = f"{setting.family}({truth}), {setting.rows}"
         if args.only not in title:
             continue
         results = list(measure(setting, args.replicates))

@@ -150,12 +150,11 @@ def test_beyond_the_end_of_a_uniform():
     x = case("uniform")[0][0, :10]
     fit, least, most = th.fit("uniform", x), x.min(), x.max()
     reach = np.ptp(x) * np.expm1(DROP / 10)  # how far either end can go
-    for method in ("profile", "wald"):
-        tail = fit.sf([most + reach / 2, most + 2 * reach, least - reach / 2], method=method)
-        share = reach / 2 / (np.ptp(x) + reach)
-        assert list(tail.value) == [0, 0, 1]
-        assert np.array(tail.ci) == pytest.approx(np.array([[0, 0, 1 - share], [share, 0, 1]]), abs=1e-5)
-    assert fit.cdf(most + reach / 2, method="profile").ci.low == pytest.approx(1 - share, abs=1e-5)
+    tail = fit.sf([most + reach / 2, most + 2 * reach, least - reach / 2], method="profile")
+    share = reach / 2 / (np.ptp(x) + reach)
+    assert list(tail.value) == [0, 0, 1]
+    assert np.array(tail.ci) == pytest.approx(np.array([[0, 0, 1 - share], [share, 0, 1]]), abs=1e-5)
+    assert tuple(fit.cdf(most + reach / 2, 0.975, "profile", "lower").ci) == pytest.approx((1 - share, 1), abs=1e-5)
 
 
 def test_uniform_from_zero():
@@ -163,6 +162,7 @@ def test_uniform_from_zero():
     fit = th.fit("uniform", x, fixed={"low": 0})
     assert tuple(fit.mean().ci) == pytest.approx((x.max() / 2, x.max() / 2 * 0.05**-0.1))
     assert tuple(fit.mean(method="profile").ci) == pytest.approx((x.max() / 2, x.max() / 2 * np.exp(DROP / 10)), 1e-5)
+    assert fit.mean(side="upper").ci.high == pytest.approx(x.max() / 2 * 0.05**-0.1)
     assert tuple(fit.sf(1.1 * x.max()).ci) == pytest.approx((0, 1 - 1.1 * 0.05**0.1), abs=1e-6)
 
 
@@ -197,6 +197,11 @@ def test_quantiles_of_counts_follow_the_exact_interval():
         stats.binom.ppf(0.1, 12, 0.025 ** (1 / 12)),
         12,
     )
+
+
+def test_a_count_too_large_to_bound():
+    low, high = th.fit("zipf", [1, 1, 2, 500, 3, 90000, 20]).quantile(0.999999).ci
+    assert 1e6 < low < np.inf and high == np.inf
 
 
 def test_means_that_do_not_exist_or_may_not():

@@ -98,10 +98,9 @@ def test_quantities_of_counts_and_edges():
     assert spread.statuses["boundary"] > 30 and spread.ci()["dispersion"].low == 0 < spread.ci()["dispersion"].high
 
 
-def test_groups():
-    fits = th.fit_groups("exponential", np.r_[X, X[:20] * 2], by=[0] * 30 + [1] * 20)
-    low, high = fits.ci(method="bootstrap", rng=1)["rate"]
-    assert (low[1], high[1]) == pytest.approx(tuple(fits[1].bootstrap(20_000, rng=1).ci()["rate"]), rel=0.06)
+def test_each_lane_of_a_batch_has_its_own():
+    study = th.study("exponential", at={"rate": 2}, n=30, replicates=100, method="bootstrap", level=0.5, rng=1)
+    assert study["rate"].coverage == pytest.approx(0.5, abs=0.15)
 
 
 @pytest.mark.parametrize(("rows", "replicates"), [(10_000, 1000), (600_000, 3)])

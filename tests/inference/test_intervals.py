@@ -129,6 +129,12 @@ def test_no_failures_bound_only_the_scale():
     close(th.fit("exponential", [1500] * 10, event=False).ci(side="upper")["rate"], (0, -np.log(0.05) / 15000), 1e-6)
 
 
+def test_counts_that_are_all_the_least_possible():
+    close(th.fit("geometric", [1] * 20).ci(method="exact")["p"], (0.025 ** (1 / 20), 1), 1e-6)
+    low, high = th.fit("zipf", [1] * 20).ci()["exponent"]
+    assert stats.zipf.pmf(1, low) ** 20 == pytest.approx(0.025, rel=1e-5) and high == np.inf
+
+
 @pytest.mark.parametrize("keywords", [{"level": 95}, {"level": "high"}, {"method": "jackknife"}, {"side": "left"}])
 def test_bad_confidence(keywords):
     with pytest.raises(th.InputError, match=next(iter(keywords))):

@@ -17,7 +17,7 @@ from thetahat.inference.quantity import Quantity, function_of
 from thetahat.likelihood import distribution
 from thetahat.likelihood.terms import Names
 from thetahat.numerics.objective import lanes_of
-from thetahat.numerics.roots import least_whole, solve_increasing
+from thetahat.numerics.roots import LARGEST_WHOLE, least_whole, solve_increasing
 from thetahat.symbolic.algebra import Expr, lift, symbol
 from thetahat.symbolic.language import express
 
@@ -121,7 +121,9 @@ def _tail_past_end(
     """x is past the fitted end of the support, where the tail is 0 or 1 and has no slope to follow. Other plausible
     fits may reach it, so this end of the interval comes from the quantile whose own bound is x."""
     above = upper == bool(end)  # x is above the support
-    confidence = replace(confidence, method="profile" if confidence.method in ("profile", "wald") else "auto")
+    confidence = replace(
+        confidence, method={"wald": "profile", "bootstrap": "auto"}.get(confidence.method, confidence.method)
+    )
     if not confidence.misses[end]:
         return np.full(len(index), float(end)), np.full(len(index), "profile", object)
     if confidence.side != "both":
@@ -163,14 +165,14 @@ def _whole_quantile(at: Fitted, q: np.ndarray, confidence: Confidence) -> Answer
         quantity = _odds(at, everywhere, False).lanes(lanes)
         return answer(at.outcome, quantity, confidence).bounds
 
-    start = np.clip(np.nan_to_num(value, posinf=0), first, last - 1)
+    start = np.clip(np.nan_to_num(value), first, np.minimum(last - 1, LARGEST_WHOLE))
     at_start = chance(start, np.arange(len(q)))
     ends = [first, last]
     for end, other in ((0, 1), (1, 0)):
         if confidence.misses[other]:
             passes = partial(lambda other, k, lanes: chance(k, lanes)[other] >= q[lanes], other)
             ends[end] = least_whole(passes, first, last, start, at_start[other] >= q)
-    low, high = (np.where(np.isnan(at_start.low), np.nan, end) for end in ends)
+    low, high = (np.where(np.isnan(at_start.low), np.nan, end) for end in (np.minimum(ends[0], LARGEST_WHOLE), ends[1]))
     return Answer(value, np.full(len(q), np.nan), Bounds(low, high, at_start.method))
 
 

@@ -16,8 +16,8 @@ from thetahat.likelihood.likelihood import Likelihood
 from thetahat.likelihood.links import EDGE
 from thetahat.likelihood.model import Model
 
-_STEP, _REACH = 0.01, 30.0  # of the midpoint rule in the log-odds of the distribution function
-_NODES = round(2 * _REACH / _STEP)
+_REACH = 30.0  # of the midpoint rule, in the log-odds of the distribution function
+_MAX_COUNTS = 60_000  # that are summed one by one
 _ROWS = 100_000  # at a time
 
 
@@ -47,7 +47,7 @@ def population(family: Family, params: dict[str, Any], known: dict[str, Any]) ->
         (abs(u) < EDGE).all()
         and not problem.model.bounds
         and (abs(scores @ chances) < 1e-3 * np.sqrt(spread)).all()
-        and (scores**2 @ (chances * (chances < 1e-13)) < 1e-2 * spread).all()
+        and (scores**2 @ (chances * (chances < 4e-11 * chances.max())) < 1e-2 * spread).all()
     )
     hessian = -information if regular else np.full_like(information, np.nan)
     solution = Solution(Finding.PEAK, u, 0.0, hessian, 0.0, np.zeros(len(u), bool), np.zeros_like(u), -1)
@@ -56,12 +56,13 @@ def population(family: Family, params: dict[str, Any], known: dict[str, Any]) ->
 
 def _nodes(family: Family, params: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
     """Values and their chances, which stand for the distribution in an expectation."""
-    odds = (np.arange(_NODES) + 0.5) * _STEP - _REACH
+    step = 0.01 if family.quantile or family.discrete else 0.25  # a numerical quantile is slow, and seldom has corners
+    odds = np.arange(step / 2 - _REACH, _REACH, step)
     if family.discrete:
         first, last = distribution.quantile(family, expit(odds[[0, -1]]), params)
-        if last - first < 10 * _NODES:
+        if last - first < _MAX_COUNTS:
             x = np.arange(first, last + 1)
             return x, np.exp(distribution.log_density(family, x, params))
-    x, chances = distribution.quantile(family, expit(odds), params), expit(odds) * expit(-odds) * _STEP
+    x, chances = distribution.quantile(family, expit(odds), params), expit(odds) * expit(-odds) * step
     possible = distribution.log_density(family, x, params) > -np.inf  # the furthest may round onto an end
     return x[possible], chances[possible]

@@ -118,7 +118,9 @@ class Design:
         outcome = estimate(self.family, Sample(x, known=self.known))
         trials = Trials(outcome.solution.finding, {}, {})
         for name, ask in self.questions.items():
-            value, _, (low, high, _) = ask(outcome, confidence)
+            value, _, (low, high, used) = ask(outcome, confidence)
+            if confidence.method == "exact" and not any(method.startswith("exact") for method in used):
+                raise InputError(f"No exact interval is known for {name}; use method='profile' or 'auto'.")
             trials.estimates[name, MLE] = np.where(trials.findings <= Finding.EDGE, value, np.nan)
             truth = truths[name].value
             truth = nearest_turn(truth, (low + high) / 2) if name == self.family.periodic else truth

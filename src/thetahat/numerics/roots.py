@@ -6,6 +6,7 @@ import numpy as np
 
 from thetahat.numerics.jets import Real
 
+LARGEST_WHOLE = 2.0**52  # whose neighbours and halves are still exact
 _HUGE = np.finfo(float).max
 _PROBES = (1e2, -1e-2, -1e2, 1e5, -1e-5, -1e5, 1e10, -1e-10, 1e30, -1e-30, 1e100, -1e-100)
 _INTERPOLATIONS = 90  # after this many steps only splitting is left, which ends within as many again
@@ -88,13 +89,13 @@ def least_whole(
     """
     no, yes = np.where(at_start, first - 1, start), np.where(at_start, start, last)
     stride = 1.0
-    while len(lanes := np.flatnonzero((yes - no > 1) & (no < 2.0**52) & (yes > -(2.0**52)))):
+    while len(lanes := np.flatnonzero((yes - no > 1) & (no < LARGEST_WHOLE) & (yes > -LARGEST_WHOLE))):
         middle = np.floor(no / 2 + yes / 2)
         k = np.where(at_start, np.fmax(yes - stride, middle), np.fmin(no + stride, middle))[lanes]
         found = holds(k, lanes)
         no[lanes], yes[lanes] = np.where(found, no[lanes], k), np.where(found, k, yes[lanes])
-        stride = min(stride * (2 if stride < 64 else 16), 2.0**52)
-    return np.where(yes > -(2.0**52), yes, first)
+        stride = min(stride * (2 if stride < 64 else 16), LARGEST_WHOLE)
+    return np.where(yes > -LARGEST_WHOLE, yes, first)
 
 
 def _propose(

@@ -69,7 +69,7 @@ class Bootstrap(Replicates):
         errors = self._estimates[:, self._findings <= Finding.EDGE] - estimates[:, None]
         count = np.float64(errors.shape[1])
         bias = errors.sum(1) / count
-        se = np.sqrt(((errors - bias[:, None]) ** 2).sum(1) / (count - 1))
+        se = np.hypot.reduce(errors - bias[:, None], 1, initial=0.0) / np.sqrt(count - 1)  # whatever the units
         varies = se > np.fmax(1e-5 * self._outcome.errors, 1e-15 * abs(estimates))
         return bias.tolist(), np.where(varies, se, np.nan).tolist()
 
