@@ -13,6 +13,9 @@ _ROUNDING = 1e-14  # the share of a diagonal entry below which its pivot is roun
 # A curvature is told from none when it is this many times the floor, and the slope: just beside a level ridge that
 # bends, the Hessian is definite by about as much as the gradient is short of zero.
 _CLEAR = 100.0
+# It must also be 30 times what the step still to be taken in other directions could change it by. That is the step,
+# in standard errors, times the root of the number of terms, which is about the floor over 4e-15.
+_ELSEWHERE = 30**2 / 4e-15
 
 
 class Solved(NamedTuple):
@@ -78,14 +81,19 @@ def _elimination(k: int) -> Callable[..., Solved]:
         for i in range(j, k):
             lines.append(f"c{i}_{j} = -h[{i}][{j}]" + "".join(f" - l{i}_{p} * c{j}_{p}" for p in range(j)))
         lines += [
+            # The floor in earlier pivots seeps into this one.
+            f"f{j} = floor" + "".join(f" + l{j}_{p} * l{j}_{p} * f{p}" for p in range(j)),
             f"top = abs(h[{j}][{j}])",
             f"concave = concave & (c{j}_{j} + floor > 0)",
-            f"definite = definite & (c{j}_{j} > {_CLEAR} * (floor + abs(g[{j}])) + {_ROUNDING} * top)",
+            f"definite = definite & (c{j}_{j} > {_CLEAR} * (f{j} + abs(g[{j}])) + {_ROUNDING} * top)",
             f"d{j} = abs(c{j}_{j} + floor) + 1e-300",
             f"conditioning = conditioning * (d{j} / (top + floor + 1e-300))",
             f"y{j} = g[{j}]" + "".join(f" - l{j}_{p} * y{p}" for p in range(j)),
             *(f"l{i}_{j} = c{i}_{j} / d{j}" for i in range(j + 1, k)),
         ]
+    for j in span if k > 1 else ():
+        elsewhere = " + ".join(f"y{i} * y{i} / d{i}" for i in span if i != j)
+        lines.append(f"definite = definite & (d{j} * d{j} >= {_ELSEWHERE} * floor * ({elsewhere}))")
     for j in reversed(span):
         lines += [
             f"s{j} = y{j} / d{j}" + "".join(f" - l{i}_{j} * s{i}" for i in range(j + 1, k)),
@@ -102,7 +110,9 @@ def _cholesky(hessian: np.ndarray, gradient: np.ndarray, floor: float) -> Solved
     from scipy.linalg import lapack
 
     top = np.abs(np.diagonal(hessian))
-    factor, failed = lapack.dpotrf(floor * np.eye(len(top)) - hessian, lower=True)
+    matrix = np.negative(hessian, order="C").T  # in LAPACK's order, so that it is not copied again
+    diagonal(matrix)[...] += floor
+    factor, failed = lapack.dpotrf(matrix, lower=True, clean=False, overwrite_a=True)
     if failed:
         return Solved(gradient, 0.0 * float(gradient.sum() + hessian.sum()), np.inf, False, False, 0.0)
     step, _ = lapack.dpotrs(factor, gradient, lower=True)

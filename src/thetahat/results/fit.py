@@ -190,7 +190,10 @@ class Fit:
         self, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: Any = None
     ) -> dict[str, Any]:
         """Plain data, with None for whatever the verdict leaves without a value."""
-        estimated, intervals = self.has_estimate, self.ci(level, method, side, rng) if self.has_bounds else None
+        return self._record(level, method, side, rng, self.has_bounds)
+
+    def _record(self, level: float, method: Method, side: Side, rng: Any, bounds: bool) -> dict[str, Any]:
+        estimated, intervals = self.has_estimate, self.ci(level, method, side, rng) if bounds else None
         return plain(
             {
                 "format_version": FORMAT_VERSION,

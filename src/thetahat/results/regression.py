@@ -10,10 +10,10 @@ import numpy as np
 from thetahat.data.design.rows import Guard
 from thetahat.data.observe import Source
 from thetahat.data.stored.sample import refuse_stored, require_in_memory
-from thetahat.errors import InputError
+from thetahat.errors import InputError, NoEstimateError
 from thetahat.estimation.regression.outcome import RegressionOutcome
 from thetahat.inference.intervals import Confidence, Method, Side
-from thetahat.inference.regression.coefficients import chosen, coefficient_bounds, ratio_name
+from thetahat.inference.regression.coefficients import chosen, coefficient_bounds, is_slow, ratio_name
 from thetahat.results import regression_reasons
 from thetahat.results.estimate import Estimate, Interval
 from thetahat.results.fit import Fit, quietly
@@ -187,7 +187,7 @@ class RegressionFit(Fit):
         self, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: Any = None
     ) -> dict[str, Any]:
         """Plain data. As in the summary, "auto" means Wald's intervals where the profile would take over a second."""
-        record = super().to_dict(level, self._printable(method), side, rng)
+        record = self._record(level, self._printable(method), side, rng, self.has_bounds and not self._too_slow(method))
         outcome = self._outcome
         errors = "model" if outcome.meat is None else "sandwich" if outcome.clusters is None else "clustered"
         more = {"formulas": self.formulas, "references": self.references, "errors": errors}
@@ -198,6 +198,8 @@ class RegressionFit(Fit):
         self, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: Any = None
     ) -> dict[str, list[Any]]:
         """A row for each coefficient, as lists, with the intervals of `to_dict`."""
+        if self._too_slow(method):
+            raise NoEstimateError(f"{self.reason} The bounds that exist are slow to find; method='profile' gives them.")
         return super().to_columns(level, self._printable(method), side, rng)
 
     def summary(self, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: Any = None) -> str:
@@ -207,7 +209,11 @@ class RegressionFit(Fit):
         return super().summary(level, method, side, rng)
 
     def _printable(self, method: Any) -> Any:
-        return chosen(self._outcome, Confidence(method=method), len(self._outcome.names)).method
+        return chosen(self._outcome, Confidence(), len(self._outcome.names)).method if method == "auto" else method
+
+    def _too_slow(self, method: str) -> bool:
+        """Whether the default bounds of a fit with no estimate are too slow to print."""
+        return method == "auto" and not self.has_estimate and is_slow(self._outcome, len(self._outcome.names))
 
     @property
     def _evidence(self) -> RegressionOutcome:

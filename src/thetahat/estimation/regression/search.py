@@ -17,10 +17,12 @@ from thetahat.likelihood.regression.frame import exceeds
 from thetahat.numerics.lanes import Index
 from thetahat.numerics.newton import Run, maximize
 from thetahat.numerics.objective import Objective, Point, Tethered
+from thetahat.numerics.surrogate import maximize_guided
 from thetahat.symbolic.codegen import elementwise
 
 _FEW_ROWS = 2000  # with more, only a first climb that fails is reason to try other starts
 _LONG_WAY = 50.0
+_WIDE, _MANY_CHUNKS = 10, 50  # from which a first pass saves time by estimating its Hessian
 _FAR_OUT, _BROAD = 8.0, 1e-3  # a distance from the start, and a curvature
 _TOWARD_LIMIT = 8.0  # a limit that is no regression of its own is approached from this far along the way to it
 _SUBSETS, _PEAKS = 300, 5
@@ -62,7 +64,7 @@ def along_faces(problem: Any, best: Run) -> Run:
 
 def ascend(problem: Any, u: np.ndarray, held: np.ndarray | None = None) -> Run:
     """Climb. Coefficients can have a very long way to go, so if they are still gaining they get longer steps."""
-    run = climb(problem, u, held)
+    run = _climb(problem, u, held)
     coefficients = np.array([link.linear for link in problem.model.links])
     for _ in range(4):
         length = np.linalg.norm(run.u[coefficients])
@@ -72,6 +74,19 @@ def ascend(problem: Any, u: np.ndarray, held: np.ndarray | None = None) -> Run:
         u = stretch * maximize(_Stretched(problem.likelihood, stretch), run.u / stretch, run.held, 100).u
         run = maximize(problem.likelihood, u, run.held)
     return run
+
+
+def _climb(problem: Any, u: np.ndarray, held: np.ndarray | None) -> Run:
+    likelihood, pilot = problem.likelihood, problem.pilot
+    if pilot and likelihood.chunks and not problem.model.kinked:
+        if any(len(each.frame.scales) for each in problem.model.predictors):
+            # With many levels a step costs about as much on the pilot as on all the rows, so it only gives the start.
+            start = maximize(pilot.likelihood, u, held, iterations=3).u
+            run = maximize(likelihood, start, held)
+            return run if run.value > -np.inf else maximize(likelihood, u, held)
+        if len(u) >= _WIDE and len(likelihood.chunks) >= _MANY_CHUNKS:
+            return maximize_guided(likelihood, pilot.likelihood, u, held, likelihood.rough)
+    return climb(problem, u, held)
 
 
 @dataclass(slots=True)

@@ -10,7 +10,7 @@ from thetahat.data.design.covariates import Covariates
 from thetahat.data.design.design import Design
 from thetahat.likelihood.regression.matrix import Matrix, slices
 
-_PROBE = 256
+_PROBE, _ENOUGH = 256, 4096
 _REMOTE = 8.0  # a row this many typical deviations out counts for no more than one that is just so far
 _ROUNDING = 2e-14  # of a column's own size: what is left of it, when it is a combination of the others
 _TANGLED = 100.0  # beyond this condition number, sums of products of the raw columns lose too many digits
@@ -39,7 +39,9 @@ class Frame:
         cls, design: Design, covariates: Covariates, rows: int, thin: tuple[Covariates, int] | None = None
     ) -> "Frame":
         """A `thin` share of the rows, with their number, saves time unless it leaves something aliased."""
-        centre, inner, outer, null, sizes = _untangle(design, *(thin or (covariates, rows)))
+        centre, inner, outer, null, sizes = _untangle(design, *(_fewer(*thin) if thin else (covariates, rows)))
+        if thin and null.any():
+            centre, inner, outer, null, sizes = _untangle(design, *thin)
         every = covariates, rows
         covariates, rows = thin or every
         size, d = len(design.names), len(design.dense)
@@ -76,11 +78,12 @@ class Frame:
         return np.concatenate([self.outer @ u[:d], self.scales * u[d:]]) if len(self.scales) else self.outer @ u
 
     def pull(self, sums: np.ndarray) -> np.ndarray:
-        """From derivatives in those coefficients, along the first axis, to derivatives in the coordinates."""
+        """From derivatives in those coefficients, along the first axis, to those in the coordinates, in place."""
         d = len(self.outer)
-        if not len(self.scales):
-            return self.outer.T @ sums
-        return np.concatenate([self.outer.T @ sums[:d], (sums[d:].T * self.scales).T])
+        sums[:d] = self.outer.T @ sums[:d]
+        if len(self.scales):
+            sums[d:].T[...] *= self.scales
+        return sums
 
     @cached_property
     def basis(self) -> np.ndarray:
@@ -100,6 +103,12 @@ class Frame:
         """Which coefficients change along some directions, beyond what rounding would do."""
         change = abs(self.basis @ directions) * self.sizes[self.design.order, None]
         return (change > 1e-8 * change.max(0)).any(1)
+
+
+def _fewer(covariates: Covariates, rows: int) -> tuple[Covariates, int]:
+    """Of the rows of a pilot, which is sized for its indicators too, as many as dense columns need."""
+    stride = 1 + rows // _ENOUGH
+    return covariates.rows(slice(0, rows, stride)), -(-rows // stride)
 
 
 def _untangle(

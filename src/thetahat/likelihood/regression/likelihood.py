@@ -9,6 +9,7 @@ import numpy as np
 from thetahat.data.design.rows import Data
 from thetahat.data.sample import BLANK, EXACT, Sample
 from thetahat.likelihood.blocks import Block, by_kind
+from thetahat.likelihood.likelihood import CHUNK_ROWS
 from thetahat.likelihood.regression.matrix import Matrix, slices
 from thetahat.likelihood.regression.model import MOVING, STEADY, RegressionModel
 from thetahat.numerics.jets import pairs
@@ -16,7 +17,9 @@ from thetahat.numerics.lanes import Index
 from thetahat.numerics.objective import Point
 
 _KEPT_CELLS = 1_000_000  # a larger design is made again at each pass, which is quicker than keeping it
+_NARROW = 2  # columns, with the intercept
 _ROUNDING = 4e-16
+_ROUGH = 3
 _TALLIED = 2000  # with more rows than this, and no larger count, terms in the count alone are worked out once for each
 FAR = 150.0  # on the scale of a log or a logit
 
@@ -57,13 +60,17 @@ class RegressionLikelihood:
         for rows in slices(sample.rows, width):
             part = sample.map(lambda values, rows=rows: values[rows])  # type: ignore[misc]
             chunk = Chunk(rows, list(_blocks(model, part)), part.weights)
-            if sample.rows * width <= _KEPT_CELLS:
+            if sample.rows * width <= _KEPT_CELLS or width <= _NARROW:
                 chunk.kept = likelihood.matrices(chunk)
             likelihood.chunks.append(chunk)
         return likelihood
 
     def __call__(self, u: np.ndarray) -> Point:
         return lane_by_lane(self, u) if u.ndim > 1 else finished(self.model, self.sums(u), u)
+
+    def rough(self, u: np.ndarray) -> Point:
+        """The value and the gradient, with an estimate of the Hessian, which is most of the work of a wide design."""
+        return finished(self.model, self.sums(u, every=_ROUGH), u)
 
     def lanes(self, index: Index) -> "RegressionLikelihood":
         return self
@@ -86,12 +93,13 @@ class RegressionLikelihood:
         chunks = [replace(chunk, blocks=[each for each in chunk.blocks if each[0].sign < 0]) for chunk in self.chunks]
         return replace(self, chunks=chunks, tally=None)
 
-    def sums(self, u: np.ndarray, squares: bool = False) -> Sums:
-        """With `squares`, minus the products of each row's scores take the place of its second derivatives."""
+    def sums(self, u: np.ndarray, squares: bool = False, every: int = 1) -> Sums:
+        """With `squares`, minus the products of each row's scores take the place of its second derivatives. The
+        Hessian may be estimated from one chunk in `every`."""
         spans, count = self.model.spans, len(self.model.spans)
         value, size, gradient, hessian = 0.0, 0.0, np.zeros(len(u)), np.zeros((len(u), len(u)))
         tallied = self.tally is not None and not squares
-        for chunk, matrices, jet in self.by_row(u, exact=MOVING if tallied else EXACT):
+        for n, (chunk, matrices, jet) in enumerate(self.by_row(u, exact=MOVING if tallied else EXACT)):
             if squares:
                 jet = [*jet[: 1 + count], *(-jet[1 + i] * jet[1 + j] for i, j in pairs(count))]
             jet = [weighted(chunk, values) for values in jet]
@@ -102,13 +110,15 @@ class RegressionLikelihood:
             )
             for span, matrix, slopes in zip(spans, matrices, jet[1:]):
                 gradient[span] += slopes.sum() if matrix is None else matrix.totals(slopes)
-            for (i, j), bends in zip(pairs(count), jet[1 + count :]):
+            for (i, j), bends in zip(pairs(count), jet[1 + count :] if n % every == 0 else ()):
                 first, second, block = matrices[i], matrices[j], hessian[spans[i], spans[j]]
                 if first is not None and second is not None:
                     first.add_products(block, bends, second)
                 else:
                     matrix = first or second
                     block += bends.sum() if matrix is None else matrix.totals(bends).reshape(block.shape)
+        if every > 1:
+            hessian *= self.rows / sum(chunk.rows.stop - chunk.rows.start for chunk in self.chunks[::every])
         if tallied and self.tally:
             counts, weights = self.tally
             row, at = self.model.row, [span.start for span in spans]
@@ -195,10 +205,11 @@ def finished(model: RegressionModel, sums: Sums, u: np.ndarray) -> Point:
         if i != j:
             hessian[model.spans[j], model.spans[i]] = hessian[model.spans[i], model.spans[j]].T
     for each in model.predictors:
-        span, pull = each.span, each.frame.pull
-        gradient[span] = each.width * pull(gradient[span])
-        hessian[span] = each.width * pull(hessian[span])
-        hessian[:, span] = each.width * pull(hessian[:, span].T).T
+        span = each.span
+        for part in (gradient[span], hessian[span], hessian[:, span].T):
+            each.frame.pull(part)
+            if each.width != 1:
+                part *= each.width
         # Rounding a large predictor shifts each row's value by its score times that rounding.
         reach = abs(each.anchor) / each.width + abs(u[span]).max()
         size += reach * abs(hessian[span.start, span.start]) ** 0.5
@@ -225,4 +236,4 @@ def _blocks(model: RegressionModel, sample: Sample) -> Iterator[tuple[Block, np.
         yield block._replace(columns=columns), None if len(index) == sample.rows else index
 
 
-_POSITIONS = np.arange(slices(1 << 20, 0)[0].stop)
+_POSITIONS = np.arange(CHUNK_ROWS)

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from thetahat.likelihood.likelihood import CHUNK_ROWS
 from thetahat.numerics.lanes import diagonal
 
-CHUNK_ROWS = 8192
 _CHUNK_CELLS = 2_000_000
+_SMALL_PRODUCT, _SHORTEST = 820_000, 500  # multiplications, and rows
 
 
 @dataclass(slots=True)
@@ -41,11 +43,7 @@ class Matrix:
             total[0] += sums
         if other.ones:
             total[self.ones :, 0] += (sums if same else self.totals(weights))[self.ones :]
-        if same and len(self.dense) > 4 and weights.max() <= 0:  # BLAS has a quicker way for a matrix times itself
-            scaled = self.dense * np.sqrt(-weights)
-            total[self._dense, self._dense] -= scaled @ scaled.T
-        else:
-            total[self._dense, other._dense] += (self.dense * weights) @ other.dense.T
+        total[self._dense, other._dense] += _products(self.dense, weights, other.dense)
         for theirs, across in other._sets():
             for i, column in enumerate(self.dense, self.ones):
                 part = _tally(*theirs, weights * column)
@@ -79,6 +77,20 @@ class Matrix:
         for each in self.sparse:
             yield each, slice(at, at + each[1])
             at += each[1]
+
+
+def _products(left: np.ndarray, weights: np.ndarray, right: np.ndarray) -> Any:
+    """By whichever way BLAS is quickest: it has kernels for small products, and for a matrix times itself."""
+    step = _SMALL_PRODUCT // max(len(left) * len(right), 1)
+    if step >= _SHORTEST:
+        return sum(
+            (left[:, i : i + step] * weights[i : i + step]) @ right[:, i : i + step].T
+            for i in range(0, len(weights), step)
+        )
+    if left is right and weights.max() <= 0:
+        scaled = left * np.sqrt(-weights)
+        return -(scaled @ scaled.T)
+    return (left * weights) @ right.T
 
 
 def _tally(columns: np.ndarray, size: int, values: np.ndarray) -> np.ndarray:

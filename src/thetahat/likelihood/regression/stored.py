@@ -41,7 +41,7 @@ class StoredRegressionLikelihood(RegressionLikelihood):
         points = [finished(self.model, sums, lane) for sums, lane in zip(self._totals(lanes, False), lanes)]
         return points[0] if u.ndim == 1 else Point(*(np.stack(field, axis=-1) for field in zip(*points)))
 
-    def sums(self, u: np.ndarray, squares: bool = False) -> Sums:
+    def sums(self, u: np.ndarray, squares: bool = False, every: int = 1) -> Sums:
         return self._totals([u], squares)[0]
 
     def _totals(self, lanes: list[np.ndarray], squares: bool) -> list[Sums]:
