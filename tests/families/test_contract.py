@@ -6,44 +6,16 @@ import mpmath
 import numpy as np
 import pytest
 import reference
+from precise import in_mpmath
 from scipy import integrate, stats
 
 import thetahat as th
 from thetahat.families.registry import FAMILIES
 from thetahat.likelihood import distribution
-from thetahat.symbolic.parse import parse
 
 pytestmark = pytest.mark.parametrize("family", FAMILIES.values(), ids=list(FAMILIES))
 
 SHARES = np.array([0.001, 0.1, 0.37, 0.5, 0.9, 0.999])
-
-_MPMATH = {
-    "+": lambda a, b: a + b,
-    "-": lambda a, b: a - b,
-    "*": lambda a, b: a * b,
-    "/": lambda a, b: a / b,
-    "^": lambda a, b: a**b,
-    "==": lambda a, b: int(a == b),
-    "neg": lambda a: -a,
-    "abs": abs,
-    "choose": mpmath.binomial,
-    "i0": lambda a: mpmath.besseli(0, a),
-}
-
-
-def in_mpmath(family, formula, names):
-    """The formula as it is printed, worked out with none of thetahat's algebra."""
-
-    def value(node):
-        if node.kind == "number":
-            return mpmath.mpf(node.text)
-        if node.kind == "call":
-            return (_MPMATH.get(node.text) or getattr(mpmath, node.text))(*map(value, node.args))
-        if node.text in family.where:
-            return value(parse(family.where[node.text]))
-        return mpmath.mpf(float(names[node.text])) if node.text in names else getattr(mpmath, node.text)
-
-    return value(parse(formula))
 
 
 def points(family):

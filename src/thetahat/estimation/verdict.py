@@ -148,11 +148,11 @@ def _tether(objective: Objective, run: Run, index: Index) -> Solution:
     best = choose(
         (free.value > run.value) | (free.regular & (free.value > run.value - 100 * tolerance(run))), free, run
     )
-    # A crawl along a crease in the likelihood also keeps moving, but it never comes to balance the spring.
-    running = taut.regular | (inner(away, away) > (_FAR / 2) ** 2)
-    finding = where(
-        moving, where(running, Finding.RUNS, Finding.FAILED), where(best.settled, Finding.RIDGE, Finding.FAILED)
-    )
+    # In a thin, bent valley the spring may never be balanced. Then the evidence is what the pull cost in height.
+    cost = best.value - objective(taut.u).value
+    running = where(taut.regular & loose.regular, moving, (cost > 10 * slack) | (inner(away, away) > _SUSPECT**2))
+    level = best.settled & (abs(free.value - run.value) < 10 * tolerance(run))
+    finding = where(running, Finding.RUNS, where(level, Finding.RIDGE, Finding.FAILED))
     finding = where(best.regular, where(run.held.any(0), Finding.EDGE, Finding.PEAK), finding)
     return Solution(finding, best.u, best.value, best.hessian, best.noise, run.held, drift, full(-1, run.value))
 

@@ -10,12 +10,8 @@ from thetahat.numerics.lanes import Lanes, diagonal
 
 _WRITTEN_OUT = 5  # up to this size, elimination written out in full beats LAPACK, in a batch and alone
 _ROUNDING = 1e-14  # the share of a diagonal entry below which its pivot is rounding error
-# A curvature is told from none when it is this many times the floor, and the slope: just beside a level ridge that
-# bends, the Hessian is definite by about as much as the gradient is short of zero.
+# A curvature is told from none when it is this many times the floor and the slope.
 _CLEAR = 100.0
-# It must also be 30 times what the step still to be taken in other directions could change it by. That is the step,
-# in standard errors, times the root of the number of terms, which is about the floor over 4e-15.
-_ELSEWHERE = 30**2 / 4e-15
 
 
 class Solved(NamedTuple):
@@ -24,7 +20,7 @@ class Solved(NamedTuple):
     size: Lanes  # the step's length
     concave: Lanes
     definite: Lanes  # concave beyond doubt, in every direction
-    conditioning: Lanes  # near 1 for independent coordinates, near 0 on a thin ridge
+    conditioning: Lanes  # near 1 for independent coordinates, near 0 on a thin ridge or a nearly level top
 
 
 def solve(hessian: np.ndarray, gradient: np.ndarray, floor: Lanes = 0.0) -> Solved:
@@ -87,13 +83,10 @@ def _elimination(k: int) -> Callable[..., Solved]:
             f"concave = concave & (c{j}_{j} + floor > 0)",
             f"definite = definite & (c{j}_{j} > {_CLEAR} * (f{j} + abs(g[{j}])) + {_ROUNDING} * top)",
             f"d{j} = abs(c{j}_{j} + floor) + 1e-300",
-            f"conditioning = conditioning * (d{j} / (top + floor + 1e-300))",
+            f"conditioning = conditioning * (d{j} / (top + floor + 0.1))",
             f"y{j} = g[{j}]" + "".join(f" - l{j}_{p} * y{p}" for p in range(j)),
             *(f"l{i}_{j} = c{i}_{j} / d{j}" for i in range(j + 1, k)),
         ]
-    for j in span if k > 1 else ():
-        elsewhere = " + ".join(f"y{i} * y{i} / d{i}" for i in span if i != j)
-        lines.append(f"definite = definite & (d{j} * d{j} >= {_ELSEWHERE} * floor * ({elsewhere}))")
     for j in reversed(span):
         lines += [
             f"s{j} = y{j} / d{j}" + "".join(f" - l{i}_{j} * s{i}" for i in range(j + 1, k)),
@@ -118,5 +111,5 @@ def _cholesky(hessian: np.ndarray, gradient: np.ndarray, floor: float) -> Solved
     step, _ = lapack.dpotrs(factor, gradient, lower=True)
     pivots = np.diagonal(factor) ** 2
     definite = bool((pivots > _CLEAR * (floor + np.abs(gradient)) + _ROUNDING * top).all())
-    conditioning = float((pivots / (top + floor)).min())
+    conditioning = float((pivots / (top + floor + 0.1)).min())
     return Solved(step, float(gradient @ step) / 2, float(np.linalg.norm(step)), True, definite, conditioning)

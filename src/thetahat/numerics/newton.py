@@ -14,6 +14,7 @@ from thetahat.numerics.objective import Held, Objective, Point
 MAX_ITERATIONS = 400
 CONVERGED_GAIN = 1e-11  # the last step, which is taken on trust, is under 5e-6 standard errors
 _CONVERGED_SIZE = 1e-5
+_WEAK = 1e-3
 _IDLE_GAIN = 1e-10
 _PATIENCE = 3  # idle iterations before giving up on more
 _MAX_RADIUS = 16.0
@@ -41,6 +42,7 @@ class _State(NamedTuple):
     gain: Lanes
     size: Lanes
     definite: Lanes  # and the step is Newton's own
+    conditioning: Lanes
     converged: Lanes
     radius: Lanes
     stride: Lanes  # the multiple of the step to try next
@@ -67,6 +69,11 @@ def maximize(
         state = _iterate(objective, state, iterations)
     slack = 1e-7 + 100 * state.noise
     regular = state.definite & (state.gain < slack) & (state.size < 1e-3)
+    if some(weak := regular & (state.conditioning < _WEAK)):
+        # Just beside a level ridge that bends, the Hessian is definite, but the last step takes its curvature away.
+        _, gradient, hessian, noise = objective(state.u + state.step)
+        after = solve(hessian, gradient, curvature_floor(noise)).conditioning
+        regular = regular & (negate(weak) | (abs(after - state.conditioning) < 0.1 * state.conditioning))
     if every(regular):
         u, value = state.u + state.step, state.value + state.gain
     else:
@@ -96,7 +103,7 @@ def _plan(u: np.ndarray, point: Point, radius: Lanes, stride: Lanes, idle: Lanes
     definite = definite & plain & (abs(value) < np.inf)
     # On a thin ridge the errors hang on the last digits of the Hessian, so the estimate must be finer too.
     converged = definite & (gain < CONVERGED_GAIN * conditioning * conditioning) & (size < _CONVERGED_SIZE)
-    return _State(u, value, gradient, hessian, noise, step, gain, size, definite, converged, radius, stride, idle)
+    return _State(u, *point, step, gain, size, definite, conditioning, converged, radius, stride, idle)
 
 
 def _iterate(objective: Objective, state: _State, iterations: int) -> _State:
