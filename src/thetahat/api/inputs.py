@@ -46,6 +46,9 @@ def roles_of(
         roles["lower"], roles["upper"] = interval
     if fixed is not None:
         roles |= {FIXED + name: value for name, value in named_parameters(family, "fixed", fixed).items()}
+    for name in family.must_be_fixed:
+        if FIXED + name not in roles:
+            raise InputError(f"{name} is a whole number that {family.name} cannot estimate; give it in fixed=.")
     if x is None and table is not None and "lower" not in roles:
         x = _only_column(family, table, roles)
     if x is not None:

@@ -37,13 +37,16 @@ def best_corner(problem: Problem, best: Run, j: int, nearby: bool) -> tuple[np.n
     places = np.sort(np.where(np.isfinite(places), places, np.inf), 0)
     places = np.sort(np.where(np.diff(places, axis=0, prepend=-np.inf) > 0, places, np.inf), 0)  # each once
     last = np.maximum(np.isfinite(places).sum(0) - 1, 0)
-    steps = np.arange(min(_PLACES, last.max() + 1)).reshape(-1, *[1] * (places.ndim - 1))
+    sample, count = problem.sample, _PLACES
+    if problem.unaided and sample.kind is None and not sample.truncated:  # rows are cheap, and any gap may be the best
+        count = max(count, 100_000 // sample.x.size)
+    steps = np.arange(min(count, last.max() + 1)).reshape(-1, *[1] * (places.ndim - 1))
     if nearby:
         ranks = np.clip((places < best.u[j]).sum(0) - len(steps) // 2 + steps, 0, last)
     else:
         ranks = np.rint(steps * last / max(len(steps) - 1, 1)).astype(int)
     places = np.take_along_axis(places, ranks, 0)
-    if not nearby:  # and the stretches between them
+    if not nearby or problem.unaided:  # and the stretches between them
         places = np.concatenate([places, (places[1:] + places[:-1]) / 2])
 
     kinked = np.isin(np.arange(len(best.u)), model.kinked)

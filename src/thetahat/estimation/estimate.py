@@ -123,4 +123,7 @@ def _centre_flat_top(problem: Problem, solution: Solution, j: int) -> Solution:
     u[j] = where(
         flat & closed, problem.model.links[j].coordinate((below + above) / 2, likelihood.chart.constants_of(j)), u[j]
     )
+    if problem.unaided:  # whose slope may vanish at a peak between two corners
+        flat = flat & (likelihood.value(u) > solution.value - 1e-9 - 100 * solution.noise)
+        u = where(flat, u, solution.u)
     return solution._replace(u=u, finding=where(flat, where(closed, Finding.FLAT_TOP, Finding.RIDGE), solution.finding))

@@ -16,12 +16,14 @@ from thetahat.likelihood import terms
 from thetahat.likelihood.links import Link
 from thetahat.likelihood.model import Model
 from thetahat.numerics.lanes import Lanes
-from thetahat.symbolic.algebra import symbol
+from thetahat.symbolic.algebra import Expr, symbol
 from thetahat.symbolic.codegen import elementwise
+from thetahat.symbolic.functions import elementary
 
 _ROWS, _ROWS_IN_A_BATCH, _ROWS_TO_SORT = 48, 16, 1024
 _RECIPES = 2000
 _SCOUTS = 4  # the lanes of a batch that try every recipe on behalf of all
+_ROUNDING = 1e-13
 _CELLS = 100_000
 _LADDER = np.array([0, *(sign * step for step in (0.7, 2, 5, 12, 25, 50) for sign in (-1, 1))])
 
@@ -85,6 +87,9 @@ def guess(model: Model, sample: Sample, bounds: Mapping[tuple[str, int], Any], s
     for _ in range(1 + (len(links) > 2)):
         for j, (link, ends) in enumerate(zip(links, ranges)):
             first = _sweep(sketch, first, j, link, (widths[j] if not any(link.finite) else 1.0, *ends))
+    for j, (link, ends) in enumerate(zip(links, ranges)):
+        if link.edges:
+            first = _off_plateau(sketch, first, j, link, (1.0, *ends))
     starts = [first, *np.moveaxis(points[..., None], 2, 0)]
     if start:
         own = first.copy()
@@ -139,7 +144,9 @@ def _density(model: Model) -> Callable[..., Any]:
     if "exposure" in known and family.exposure:
         names[family.exposure] *= symbol("exposure", positive=True)
     density = terms.log_density(family, names, terms.observed(family, "x"))
-    return elementwise([density], ["x", *model.free, *known], rows=["x"])
+    # Where large terms cancel, a height is only rounding.
+    size = sum((elementary("abs", Expr([term])) for term in density.terms), Expr())
+    return elementwise([density - _ROUNDING * size], ["x", *model.free, *known], rows=["x"])
 
 
 def _suggestions(sketch: _Sketch, dense: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -229,6 +236,20 @@ def _sweep(sketch: _Sketch, point: np.ndarray, j: int, link: Link, constants: tu
     points = np.repeat(point, len(_LADDER), 2)
     points[j] = np.where(_LADDER == 0, point[j], link.jet(_LADDER, *link.anchored(point[j], *constants))[0])
     return _highest(points, sketch.heights(points) - 0.25 * abs(_LADDER))
+
+
+def _off_plateau(sketch: _Sketch, point: np.ndarray, j: int, link: Link, constants: tuple[Any, ...]) -> np.ndarray:
+    """Very near an edge the likelihood is level, which gives the coordinates no scale; move in until it falls."""
+    anchored, steps = link.anchored(point[j], *constants), np.arange(0, 60, 3.0)
+    if all(link.finite):
+        steps = np.clip(-anchored[0], -steps, steps)  # toward the middle
+    points = np.repeat(point, steps.shape[-1], 2)
+    points[j] = np.where(steps == 0, point[j], link.jet(steps, *anchored)[0])
+    heights = sketch.heights(points)
+    last = np.maximum((heights < heights[:, :1] - 0.1).argmax(1) - 1, 0)
+    if all(link.finite):
+        last = np.where(heights.min(1) < heights[:, 0] - 0.1, last, -1)
+    return np.take_along_axis(points, last[None, :, None], 2)
 
 
 def _width(sketch: _Sketch, point: np.ndarray, j: int, sizes: np.ndarray) -> np.ndarray:

@@ -180,11 +180,11 @@ def _scan(problem: Problem, rough: Likelihood, best: Run, starts: list[np.ndarra
 
 def _discount_spike(problem: Problem, run: Run, index: Index = None) -> Run:
     """A run into a spike that every sample has is no candidate, however high it got."""
-    if problem.unaided and some(swamped := (run.noise > 0.1) & (run.value > -np.inf)):  # it has climbed rounding errors
-        run = run._replace(value=where(swamped, -np.inf, run.value), regular=run.regular & negate(swamped))
-    if problem.unaided and some(spiked := unaided.in_spike(problem, run, index)):
-        problem.remarks.add(Remark.SPIKES)
-        return run._replace(value=where(spiked, -np.inf, run.value), regular=run.regular & negate(spiked))
+    if problem.unaided:
+        if some(spiked := unaided.in_spike(problem, run, index)):
+            problem.remarks.add(Remark.SPIKES)
+        void = spiked | unaided.swamped(problem, run, index)
+        run = run._replace(value=where(void, -np.inf, run.value), regular=run.regular & negate(void))
     sample, in_spike = problem.sample, _spike_test(problem.model)
     if in_spike is None or not some(unsound := negate(run.regular) | collapsed(problem, run, index)):
         return run

@@ -10,7 +10,7 @@ import numpy as np
 from thetahat.data.sample import EXACT
 from thetahat.estimation.problem import Problem, thinned
 from thetahat.likelihood import terms
-from thetahat.likelihood.distribution import log_density
+from thetahat.likelihood.distribution import log_density, log_tail
 from thetahat.likelihood.likelihood import Likelihood
 from thetahat.likelihood.model import Model
 from thetahat.numerics.lanes import Index, Lanes, diagonal, every, full, inner, negate, pick, some
@@ -42,10 +42,10 @@ def explored(problem: Problem, best: Run, starts: list[np.ndarray]) -> list[np.n
         places, values, regular = (np.array(field) for field in zip(*((r.u, r.value, r.regular) for r in runs)))
     # A run that has not come to rest matters if it is already the highest, or has stalled on a corner.
     top = np.where(best.value > -np.inf, likelihood.value(best.u), -np.inf)
-    worthy = regular | (values > top + 1e-3) | (bool(model.kinked) & (values > top - 3))
+    worthy = regular | (values > top + 1e-3) | (bool(model.sharp) & (values > top - 3))
     rank = np.where(worthy & (values > -np.inf), values.argsort(0).argsort(0) + 1.0, 0.0)
     found, last = [], np.where(best.value > -np.inf, best.u, np.inf)
-    for turn in range(_KEPT):
+    for turn in range(2 if model.sharp else _KEPT):  # a climb over corners is slow
         rank = np.where(abs(places - last).max(1) < 0.02, 0.0, rank)
         # The regular ones take turns with the others, since spikes are always the highest.
         choice = (rank + (rank > 0) * (regular != turn % 2) * len(starts)).argmax(0)
@@ -61,7 +61,7 @@ def _rugged(model: Model) -> bool:
     """Whether to expect several maxima. Rows that meet two parameters only in powers and exponentials have one."""
     density = terms.log_density(model.family, model.by_row, terms.observed(model.family, "x"))
     mixed = (atom for atom in atoms([density]) if "x" in atom.symbols and atom.symbols & set(model.variables))
-    return len(model.links) > 2 or any(atom.op not in ("exp", "sum") for atom in mixed)
+    return len(model.links) > 2 or jagged(model) or any(atom.op not in ("exp", "sum", "abs") for atom in mixed)
 
 
 @lru_cache(maxsize=256)
@@ -124,6 +124,31 @@ def unsteady(problem: Problem, u: np.ndarray, held: np.ndarray) -> Lanes:
     first, second = (diagonal(covariance(point.hessian)) for point in (here, there))
     jump = abs(there.value - here.value - inner(here.gradient, step))
     return (abs(first - second) > 2e-3 * abs(first)).any(0) | (jump > 1e-5 + 100 * here.noise) | (here.noise > 1e-3)
+
+
+def swamped(problem: Problem, run: Run, index: Index = None) -> Lanes:
+    """Whether a run has only climbed rounding errors, so that its height cannot be had a second time."""
+    noisy = (run.noise > 0.1) | _mass_missed(problem, run, index)
+    if every(run.regular):
+        return noisy
+    likelihood = (problem.pilot or problem).likelihood.lanes(index)
+    step = (~run.held.T * 1e-13 * np.cos(1 + np.arange(len(run.u)))).T * (1 + abs(run.u))
+    here, *beside = (likelihood.value(run.u + way * step) for way in (0, -1, 1))
+    return noisy | (negate(run.regular) & (np.minimum(*(abs(value - here) for value in beside)) > 0.1))
+
+
+def _mass_missed(problem: Problem, run: Run, index: Index) -> Lanes:
+    """A quadrature can miss a narrow part of a mixture, and a search would make the most of that."""
+    family, sample = problem.family, problem.sample
+    if family.logsf or family.logcdf or family.discrete or (sample.kind is None and not sample.truncated):
+        return False
+    cuts = [_rows(ends, index) for ends in (sample.x, sample.below, sample.above) if ends is not None]
+    points = np.concatenate([extreme(ends, -1, keepdims=True) for ends in cuts for extreme in (np.min, np.max)], -1)
+    params = params_at(problem, run.u, index)
+    if any(np.shape(value)[-1:] == (sample.rows,) for value in params.values()):
+        return False  # each row has a distribution of its own
+    total = np.logaddexp(*(log_tail(family, points, params, upper) for upper in (True, False)))
+    return (abs(total) > 1e-4).any(-1)
 
 
 def against_end(problem: Problem, u: np.ndarray) -> bool:

@@ -151,7 +151,7 @@ class Family:
 
     @cached_property
     def needs_trials(self) -> bool:
-        used = _names_in([self.pdf or self.logpdf, *self.values.formulas, *self.where.values()])
+        used = _names_in([self.pdf, self.logpdf, *self.values.formulas, *self.where.values()])
         return "trials" in used and "trials" not in self.params
 
     def express(self, formula: str, names: Mapping[str, Expr]) -> Expr:
@@ -160,6 +160,11 @@ class Family:
     @property
     def functions(self) -> Functions:
         return FOR_COUNTS if self.discrete and self.start is None else FUNCTIONS
+
+    @property
+    def must_be_fixed(self) -> Sequence[str]:
+        """The parameters that a search cannot move."""
+        return ()
 
     def log_density(self, names: Mapping[str, Expr], textbook: bool = False) -> Expr:
         """The formula's logarithm inside the support; `names` has "x" too. `textbook` prefers `pdf` to `logpdf`."""

@@ -41,7 +41,7 @@ _FORMULAS = {
     "lognorm": "-log(z)^2 / (2 * s^2) - log(s * z) - log(2 * pi) / 2",
     "weibull_min": "log(c) + (c - 1) * log(z) - z^c",
 }
-_LARGEST_SHAPE = 1e9  # beyond which SciPy's formulas cancel, and some of its series take for ever
+_LARGEST_SHAPE = 1e9  # past it and its inverse, SciPy's formulas cancel, and a few hang or abort
 _SHAPES = (0.3, 0.8, 1.7, 3.0, 6.0, 12.0, 25.0, -0.4, -2.0)  # where to look at the support
 
 
@@ -55,16 +55,21 @@ class SciPyFamily(Trusted):
         wrapped |= {f"standard_{method}": method for method in ("logsf", "logcdf", "ppf")}
         return {**FUNCTIONS, **{name: (None, self._primitive(method)) for name, method in wrapped.items()}}
 
+    @property
+    def must_be_fixed(self) -> list[str]:
+        return [name for name, domain in self.domains.items() if domain.whole]  # SciPy has no value in between
+
     def _primitive(self, method: str) -> Primitive:
         call: Callable[..., Any] = getattr(self.distribution, method)
 
         first_shape = int(method != "mean")
+        positive = [domain.low == 0 and not domain.closed[0] for domain in self.domains.values()]
 
         def value(*args: Any) -> Any:
             arrays = np.broadcast_arrays(*args)
             sane = ~np.isnan(arrays[0])
-            for shape in arrays[first_shape:]:
-                sane &= abs(shape) < _LARGEST_SHAPE
+            for shape, is_positive in zip(arrays[first_shape:], positive):
+                sane &= (abs(shape) < _LARGEST_SHAPE) & ((shape > 1 / _LARGEST_SHAPE) | (not is_positive))
             result = np.full(sane.shape, np.nan)
             # The search tries absurd values too, of which SciPy warns and on which it may give up.
             with warnings.catch_warnings(action="ignore"), suppress(ArithmeticError, ValueError, RuntimeError):

@@ -76,7 +76,7 @@ def _check_declaration(family: "Family") -> None:
     if family.start is not None and (not isinstance(family.start, Mapping) or set(family.start) != set(family.params)):
         raise InputError("start must give a formula for each parameter, such as 'mean(x)'; or leave it out.")
     for keyword in ("regress", "exposure"):
-        if getattr(family, keyword) not in (None, *family.params):
+        if (name := getattr(family, keyword)) is not None and (not isinstance(name, str) or name not in family.params):
             raise InputError(f"{keyword} must name one of the parameters: {', '.join(family.params)}.")
 
 
@@ -124,7 +124,9 @@ class _Trial:
         self.moderate = np.arange(self.values.shape[1]) < 3 * _MODERATE
 
     def _read(self, keyword: str, text: str) -> Expr:
-        names = self.names | {"trials": symbol("trials", positive=True)}
+        names = dict(self.names)
+        if keyword in ("pdf", "logpdf", "where", "support") or self.family.needs_trials:
+            names["trials"] = symbol("trials", positive=True)
         if keyword == "where" and "q" not in names:
             names["q"] = names["x"]
         if keyword in ("support", "mean", "quantile"):

@@ -11,7 +11,7 @@ from thetahat.symbolic.functions import COMPARISONS, ELEMENTARY, elementary, les
 
 _MAX_EXPANDED_POWER = 4
 _MAX_SEPARATED_TERMS = 200
-_MAX_TERMS = 10_000
+_MAX_FACTORS = 60_000
 
 # The derivative of each one-argument atom, from the atom `y` and its argument `u`.
 _SLOPES: dict[str, Callable[[Expr, Expr], Expr]] = {
@@ -42,8 +42,8 @@ def differentiator(variable: str) -> Callable[[Expr], Expr]:
                 if variable in atom.symbols:
                     rest = multiply(monomial, ((atom, -1),))
                     terms += [(multiply(rest, inner), coefficient * n * c) for inner, c in of_atom(atom).terms]
-            if len(terms) > _MAX_TERMS:
-                raise InputError(f"The formula is too intricate: a derivative passes {_MAX_TERMS:,} terms.")
+                    if terms and len(terms) * len(terms[-1][0]) > _MAX_FACTORS:
+                        raise InputError(f"The formula is too intricate: a derivative passes {_MAX_FACTORS:,} factors.")
         return Expr(terms)
 
     @cache

@@ -1,0 +1,65 @@
+"""SciPy's distributions as families."""
+
+import pickle
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import thetahat as th
+from thetahat.families.from_scipy import _FORMULAS, from_scipy
+from thetahat.likelihood.distribution import log_density
+
+X = stats.gamma.rvs(4, scale=2, size=80, random_state=0)
+
+
+@pytest.mark.parametrize("name", _FORMULAS)
+def test_each_formula_is_scipys_density(name):
+    family = from_scipy(getattr(stats, name))
+    params = dict(zip(family.params, [0.6, 1.7])) | {"loc": 1.5, "scale": 2.5}
+    x = family.distribution.ppf([0.05, 0.3, 0.6, 0.97], **params)
+    assert log_density(family, x, params) == pytest.approx(family.distribution.logpdf(x, **params))
+
+
+@pytest.mark.parametrize("distribution", [stats.gamma, stats.fisk, stats.genextreme, stats.halfnorm, stats.uniform])
+def test_at_least_as_high_as_scipys_fit(distribution):
+    fit = pickle.loads(pickle.dumps(th.fit(distribution, X)))
+    assert fit.loglik == pytest.approx(fit.to_scipy().logpdf(X).sum(), abs=1e-8)
+    assert fit.loglik > -distribution.nnlf(distribution.fit(X), X) - 1e-8
+
+
+def test_censored_errors_equal_the_built_in_familys():
+    observed = {"right_censored": X > 10, "truncated_below": 1}
+    wrapped = th.fit(stats.fisk, np.minimum(X, 10), fixed={"loc": 0}, **observed)
+    own = th.fit("loglogistic", np.minimum(X, 10), **observed)
+    assert list(wrapped.se.values()) == pytest.approx(list(own.se.values()), rel=1e-5)
+    assert tuple(wrapped.ci(method="profile")["c"]) == pytest.approx(tuple(own.ci(method="profile")["shape"]), rel=1e-5)
+
+
+@pytest.mark.parametrize(("distribution", "shape"), [(stats.gamma, 0.5), (stats.weibull_min, 0.6), (stats.chi, 0.5)])
+def test_a_spike_is_no_estimate(distribution, shape):
+    fit = th.fit(distribution, distribution.rvs(shape, loc=3, size=40, random_state=1))
+    assert (fit.status, fit.loglik) == ("no_maximum", np.inf)
+
+
+def test_counts():
+    assert th.fit(stats.poisson, [2, 3, 1, 0, 4, 2, 3, 1]).se == pytest.approx({"mu": 0.5})
+    assert th.fit(stats.binom, [3, 6, 1], fixed={"n": 10}).params["p"] == pytest.approx(1 / 3)
+    with pytest.raises(th.InputError, match="fixed"):
+        th.fit(stats.binom, [3, 6, 1])
+
+
+def test_a_subclass():
+    class Power(stats.rv_continuous):
+        def _pdf(self, x, t):
+            return t * x ** (t - 1)
+
+    x = X / 30
+    fit = th.fit(Power(a=0, b=1, name="power"), x, fixed={"loc": 0, "scale": 1})
+    assert fit.params["t"] == pytest.approx(-1 / np.log(x).mean())
+
+
+@pytest.mark.parametrize(("given", "message"), [(stats.norm(0, 1), "frozen"), (stats.dirichlet, "one variable")])
+def test_refusals(given, message):
+    with pytest.raises(th.InputError, match=message):
+        th.fit(given, X)
