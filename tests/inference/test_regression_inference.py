@@ -69,7 +69,7 @@ def test_firth_adds_a_half_to_each_cell_of_a_table():
 
 @pytest.mark.parametrize("exact_work", [0, 1e9])
 def test_firth_and_its_profile_agree_with_direct_maximization(exact_work, monkeypatch):
-    monkeypatch.setattr(firth, "_EXACT_WORK", exact_work)
+    monkeypatch.setattr(firth, "EXACT_WORK", exact_work)
     x = np.column_stack([np.ones(40), D.x[:40]])
     y = x[:, 1] > 0.2
 

@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from thetahat.data.design.formula import Formula, parse_formula
 from thetahat.data.design.rows import Data, Guard, covariate_roles, observe_rows, with_covariates
 from thetahat.data.design.stored import RowChecker, as_data, survey_rows
 from thetahat.data.given import Given
-from thetahat.data.observe import FIXED
+from thetahat.data.observe import FIXED, Source
 from thetahat.data.sources import open_table
 from thetahat.data.sources.names import folded, listed
 from thetahat.data.stored.checking import is_chunked
@@ -22,7 +22,6 @@ from thetahat.data.stored.sample import StoredSample
 from thetahat.data.table import Table
 from thetahat.errors import InputError
 from thetahat.estimation.regression.estimate import estimate_regression
-from thetahat.estimation.verdict import Finding
 from thetahat.families.family import Family
 from thetahat.inference.regression.sandwich import with_sandwich
 from thetahat.likelihood.regression.model import for_regression
@@ -100,31 +99,55 @@ def regress(
         raise InputError(f"penalty must be 'firth' or None; it is {penalty!r:.60}.")
     if data is None:
         raise InputError("A regression needs data: a data frame, a mapping of columns or a path.")
-    family, table = for_regression(as_family(family)), open_table(data)
-    response = _response(formula, interval)
+    family = for_regression(as_family(family))
+    with np.errstate(all="ignore"):
+        read = _read(family, formula, formulas, data, fixed, observed, success, missing, whole=bool(penalty))
+        start = _checked_start(family, start, read.designs)
+        outcome = estimate_regression(family, read.data, read.designs, start, firth=bool(penalty))
+        if sandwich or cluster is not None:
+            outcome = with_sandwich(outcome, read.clusters)
+        return RegressionFit.of(outcome, read.source, read.columns, read.guard)
+
+
+class _Read(NamedTuple):
+    data: Data
+    designs: dict[str, Design]
+    source: Source
+    columns: dict[str, str]  # the column that plays each role, where it was given by name
+    guard: Guard
+    clusters: np.ndarray | None = None
+
+
+def _read(
+    family: Family,
+    formula: str,
+    formulas: Mapping[str, str] | None,
+    data: Any,
+    fixed: Mapping[str, Values] | None,
+    observed: Mapping[str, Any],
+    success: Any,
+    missing: str,
+    whole: bool,
+) -> _Read:
+    """The checked rows and their designs. They stay on file if they are very many, unless they are needed `whole`."""
+    table, response = open_table(data), _response(formula, observed["interval"])
     roles, _ = roles_of(family, response and response.columns[0], table, fixed, observed)
     parsed = _formulas(family, formula, formulas, roles, table)
+    named = {role.removeprefix(FIXED): value for role, value in roles.items() if isinstance(value, str)}
     columns = [column for each in parsed.values() for column in each.columns]
-    with np.errstate(all="ignore"):
-        columns += response.columns if response and not response.bare else ()
-        learns = any(factor.learns for each in parsed.values() for factor in each.factors.values())
-        if is_chunked(roles, table) and not (penalty or cluster is not None or learns):  # these need all the rows
-            checker = RowChecker(family, success, missing, response)
-            sample, source, designs = survey_rows(checker, roles | covariate_roles(columns), table, parsed)
-            rows = as_data(of_full_rank(sample, designs) if isinstance(sample, StoredSample) else sample)
-            guard = Guard()
-        else:
-            given = with_covariates(roles, columns, table)
-            sample, source, given, scan = observe_rows(family, given, response, success, missing)
-            covariates = Covariates()
-            designs = {name: Design.learn(each, given, covariates) for name, each in parsed.items()}
-            rows, guard = Guard.over(Data(sample, covariates), scan)
-        outcome = estimate_regression(family, rows, designs, _checked_start(family, start, designs), bool(penalty))
-        clusters = None if cluster is None else _clusters(given)
-        if (sandwich or cluster is not None) and outcome.solution.finding <= Finding.EDGE:
-            outcome = with_sandwich(outcome, clusters)
-        named = {role.removeprefix(FIXED): value for role, value in roles.items() if isinstance(value, str)}
-        return RegressionFit.of(outcome, source, named, guard)
+    columns += response.columns if response and not response.bare else ()
+    learns = any(factor.learns for each in parsed.values() for factor in each.factors.values())
+    if is_chunked(roles, table) and not (whole or learns or "cluster" in roles):
+        checker = RowChecker(family, success, missing, response)
+        sample, source, designs = survey_rows(checker, roles | covariate_roles(columns), table, parsed)
+        sample = of_full_rank(sample, designs) if isinstance(sample, StoredSample) else sample
+        return _Read(as_data(sample), designs, source, named, Guard())
+    given = with_covariates(roles, columns, table)
+    sample, source, given, scan = observe_rows(family, given, response, success, missing)
+    covariates = Covariates()
+    designs = {name: Design.learn(each, given, covariates) for name, each in parsed.items()}
+    rows, guard = Guard.over(Data(sample, covariates), scan)
+    return _Read(rows, designs, source, named, guard, _clusters(given) if "cluster" in roles else None)
 
 
 def _response(formula: str, interval: Any) -> Any:

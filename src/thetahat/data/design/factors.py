@@ -47,6 +47,7 @@ _COMPARISONS: dict[type, Callable[..., Any]] = {
 _ALLOWED = (
     f"A formula may use columns, numbers, arithmetic, comparisons and {', '.join(['C', *ELEMENTWISE, *LEARNING])}."
 )
+MAX_COLUMNS = 5000
 _MAX_SPLINE = 100  # a degree, or degrees of freedom
 _CODE = 2  # labels this short, such as the genotypes Aa and AA, differ in letter case on purpose
 
@@ -114,6 +115,11 @@ class Factor:
         codes, labels = self._distinct(given, values)
         if not reading.categorical and declared is None:
             self._refuse_near_numbers(given, codes, labels)
+        if len(labels) > MAX_COLUMNS:
+            raise InputError(
+                f"{self.text} has {len(labels):,} levels, and a model may have {MAX_COLUMNS:,} coefficients. If that"
+                " column is an identifier, leave it out or give it as cluster=."
+            )
         if reading.levels is None:
             self._refuse_near_twins(labels)
         order = reading.levels or declared or sorted(labels, key=lambda label: (isinstance(label, str), label))
@@ -154,7 +160,7 @@ class Factor:
         if table.min() < 0:
             cause = "has a level that the model does not have"
             given.refuse(role(self.columns[0]), table[codes] < 0, cause, f"The levels are {listed(list(position))}.")
-        return table.astype(np.int32).take(codes)
+        return table.astype(np.int16).take(codes)
 
     def _refuse_near_numbers(self, given: Given, codes: np.ndarray, labels: list[Any]) -> None:
         """A column of numbers with one slip of the pen must not turn into a factor."""

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
-from thetahat.data.design.factors import QUOTED, Factor
+from thetahat.data.design.factors import MAX_COLUMNS, QUOTED, Factor
 from thetahat.errors import InputError
 
-MAX_COLUMNS = 5000
 _MAX_LENGTH = 20_000
 _MAX_FACTORS_IN_TERM = 8
 

@@ -32,7 +32,15 @@ def search(problem: RegressionProblem, start: Mapping[str, Any] | None) -> Run:
     best = _candidate(problem, _first_start(problem))
     for u in _other_starts(problem, best, start):
         best = higher(_candidate(problem, u), best)
-    return _probed(problem, along_faces(problem, best))
+    return _probed(problem, _polished(problem, along_faces(problem, best)))
+
+
+def _polished(problem: RegressionProblem, run: Run) -> Run:
+    """The last step is taken on trust, but a remote row can make the curvature change even over that."""
+    if not run.regular or problem.likelihood.rows > _FEW_ROWS:
+        return run
+    again = maximize(problem.likelihood, run.u, run.held)
+    return again if again.regular else run
 
 
 def _probed(problem: RegressionProblem, run: Run) -> Run:

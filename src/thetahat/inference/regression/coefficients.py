@@ -1,6 +1,7 @@
 """Intervals for coefficients: which method, at what cost, and what exp(coefficient) is a ratio of."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -12,9 +13,11 @@ from thetahat.inference.bootstrap import replicates_for
 from thetahat.inference.intervals import Bounds, Confidence, bounds
 from thetahat.inference.quantity import parameters
 from thetahat.inference.regression import bootstrap  # noqa: F401  (it registers how a regression is resampled)
-from thetahat.likelihood.regression.model import Predictor, RegressionModel
+from thetahat.likelihood.regression.firth import EXACT_WORK
+from thetahat.likelihood.regression.model import Predictor, RegressionModel, RowModel
+from thetahat.likelihood.terms import log_probability
 from thetahat.progress import track
-from thetahat.symbolic.algebra import symbol
+from thetahat.symbolic.algebra import atoms, symbol
 from thetahat.symbolic.calculus import differentiator
 from thetahat.symbolic.functions import log
 
@@ -39,11 +42,22 @@ def is_slow(outcome: RegressionOutcome, count: int) -> bool:
     """Whether so many profile intervals would take over a second. It is reckoned, not timed, so that output repeats."""
     model, likelihood, k = outcome.model, outcome.likelihood, len(outcome.names)
     dense = sum(len(each.frame.design.dense) + 3 * len(each.frame.scales[:1]) for each in model.predictors)
-    kinds = {block.kind for chunk in likelihood.chunks for block, _ in chunk.blocks}
-    formulas = 2e-8 * len(model.spans) ** 2 * (1 if kinds <= {EXACT} else 2)
-    row = (formulas + 1e-9 * dense + 4e-11 * dense**2) * (1 + 2 * outcome.penalized)
-    one_pass = 1e-4 * len(model.spans) + likelihood.rows * row + 5e-8 * k * k
+    row = 2e-8 * len(model.spans) ** 2 + 1e-9 * dense + 4e-11 * dense**2
+    if outcome.penalized:
+        row += 2e-8 * k + 1e-10 * k * k + 5e-11 * k**3 * (likelihood.rows * k**3 <= EXACT_WORK)
+    # Stored rows are judged by their pilot.
+    held = likelihood if likelihood.chunks else likelihood.in_memory()
+    blocks = [block for chunk in held.chunks for block, _ in chunk.blocks if block.kind != EXACT]
+    series = sum(len(block.columns[0]) * _series(model.row, block.kind) for block in blocks) / held.rows
+    one_pass = 1e-4 * len(model.spans) + 1e-3 * (series > 0) + likelihood.rows * (row + 1e-6 * series) + 5e-8 * k * k
     return (8 if outcome.solution.finding == Finding.PEAK else 40) * count * one_pass > _PATIENCE
+
+
+@lru_cache(maxsize=256)
+def _series(row: RowModel, kind: int) -> int:
+    """How many incomplete functions, sums and integrals a kind of row needs; each costs far more than all else."""
+    found = atoms([log_probability(row.family, kind, row.by_row)])
+    return sum(atom.op == "call" and len(atom.args) > 1 for atom in found)
 
 
 def coefficient_bounds(outcome: RegressionOutcome, confidence: Confidence) -> dict[str, Bounds]:

@@ -6,11 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from thetahat.estimation.regression.outcome import RegressionOutcome
+from thetahat.estimation.verdict import Finding
 from thetahat.likelihood.regression.likelihood import Chunk, finished, weighted
 
 
 def with_sandwich(outcome: RegressionOutcome, clusters: np.ndarray | None = None) -> RegressionOutcome:
     """`clusters` numbers each row's cluster from 0. G of them carry the factor G / (G - 1); plain rows carry none."""
+    if outcome.solution.finding > Finding.EDGE:
+        return replace(outcome, limits=[limit and with_sandwich(limit, clusters) for limit in outcome.limits])
     if clusters is None:
         u = outcome.solution.u
         return replace(outcome, meat=-finished(outcome.model, outcome.likelihood.sums(u, squares=True), u).hessian)

@@ -17,7 +17,7 @@ from thetahat.symbolic.calculus import differentiator, jet
 
 # One part of the Hessian takes rows times coefficients cubed. Beyond this a bound on it serves, which is exact for a
 # saturated model; the search then takes more steps to the same end.
-_EXACT_WORK = 3e8
+EXACT_WORK = 3e8
 
 
 @dataclass(slots=True)
@@ -49,7 +49,7 @@ class Firth:
             return Point(-np.inf, gradient, hessian, noise)
         (predictor,) = likelihood.model.predictors
         whiten = np.linalg.solve(root, predictor.width * predictor.frame.pull(np.eye(k)))
-        exact = likelihood.rows * k**3 <= _EXACT_WORK
+        exact = likelihood.rows * k**3 <= EXACT_WORK
         slope, bend, cube = np.zeros(k), np.zeros((k, k)), np.zeros((k * exact, k, k))
         for chunk, (matrix,), (values,) in likelihood.variables(u):
             assert matrix is not None
