@@ -81,6 +81,7 @@ def test_textbook_exercises(name):
         ("weibull", None, ["sum(log(x_i)) + n/shape - n*sum(x_i^shape*log(x_i))/sum(x_i^shape) = 0"]),
         ("uniform", {"low": 0}, ["negative everywhere", "high >= max(x_i)", "high_hat = max(x_i)"]),
         ("normal", None, ["As mean -> -inf, mean -> inf, sd -> 0 or sd -> inf, with the rest held still, l -> -inf"]),
+        ("generalized_pareto", None, ["It is 0 unless 1 + shape*x_i/scale > 0"]),
         ("gamma", {"shape": 2}, ["rate_hat = 2*n/sum(x_i)"]),
         ("weibull", {"shape": 1.5}, ["scale_hat = (sum(x_i^shape)/n)^(1/shape)"]),
         ("normal", {"sd": [1, 2]}, ["mean_hat = sum(x_i/sd_i^2)/sum(1/sd_i^2)"]),

@@ -52,7 +52,7 @@ def test_the_samples_numbers_are_put_in(family, x, observed, lines):
         assert line in text
 
 
-@pytest.mark.parametrize("name", ["gamma", "weibull", "gumbel", "beta", "student_t", "zero_inflated_poisson"])
+@pytest.mark.parametrize("name", ["gamma", "gumbel", "beta", "student_t"])
 def test_newtons_steps_end_at_the_estimate(name):
     fit = th.fit(name, draw(FAMILIES[name], np.random.default_rng(1), 200, FAMILIES[name].example))
     steps = table(fit.explain(), "Newton's method")

@@ -31,6 +31,8 @@ _GIVING_UP = (
     RecursionError,
     NotImplementedError,
     ArithmeticError,
+    ValueError,
+    TypeError,
     BasePolynomialError,
     PoleError,
 )

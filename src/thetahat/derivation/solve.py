@@ -163,6 +163,8 @@ def _advance(setting: Setting, solution: Solution) -> bool:
             solution.polynomial = found.polynomial
     for option in sorted(options, key=lambda each: length(each.roots.values[0])):
         others = [param for param in left if param != option.param]
+        if any(length(left[param]) > _READABLE for param in others):
+            continue
         rest = {param: attempt(partial(_substituted, setting, left[param], option), 700_000) for param in others}
         if all(equation is not None and length(equation) <= _READABLE for equation in rest.values()):
             solution.solved.append(option)

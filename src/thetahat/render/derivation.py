@@ -15,6 +15,7 @@ from thetahat.render.text import printable, table_text
 
 _WIDTH, _INDENT = 100, "   "
 _LATEX_LINE = 105  # characters of plain text that fit across a page, roughly
+_TABLE = '<table style="margin: auto; border-spacing: 1.2em 0.2em; text-align: right">'
 _GLUE = "\N{NO-BREAK SPACE}"
 
 
@@ -152,7 +153,7 @@ def as_html(title: str, steps: Sequence[Step]) -> str:
                 cells = _cells(item, html.escape, _mathml)
                 tags = ["th", *["td"] * len(cells)]
                 rows = ("".join(f"<{tag}>{cell}</{tag}>" for cell in row) for tag, row in zip(tags, cells))
-                blocks.append("<table>" + "".join(f"<tr>{row}</tr>" for row in rows) + "</table>")
+                blocks.append(_TABLE + "".join(f"<tr>{row}</tr>" for row in rows) + "</table>")
             else:
                 blocks.append(f"<p>{_prose(item, html.escape, _mathml)}</p>")
     return "\n".join([*blocks, "</section>"]) + "\n"

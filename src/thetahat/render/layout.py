@@ -128,6 +128,7 @@ class Layout:
         if exponent == sp.S.Half:
             return self.root(self._print(base))
         stacked = not self.linear and (base.is_Float or isinstance(base, nt.Figure)) and "e" in str(base)
+        stacked = stacked or (not self.linear and isinstance(base, (sp.log, sp.exp)))
         below = self.fenced(self._print(base)) if stacked else self._tight(base)
         return self.power(below, self._tight(exponent) if self.linear else self._print(exponent))
 

@@ -17,13 +17,13 @@ def ends(board: Board, case: Case) -> None:
         return
     board.begin("The ends of the space")
     board.say("A maximum on an edge need not be a root of the score, so the ends are looked at apart.")
+    if bound := case.solution.found(How.BOUND):
+        board.say("The maximum in {} is on the edge that the data set, as was shown.", bound)
     runs: dict[sp.Expr | None, list[Math]] = {-sp.oo: [], sp.oo: [], None: []}
     for param in setting.params:
         if param.name == family.periodic:
             board.say("{} is an angle, and a circle has no ends.", param)
-        elif param in case.solution.found(How.BOUND):
-            board.say("The maximum in {} is on the edge that the data set, as was shown.", param)
-        else:
+        elif param not in bound:
             for side, end in enumerate(setting.range_of(param)):
                 if family.domains[param.name].closed[side]:
                     _closed(board, case, param, side)

@@ -31,6 +31,8 @@ def model(board: Board, case: Case) -> None:
     else:
         board.show(density if setting.formula == "pdf" else sp.log(density), "=", setting.density)
     board.say("for x = {}." if family.discrete else "for x in {}.", family.values.text)
+    if setting.formula == "pdf" and not setting.moving and (bases := _must_be_positive(case)):
+        board.say("It is 0 unless {}.", [math_of(base, ">", 0) for base in bases])
     if setting.params:
         ranges = [prose("{} in {}", param, family.domains[param.name].text) for param in setting.params]
         board.say("The parameter space is {}.", ranges)
@@ -124,6 +126,15 @@ def _sufficient(board: Board, case: Case, opened: Expr) -> None:
             needed,
             "that statistic is" if len(needed) == 1 else "these statistics are",
         )
+
+
+def _must_be_positive(case: Case) -> list[Expr]:
+    """The bases of powers that some values would make negative, as in the GEV."""
+    setting = case.setting
+    powers = () if setting.density is None else setting.density.atoms(sp.Pow)
+    bases = {each.base for each in powers if not each.exp.is_Integer and each.base.has(setting.x)}
+    moving = (base for base in bases if base.is_polynomial(setting.x) and base.has(*setting.params))
+    return sorted((base for base in moving if setting.signs(base) is None), key=sp.default_sort_key)
 
 
 def _density(case: Case) -> Expr:

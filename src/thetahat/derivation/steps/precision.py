@@ -145,8 +145,8 @@ def information(board: Board, case: Case) -> None:
     )
     if edges:
         board.say(
-            "The estimate of {} is on an edge, not at a smooth peak, so it is not close to normal and a standard error"
-            " has no meaning for it. Use the interval from ci().",
+            "An estimate on an edge, as for {}, is not at a smooth peak. It is not close to normal, and a standard"
+            " error has no meaning for it; use the interval from ci().",
             edges,
         )
     for param in case.held if case.outcome is not None else ():
