@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from reference import kinds_of, observations
 
 from thetahat.data.sources import files, frames
 from thetahat.data.stored import digest, survey
+from thetahat.families.registry import FAMILIES
 
 
 @pytest.fixture
@@ -44,3 +46,30 @@ def assert_same_fit(found, expected, intervals=True):
         assert found.se[name] == pytest.approx(se, rel=1e-4, nan_ok=True)
     for ours, (low, high) in zip(*((fit.ci().values() if intervals else ()) for fit in (found, expected))):
         assert tuple(ours) == pytest.approx((low, high), abs=1e-5 * np.nan_to_num(high - low, posinf=1))
+
+
+def as_table(keywords):
+    """Keywords of `fit` that hold arrays, as a table's columns and the keywords that name them."""
+    keywords = dict(keywords)
+    columns = dict(zip(("lower", "upper"), keywords.pop("interval", ())))
+    named = {"interval": tuple(columns)} if columns else {}
+    columns |= {role: values for role, values in keywords.items() if np.ndim(values)}
+    return columns, named | {role: role if role in columns else value for role, value in keywords.items()}
+
+
+def some_rows(columns, wanted):
+    return {name: values[wanted] for name, values in columns.items()}
+
+
+def example_table(family, kind, n, rng):
+    params = {**family.example, **({"trials": 12} if family.needs_trials else {})}
+    return as_table(observations(family, params, kind, n, rng))
+
+
+# Every family with two of the kinds of row in turn, and every kind with a few families.
+CASES = [
+    pytest.param(family, kind, id=f"{name}-{kind}")
+    for i, (name, family) in enumerate(FAMILIES.items())
+    for j, kind in enumerate(kinds_of(family))
+    if j in (0, 1 + i % 7) or name in ("weibull", "poisson")
+]
