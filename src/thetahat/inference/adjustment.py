@@ -8,28 +8,34 @@ import numpy as np
 
 from thetahat.data.sample import EXACT, INTERVAL, LEFT, RIGHT
 from thetahat.estimation.outcome import SampleOutcome
+from thetahat.families.registry import lookup
 from thetahat.inference.quantity import Quantity, delta_variance
 from thetahat.likelihood.links import EDGE
 from thetahat.numerics.lanes import Lanes
 from thetahat.numerics.objective import lanes_of
 
 _BESIDE_EDGE = 20.0  # a coordinate at which the slopes toward an edge have settled, and still have their digits
-_TAIL_SHAPE = 3.0  # a shape that can run to another family hangs on a few rows, and costs nearly a third parameter
+_SHORT_TAIL = 10.0  # a shape that can run to a family with a sharp end hangs on the largest few rows
 _SPREAD_WEIGHT = 0.1  # an end errs to one side only, so it tells long before it matches the rest of the error
 
 
 def inflation(outcome: SampleOutcome) -> Lanes:
     """The factor 1 + c / m on the chi-square cut-off, for m informative rows. c is set by simulation, in
-    validation/coverage.py; it is 0 for one parameter and a complete sample, which need no help."""
-    sample, k = outcome.sample, len(outcome.names)
+    validation/coverage.py; it is 0 for one parameter and a complete sample of measurements, which need no help."""
+    family, sample, k = outcome.family, outcome.sample, len(outcome.names)
     informative = sample.nobs
     if sample.kind is not None:
         # Rows censored on one side say little until some are censored on the other.
         opposed = np.minimum(sample.count_of(LEFT), sample.count_of(RIGHT))
         informative = sample.count_of(EXACT) + sample.count_of(INTERVAL) + 2 * opposed
     excess = k * (k - 1) + (1 - informative / sample.nobs) / 2
-    if k == 2 and any(not limit.truncated for limit in outcome.family.limits):
-        excess = excess + _TAIL_SHAPE
+    if k == 1 and family.discrete and sample.kind is None:
+        # Counts that are nearly all the least possible say only as much as their few steps above it.
+        excess = 0.5
+        informative = np.minimum(informative, sample.total("x") - family.values.low * sample.nobs)
+    limits = [limit.family for limit in family.limits if not limit.truncated]
+    if k == 2 and any(any((lookup(f) if isinstance(f, str) else f).values.formulas) for f in limits):
+        excess = excess + _SHORT_TAIL
     return 1 + excess / np.maximum(informative, 1.0)
 
 
