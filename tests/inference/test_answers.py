@@ -111,9 +111,11 @@ def test_an_exact_interval_carries_over_to_a_monotone_quantity(side):
 
 
 def test_a_quantity_that_turns_inside_the_interval():
-    variance = th.fit("binomial", [7], trials=12).derived("p * (1 - p)").ci
-    far = th.fit("binomial", [7], trials=12).ci(method="profile")["p"].high
-    assert variance.method == "profile" and tuple(variance) == pytest.approx((far * (1 - far), 0.25), rel=1e-4)
+    fit = th.fit("binomial", [7], trials=12)
+    default, plain = (fit.derived("p * (1 - p)", method=method).ci for method in ("auto", "profile"))
+    far = fit.ci(method="profile")["p"].high
+    assert tuple(plain) == pytest.approx((far * (1 - far), 0.25), rel=1e-4)
+    assert default.method == "profile" and 0.95 * plain.low < default.low < plain.low
 
 
 def test_edges():

@@ -30,9 +30,9 @@ def inflation(outcome: SampleOutcome) -> Lanes:
         informative = sample.count_of(EXACT) + sample.count_of(INTERVAL) + 2 * opposed
     excess = k * (k - 1) + (1 - informative / sample.nobs) / 2
     if k == 1 and family.discrete and sample.kind is None:
-        # Counts that are nearly all the least possible say only as much as their few steps above it.
+        # Counts say as much as their steps above the least possible value, in however many rows.
         excess = 0.5
-        informative = np.minimum(informative, sample.total("x") - family.values.low * sample.nobs)
+        informative = sample.total("x") - family.values.low * sample.nobs
     limits = [limit.family for limit in family.limits if not limit.truncated]
     if k == 2 and any(any((lookup(f) if isinstance(f, str) else f).values.formulas) for f in limits):
         excess = excess + _SHORT_TAIL
