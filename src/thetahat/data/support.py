@@ -31,9 +31,10 @@ def check(family: Family, given: Given, sample: Sample) -> bool:
         given.require("x", np.isfinite(x), "must be finite")
         return True
     low, high = known_ends(family, sample.known)
-    if support.whole and not all((np.floor(part) == part).all() for part in np.split(x, range(_SLICE, len(x), _SLICE))):
+    if support.whole and not _whole(x):
         given.refuse("x", np.floor(x) != x, f"must be whole numbers for {family.name}")
-    if type(low) is type(high) is float and low < least and greatest < high:
+    may_touch = support.whole or (sample.kind is None and support.closed[0])
+    if not (np.ndim(low) or np.ndim(high)) and (low < least or (low == least and may_touch)) and greatest < high:
         return True
     closed_low, closed_high = _closed(family, low, high)
     censored = False if sample.kind is None else sample.kind != EXACT
@@ -46,6 +47,11 @@ def check(family: Family, given: Given, sample: Sample) -> bool:
         cause = f"must lie in the support of {family.name}, {support}"
         given.refuse("x", too_low | too_high, cause, family.advice if near else "")
     return sample.kind is None or not (censored & ((x <= low) | (x >= high))).any()
+
+
+def _whole(x: np.ndarray) -> bool:
+    parts = (x[start : start + _SLICE] for start in range(0, len(x), _SLICE))
+    return all((np.floor(part) == part).all() for part in parts)
 
 
 def confine(family: Family, given: Given, sample: Sample, below: Any, above: Any) -> Sample:

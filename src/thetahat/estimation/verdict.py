@@ -150,7 +150,9 @@ def _tether(objective: Objective, run: Run, index: Index) -> Solution:
     )
     # In a thin, bent valley the spring may never be balanced. Then the evidence is what the pull cost in height.
     cost = best.value - objective(taut.u).value
-    running = where(taut.regular & loose.regular, moving, (cost > 10 * slack) | (inner(away, away) > _SUSPECT**2))
+    running = where(
+        taut.regular & loose.regular, moving, (cost > where(moving, 5, 100) * slack) | (inner(away, away) > _SUSPECT**2)
+    )
     level = best.settled & (abs(free.value - run.value) < 10 * tolerance(run))
     finding = where(running, Finding.RUNS, where(level, Finding.RIDGE, Finding.FAILED))
     finding = where(best.regular, where(run.held.any(0), Finding.EDGE, Finding.PEAK), finding)

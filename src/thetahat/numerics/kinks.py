@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,16 @@ from thetahat.numerics.objective import Objective
 
 _BESIDE = 1e-10
 _FAR = 50.0
+_PROBES = 80
+_INNER_ITERATIONS = 40
+
+
+class _End(NamedTuple):
+    """One end of a bracket, with the other coordinates at their best."""
+
+    t: Lanes
+    value: Lanes
+    slope: Lanes
 
 
 def level_slope(noise: Lanes) -> Lanes:
@@ -64,19 +75,29 @@ def _bisect(objective: Objective, first: Run, j: int, sharp: bool, index: Index)
     if every((slope > tolerance) & (objective(moved(run.u, t + _BESIDE)).gradient[j] < -tolerance)):
         return run
 
-    low, high, reach = full(-np.inf, t), full(np.inf, t), 1e-3
-    while True:
-        low, high = where(slope > 0, t, low), where(slope > 0, high, t)
-        going = (abs(slope) > tolerance) & (high - low > 1e-13 * (1 + abs(t))) & (abs(t - origin) < _FAR)
+    here = _End(t, run.value, slope)
+    low, high = (_End(full(side * np.inf, t), run.value, slope) for side in (-1, 1))
+    for probes in range(_PROBES):
+        low, high = choose(here.slope > 0, here, low), choose(here.slope > 0, high, here)
+        width = high.t - low.t
+        going = (abs(here.slope) > tolerance) & (width > 1e-13 * (1 + abs(t))) & (abs(t - origin) < _FAR)
+        # The tangents at the two ends cross on the corner, if there is only one between them.
+        share = np.divide(high.value - low.value - high.slope * width, (low.slope - high.slope) * width)
+        room = low.value + low.slope * share * width - run.value
+        going = going & negate((abs(room) < 1e-12 + 4 * first.noise) & (share >= 0) & (share <= 1))
         if not some(going):
             break
-        t = where(going, where(high - low < np.inf, (low + high) / 2, t + np.copysign(reach, slope)), t)
-        reach *= 4
-        trial = maximize(objective, moved(run.u, t), held)
+        share = where(abs(share - 0.5) < 0.01, np.divide(low.slope, low.slope - high.slope), share)  # a parabola
+        share = where((share > 0) & (share < 1) & (probes % 5 < 4), share, 0.5)
+        t = where(
+            going, where(width < np.inf, low.t + share * width, t + np.copysign(4e-3 * 4.0**probes, here.slope)), t
+        )
+        trial = maximize(objective, moved(run.u, t), held, _INNER_ITERATIONS)
         possible = trial.value > -np.inf
         run = choose(possible, trial, run)
-        slope = where(going, where(possible, objective(run.u).gradient[j], np.copysign(1.0, origin - t)), slope)
+        slope = where(possible, objective(run.u).gradient[j], np.copysign(1.0, origin - t))
+        here = choose(going, _End(t, trial.value, slope), here)
 
     smooth = maximize(objective, run.u, moved(held, False), iterations=3)
-    on_corner = (abs(t - origin) < _FAR) & (sharp or abs(slope) > tolerance) & negate(smooth.regular)
+    on_corner = (abs(t - origin) < _FAR) & (sharp or abs(here.slope) > tolerance) & negate(smooth.regular)
     return choose(on_corner, run, smooth)

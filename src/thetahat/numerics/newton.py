@@ -69,7 +69,7 @@ def maximize(
         state = _iterate(objective, state, iterations)
     slack = 1e-7 + 100 * state.noise
     regular = state.definite & (state.gain < slack) & (state.size < 1e-3)
-    if some(weak := regular & (state.conditioning < _WEAK)):
+    if some(weak := regular & ((state.conditioning < _WEAK) | negate(state.converged))):
         # Just beside a level ridge that bends, the Hessian is definite, but the last step takes its curvature away.
         _, gradient, hessian, noise = objective(state.u + state.step)
         after = solve(hessian, gradient, curvature_floor(noise)).conditioning
