@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from thetahat.data.design.rows import Data, Guard, covariate_roles, observe_rows
 from thetahat.data.design.stored import RowChecker, as_data, survey_rows
 from thetahat.data.given import Given
 from thetahat.data.observe import FIXED, Source
+from thetahat.data.origin import Origin, paths_of
 from thetahat.data.sources import open_table
 from thetahat.data.sources.names import folded, listed
 from thetahat.data.stored.checking import is_chunked
@@ -99,13 +101,16 @@ def regress(
         raise InputError(f"penalty must be 'firth' or None; it is {penalty!r:.60}.")
     if data is None:
         raise InputError("A regression needs data: a data frame, a mapping of columns or a path.")
-    family = for_regression(as_family(family))
+    family = for_regression(asked := as_family(family))
     with np.errstate(all="ignore"):
         read = _read(family, formula, formulas, data, fixed, observed, success, missing, whole=bool(penalty))
         start = _checked_start(family, start, read.designs)
         outcome = estimate_regression(family, read.data, read.designs, start, firth=bool(penalty))
         if sandwich or cluster is not None:
             outcome = with_sandwich(outcome, read.clusters)
+        given = {"family": asked, "formula": formula, "data": data, "formulas": formulas, "fixed": fixed}
+        given |= {"start": start, "penalty": penalty, "sandwich": sandwich, "missing": missing, "success": success}
+        read.source.origin = Origin.of("regress", given | observed, read.paths)
         return RegressionFit.of(outcome, read.source, read.columns, read.guard)
 
 
@@ -115,6 +120,7 @@ class _Read(NamedTuple):
     source: Source
     columns: dict[str, str]  # the column that plays each role, where it was given by name
     guard: Guard
+    paths: tuple[Path, ...]
     clusters: np.ndarray | None = None
 
 
@@ -141,13 +147,13 @@ def _read(
         checker = RowChecker(family, success, missing, response)
         sample, source, designs = survey_rows(checker, roles | covariate_roles(columns), table, parsed)
         sample = of_full_rank(sample, designs) if isinstance(sample, StoredSample) else sample
-        return _Read(as_data(sample), designs, source, named, Guard())
+        return _Read(as_data(sample), designs, source, named, Guard(), paths_of(table))
     given = with_covariates(roles, columns, table)
     sample, source, given, scan = observe_rows(family, given, response, success, missing)
     covariates = Covariates()
     designs = {name: Design.learn(each, given, covariates) for name, each in parsed.items()}
     rows, guard = Guard.over(Data(sample, covariates), scan)
-    return _Read(rows, designs, source, named, guard, _clusters(given) if "cluster" in roles else None)
+    return _Read(rows, designs, source, named, guard, paths_of(table), _clusters(given) if "cluster" in roles else None)
 
 
 def _response(formula: str, interval: Any) -> Any:

@@ -5,8 +5,10 @@ import click
 import thetahat as th
 from thetahat.cli import NO_ESTIMATE
 from thetahat.cli import options as shared
+from thetahat.cli.files import Files, output_options
 from thetahat.cli.output import Output
-from thetahat.data.sources import File
+from thetahat.data.sources import File, open_table
+from thetahat.data.table import Table
 from thetahat.errors import InputError
 from thetahat.render.regression import rows_table
 from thetahat.render.text import table_text
@@ -29,6 +31,7 @@ from thetahat.results.regression import RegressionFit
 @click.option("--check", is_flag=True, help="Also test the model's assumptions.")
 @shared.confidence_options
 @shared.format_option
+@output_options
 @shared.file_options
 def command(arguments: tuple[str, ...], **options: Any) -> None:
     """Fit a FAMILY to a FILE (- for standard input), with a FORMULA such as "y ~ age + C(site)".
@@ -44,10 +47,12 @@ def command(arguments: tuple[str, ...], **options: Any) -> None:
     )
     if shares and not options["predict"]:
         raise InputError("In a regression each row has its own quantile; name the rows with --predict FILE.")
-    new_rows = options["predict"] and File(options["predict"], encoding=options["encoding"])
+    new_rows = options["predict"] and open_table(File(options["predict"], encoding=options["encoding"]))
     keywords = {key: options[key] for key in ("penalty", "sandwich", "cluster")}
     keywords["formulas"] = shared.assignments("--formula", options["formulas"])
-    fit = th.regress(family, formula, **keywords, **shared.data_keywords(file, options))
+    keywords |= shared.data_keywords(file, options)
+    files = Files(options, keywords["data"], new_rows)
+    fit = th.regress(family, formula, **keywords)
     confidence = shared.confidence_keywords(options)
     output = Output(options["form"], fit, confidence)
     if new_rows and fit.has_bounds:
@@ -55,6 +60,7 @@ def command(arguments: tuple[str, ...], **options: Any) -> None:
     if options["check"] and fit.has_estimate:
         checks = fit.check(options["seed"])
         output.add("checks", checks.summary, checks.to_dict)
+    files.save(fit)
     output.show()
     if not fit.has_estimate and options["form"] == "csv":
         click.echo(fit.reason, err=True)
@@ -62,7 +68,7 @@ def command(arguments: tuple[str, ...], **options: Any) -> None:
 
 
 def _add_predictions(
-    output: Output, fit: RegressionFit, rows: File, shares: list[float], confidence: dict[str, Any]
+    output: Output, fit: RegressionFit, rows: Table, shares: list[float], confidence: dict[str, Any]
 ) -> None:
     prediction = fit.predict(rows)
     estimates = [*prediction.estimates(**confidence), *(prediction.quantile(q, **confidence) for q in shares)]

@@ -18,13 +18,14 @@ from thetahat.results.estimate import Estimate, Interval, shaped
 from thetahat.results.fit import numeric, quietly
 from thetahat.results.frames import frame
 from thetahat.results.plain import FORMAT_VERSION, plain
+from thetahat.results.shown import Shown
 
 if TYPE_CHECKING:
     from thetahat.results.regression import RegressionFit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Prediction:
+class Prediction(Shown):
     """Each answer is an `Estimate` of arrays with an entry for each row, and describes it before any truncation.
 
     An argument such as `q` is one number, or one for each row; for a single row it may be any list. Intervals are by

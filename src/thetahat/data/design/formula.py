@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
-from thetahat.data.design.factors import MAX_COLUMNS, QUOTED, Factor
+from thetahat.data.design.factors import MAX_COLUMNS, Factor
+from thetahat.data.design.reading import QUOTED
 from thetahat.errors import InputError
 
 _MAX_LENGTH = 20_000
