@@ -48,5 +48,5 @@ clean:
 # The peers get an environment of their own, so that they never become dependencies.
 .venv-bench/installed: pyproject.toml benchmarks/peers.txt
 	$(PYTHON) -m venv .venv-bench
-	$(BENCH)/pip install --quiet --editable ".[plot]" --requirement benchmarks/peers.txt
+	$(BENCH)/pip install --quiet --editable . --requirement benchmarks/peers.txt
 	@touch $@

@@ -9,6 +9,7 @@ from thetahat.api.fit import fit_sample
 from thetahat.api.inputs import FamilyLike, Values, as_family, roles_of
 from thetahat.data.given import Given, gather
 from thetahat.data.observe import observe
+from thetahat.data.origin import Origin, paths_of
 from thetahat.errors import InputError
 from thetahat.families.family import Family
 from thetahat.families.registry import FAMILIES
@@ -84,7 +85,11 @@ def compare(
             excluded |= _set_aside_narrow_leads(fits)
     if irregular := [fit.family.name for fit in fits if estimated_ends(fit._outcome)]:
         notes.append(f"AIC flatters {listed(irregular)}, by about 2 for each end of the support that is estimated.")
-    return Comparison(tuple(fits), tuple(excluded.items()), _READINGS[read.counts], tuple(notes))
+    arguments = {"x": x, "families": named or families, "data": data, "missing": missing, "success": success}
+    origin = Origin.of("compare", arguments | observed, paths_of(table))
+    for fit in fits:
+        fit._source.origin = origin._replace(item=fit.family.name)
+    return Comparison(tuple(fits), tuple(excluded.items()), _READINGS[read.counts], tuple(notes), origin)
 
 
 def _named(families: Any) -> list[Family]:

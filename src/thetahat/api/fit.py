@@ -9,6 +9,7 @@ import numpy as np
 from thetahat.api.inputs import FamilyLike, Values, as_family, checked_start, roles_of
 from thetahat.data.given import gather
 from thetahat.data.observe import Source, observe
+from thetahat.data.origin import Origin, paths_of
 from thetahat.data.ownership import owned
 from thetahat.data.sample import Sample
 from thetahat.data.sources import as_column
@@ -93,6 +94,7 @@ def fit(
         "truncated_below": truncated_below,
         "truncated_above": truncated_above,
     }
+    given = {"family": family, "x": x, "data": data, "fixed": fixed, "start": start, "missing": missing}
     roles, table = roles_of(family, x, data, fixed, observed)
     with np.errstate(all="ignore"):
         start = checked_start(family, start)
@@ -100,6 +102,7 @@ def fit(
             sample, source = survey(Checker(family, success, missing), roles, table, Summer(family))
         else:
             sample, source = observe(family, gather(roles, table), success, missing)
+        source.origin = Origin.of("fit", given | observed | {"success": success}, paths_of(table))
         return fit_sample(family, sample, source, start)
 
 

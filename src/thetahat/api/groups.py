@@ -12,6 +12,7 @@ from thetahat.data.given import Given, gather
 from thetahat.data.groups import Groups, HeldGroups
 from thetahat.data.keys import BY, Keys, encode, key_columns, labelled_rows, note_on_lost_groups
 from thetahat.data.observe import Source, observe
+from thetahat.data.origin import Origin, paths_of
 from thetahat.data.sources import as_column, open_table
 from thetahat.data.stored.checking import Checker, is_chunked
 from thetahat.data.stored.groups import survey_groups
@@ -73,6 +74,8 @@ def fit_groups(
             groups, keys, source = survey_groups(checker, roles, table)
         else:
             groups, keys, source = _in_memory(checker, gather(roles, table))
+        given = {"family": family, "x": x, "by": by, "data": data, "fixed": fixed, "start": start, "missing": missing}
+        source.origin = Origin.of("fit_groups", given | observed | {"success": success}, paths_of(table))
         outcomes = GroupOutcomes(family, groups, first_guess)
         return GroupFits.of(outcomes, _possible(outcomes, keys), keys, source)
 

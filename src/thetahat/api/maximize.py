@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from thetahat.data.observe import Source
+from thetahat.data.origin import Origin
 from thetahat.errors import InputError
 from thetahat.estimation.function import estimate_function
 from thetahat.estimation.verdict import Finding
@@ -46,7 +47,8 @@ def maximize(loglik: Callable[..., Any], start: Mapping[str, float], *, bounds: 
         if outcome.solution.finding in (Finding.RUNS, Finding.FAILED):
             _refuse_negative(function, links, origin)
     family = Trusted("loglik", params={link.name: str(link.domain) for link in links}, support="(-inf, inf)")
-    return Fit(outcome, family, terms.size if terms.size > 1 else math.nan, {}, Source("x"))
+    source = Source("x", origin=Origin.of("maximize", {"loglik": loglik, "start": start, "bounds": bounds}))
+    return Fit(outcome, family, terms.size if terms.size > 1 else math.nan, {}, source)
 
 
 def _links(start: Mapping[str, float], bounds: Mapping[str, str]) -> list[Link]:

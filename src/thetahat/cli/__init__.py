@@ -9,6 +9,7 @@ from thetahat import __version__, progress
 from thetahat.errors import InputError, NoEstimateError
 
 BAD_INPUT, NO_ESTIMATE = 2, 3
+WORDS = "thetahat.words"  # the key, in a context's `meta`, of the command as it was typed
 
 # Each is the `command` of the module of that name, which is imported only when it is wanted.
 _COMMANDS = ["fit", "regress", "derive", "study", "compare", "families"]
@@ -20,6 +21,10 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return import_module(f"thetahat.cli.{cmd_name}").command if cmd_name in _COMMANDS else None
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta[WORDS] = list(args)
+        return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         progress.wanted.set(True)

@@ -5,7 +5,9 @@ import click
 import thetahat as th
 from thetahat.cli import NO_ESTIMATE
 from thetahat.cli import options as shared
+from thetahat.cli.files import Files, output_options
 from thetahat.cli.output import Output
+from thetahat.render.comparison import comparison_summary
 
 
 @click.command("compare")
@@ -16,12 +18,17 @@ from thetahat.cli.output import Output
 @click.option("--quantile", multiple=True, metavar="Q", help="Show this quantile for each family, such as 0.99.")
 @shared.confidence_options
 @shared.format_option
+@output_options
 @shared.file_options
 def command(file: str | None, **options: Any) -> None:
     """Fit the families that suit a column of a FILE (- for standard input), or --values, and rank them by AIC."""
     names = [name for item in options["families"] for name in item.split(",") if name.strip()]
     quantile = shared.numbers("--quantile", options["quantile"]) or None
     families: Any = names[0] if len(names) == 1 else names or None
-    comparison = th.compare(families=families, **shared.data_keywords(file, options))
-    Output(options["form"], comparison, {"quantile": quantile} | shared.confidence_keywords(options)).show()
+    keywords = shared.data_keywords(file, options)
+    files = Files(options, keywords["data"])
+    comparison = th.compare(families=families, **keywords)
+    output = Output(options["form"], comparison, {"quantile": quantile} | shared.confidence_keywords(options))
+    files.save(comparison, lambda confidence: comparison_summary(comparison, confidence, quantile))
+    output.show()
     click.get_current_context().exit(0 if comparison else NO_ESTIMATE)

@@ -5,8 +5,10 @@ import click
 import thetahat as th
 from thetahat.cli import NO_ESTIMATE
 from thetahat.cli import options as shared
+from thetahat.cli.files import Files, output_options
 from thetahat.cli.groups import show_groups
 from thetahat.cli.output import Output
+from thetahat.render.summary import estimates_table
 
 
 @click.command("fit")
@@ -23,6 +25,7 @@ from thetahat.cli.output import Output
 @click.option("--explain", is_flag=True, help="Also show the derivation, with these numbers.")
 @shared.confidence_options
 @shared.format_option
+@output_options
 @shared.file_options
 def command(name: str | None, file: str | None, **options: Any) -> None:
     """Fit a FAMILY to a column of a FILE (- for standard input), or to --values.
@@ -30,18 +33,23 @@ def command(name: str | None, file: str | None, **options: Any) -> None:
     Each COLUMN may be a number too, which then holds for every row. With --pdf, leave FAMILY out.
     """
     family, file = shared.family_and_file(name, file, options)
+    keywords = shared.data_keywords(file, options)
+    files = Files(options, keywords["data"])
     if options["by"]:
-        show_groups(family, shared.data_keywords(file, options), options)
-    fit = th.fit(family, **shared.data_keywords(file, options))
+        show_groups(family, keywords, options, files)
+    fit = th.fit(family, **keywords)
     confidence = shared.confidence_keywords(options)
     output = Output(options["form"], fit, confidence)
     if (shares := shared.numbers("--quantile", options["quantile"])) and fit.has_bounds:
-        output.add_estimates("quantiles", [fit.quantile(q, **confidence) for q in shares])
+        quantiles = [fit.quantile(q, **confidence) for q in shares]
+        output.add_estimates("quantiles", quantiles)
+        files.tables.append(estimates_table(quantiles))
     if options["check"] and fit.has_estimate:
         checks = fit.check(options["seed"])
         output.add("checks", checks.summary, checks.to_dict)
     if options["explain"]:
         derivation = fit.explain()
         output.add("derivation", derivation.summary, derivation.to_dict)
+    files.save(fit)
     output.show()
     click.get_current_context().exit(0 if fit.has_estimate else NO_ESTIMATE)

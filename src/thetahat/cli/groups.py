@@ -7,13 +7,15 @@ import click
 import thetahat as th
 from thetahat.cli import NO_ESTIMATE
 from thetahat.cli import options as shared
+from thetahat.cli.files import Files
 from thetahat.cli.output import Output
 from thetahat.errors import InputError
+from thetahat.render.groups import estimate_summary
 
-_ONE_FIT_ONLY = ("check", "explain", "report", "plot", "bootstrap")
+_ONE_FIT_ONLY = ("check", "explain", "bootstrap")
 
 
-def show_groups(family: Any, keywords: dict[str, Any], options: dict[str, Any]) -> NoReturn:
+def show_groups(family: Any, keywords: dict[str, Any], options: dict[str, Any], files: Files) -> NoReturn:
     """The exit status is 0 if any group has an estimate: in a large fleet, some never will."""
     for name in _ONE_FIT_ONLY:
         if options.get(name):
@@ -23,6 +25,7 @@ def show_groups(family: Any, keywords: dict[str, Any], options: dict[str, Any]) 
     output = Output(options["form"], fits, confidence)
     for q in shared.numbers("--quantile", options["quantile"]):
         quantile = fits.quantile(q, **confidence)
+        files.tables += estimate_summary(quantile).tables
         if output.form == "csv":
             columns = list(quantile.to_columns().items())[len(fits._keys.columns) :]
             output.columns |= dict(columns, reason=output.columns.pop("reason"))
@@ -30,6 +33,7 @@ def show_groups(family: Any, keywords: dict[str, Any], options: dict[str, Any]) 
             _add_to_each(output.record["groups"], quantile.to_dict())
         else:
             output.texts.append(repr(quantile))
+    files.save(fits)
     output.show()
     without = len(fits) - int(fits.has_estimate.sum())
     if without and output.form != "text":

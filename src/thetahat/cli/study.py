@@ -4,6 +4,7 @@ import click
 
 import thetahat as th
 from thetahat.cli import options as shared
+from thetahat.cli.files import Files, output_options
 from thetahat.cli.output import Output
 
 
@@ -20,6 +21,7 @@ from thetahat.cli.output import Output
 @click.option("--replicates", type=int, default=10_000, show_default=True, help="Samples of each size.")
 @shared.confidence_options
 @shared.format_option
+@output_options
 def command(name: str | None, **options: Any) -> None:
     """Measure bias, variance and coverage, on samples drawn from a FAMILY."""
     at = shared.assignments("--at", tuple(part for item in options["at"] for part in item.split(",")))
@@ -29,6 +31,7 @@ def command(name: str | None, **options: Any) -> None:
         f"{formula} for {quantity}" if [f for _, f in rivals].count(formula) > 1 else formula
         for quantity, formula in rivals
     ]
+    files = Files(options)
     study = th.study(
         shared.chosen_family(name, options),
         at={parameter: shared.number("--at", text) for parameter, text in at.items()},
@@ -39,4 +42,5 @@ def command(name: str | None, **options: Any) -> None:
         known=options["known"],
         **shared.confidence_keywords(options),
     )
+    files.save(study)
     Output(options["form"], study, {}).show()

@@ -8,6 +8,7 @@ import numpy as np
 
 from thetahat.data import labels, support
 from thetahat.data.given import Given, is_missing
+from thetahat.data.origin import Origin
 from thetahat.data.sample import Sample
 from thetahat.errors import InputError
 from thetahat.families.family import Family
@@ -35,6 +36,7 @@ class Source:
     kept: np.ndarray | None = None  # the positions of the sample's rows among the caller's, unless they are all there
     marked: int = 0  # cells written with < or >
     has_rows: bool = True  # false if a large table's rows were merged, or are not in memory
+    origin: Origin | None = None
 
 
 def observe(family: Family, given: Given, success: Any = None, missing: str = "raise") -> tuple[Sample, Source]:

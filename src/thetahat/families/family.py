@@ -63,6 +63,7 @@ class Family:
         where: Names for parts of the formulas, such as `{"z": "(x - loc) / scale"}`.
         regress: The parameter that a regression formula drives.
         exposure: The parameter that an exposure multiplies.
+        paper: For probability plots: "weibull", "gumbel", "normal", "lognormal", "logistic" or "loglogistic".
 
     Raises:
         InputError: A formula cannot be read, the density is negative or does not sum or integrate to 1, or another
@@ -101,6 +102,8 @@ class Family:
     regress: str | None = None  # the parameter that a regression formula drives
     recast: Recast | None = None
     exact: str | None = None  # the name of its exact interval
+
+    paper: str | None = None  # its probability paper, such as "weibull"; render/plots/paper.py has them
 
     summary: str = ""
     advice: str = ""  # what to do about a value at the open lower end of the support, or just below a count's

@@ -89,9 +89,7 @@ def _(fit: SampleFit, confidence: Confidence) -> Summary:
     facts = [*model_facts(fit.family), ("Data", data_fact(outcome.sample, fit))]
     facts += [("", f"{name} is fixed, row by row") for name in outcome.model.columns if name in fit.family.params]
     if confidence.method == "auto" and outcome.model.sharp and outcome.objective.rows > _SLOW_PROFILE:
-        facts.append(
-            ("Note", "Profile intervals would be slow, so Wald's are shown; method='profile' gives them.")
-        )
+        facts.append(("Note", "Profile intervals would be slow, so Wald's are shown; method='profile' gives them."))
         confidence = Confidence(confidence.level, "wald", confidence.side)
     return fit_summary(fit, confidence, facts)
 
@@ -138,8 +136,18 @@ def estimate_table(rows: Sequence[Sequence[str]], level: float, side: str) -> Ta
 def estimate_cells(value: float, error: float, interval: Interval, whole: bool = False) -> list[str]:
     estimate, se, low, high = numbers.measured(value, error, (interval.low, interval.high), whole)
     ends = {"both": f"{low} to {high}", "lower": f"at least {low}", "upper": f"at most {high}"}[interval.side]
-    name, _, detail = interval.description.partition(" ")
-    return [estimate, se, ends, f"{_METHODS.get(name, name)} {detail}".strip()]
+    return [estimate, se, ends, method_text(interval.description)]
+
+
+def method_text(description: str) -> str:
+    name, _, detail = description.partition(" ")
+    return f"{_METHODS.get(name, name)} {detail}".strip()
+
+
+@summarize.register
+def estimate_summary(estimate: Estimate, _: Confidence | None = None) -> Summary:
+    footer = [f"There is no estimate. {estimate.reason}"] if estimate.reason else []
+    return Summary("", tables=[estimates_table([estimate])], footer=footer)
 
 
 def estimates_table(estimates: Sequence[Estimate]) -> Table:

@@ -2,7 +2,7 @@
 
 import textwrap
 
-from thetahat.render.summary import Summary, Table, estimates_table
+from thetahat.render.summary import Summary, Table, estimate_summary
 from thetahat.results.estimate import Estimate
 
 _WIDTH = 100
@@ -36,8 +36,7 @@ def table_text(table: Table) -> str:
 
 
 def estimate_text(estimate: Estimate) -> str:
-    footer = [f"There is no estimate. {estimate.reason}"] if estimate.reason else []
-    return summary_text(Summary("", tables=[estimates_table([estimate])], footer=footer))
+    return summary_text(estimate_summary(estimate))
 
 
 def printable(text: str) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from thetahat.data.origin import Origin
 from thetahat.estimation.verdict import STATUSES, Finding
 from thetahat.inference.bootstrap import Replicates, replicate
 from thetahat.inference.intervals import Confidence, Side
@@ -14,10 +15,11 @@ from thetahat.results.estimate import Interval, shaped
 from thetahat.results.fit import Fit, quietly
 from thetahat.results.frames import frame
 from thetahat.results.plain import FORMAT_VERSION, plain
+from thetahat.results.shown import Plotted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Bootstrap(Replicates):
+class Bootstrap(Replicates, Plotted):
     """The estimates from resampled rows, and the bias, errors and intervals that they give.
 
     Pass it as `rng` to use the same replicates for any quantity: `fit.quantile(0.1, method="bootstrap", rng=boot)`.
@@ -114,6 +116,11 @@ class Bootstrap(Replicates):
         from thetahat.render.text import summary_text
 
         return summary_text(summarize(self, Confidence(level, "bootstrap", side)))
+
+    @property
+    def _origin(self) -> Origin | None:
+        """The files that it came from. The call is not kept, since it may have had no seed."""
+        return self.fit._origin and self.fit._origin._replace(function="")
 
     def __repr__(self) -> str:
         return self.summary()

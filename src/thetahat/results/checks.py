@@ -7,11 +7,12 @@ from typing import Any
 from thetahat.inference.checks.calibration import LEVEL, Check
 from thetahat.results.frames import frame
 from thetahat.results.plain import FORMAT_VERSION, plain
+from thetahat.results.shown import Shown
 from thetahat.results.test import Test
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Checks(Mapping[str, Test]):
+class Checks(Mapping[str, Test], Shown):
     """Maps "goodness_of_fit", "dispersion" and "independence", where they apply, to a `Test`."""
 
     family: str

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from thetahat.data.origin import Origin
 from thetahat.errors import NoEstimateError
 from thetahat.inference.intervals import Confidence, Method, Side
 from thetahat.results.estimate import Estimate
@@ -14,16 +15,18 @@ from thetahat.results.fit import numeric
 from thetahat.results.frames import frame
 from thetahat.results.plain import FORMAT_VERSION, plain
 from thetahat.results.sample_fit import SampleFit
+from thetahat.results.shown import Plotted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison(Sequence[SampleFit]):
+class Comparison(Sequence[SampleFit], Plotted):
     """The fits that have an estimate, best first by AIC. A position or a family's name picks one."""
 
     _fits: tuple[SampleFit, ...]
     _excluded: tuple[tuple[str, str], ...]
     reading: str  # "counts" or "measurements"
     notes: tuple[str, ...] = ()
+    _origin: Origin | None = None
 
     @property
     def best(self) -> SampleFit:

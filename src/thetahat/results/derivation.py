@@ -123,5 +123,8 @@ class Derivation:
     def __repr__(self) -> str:
         return self.summary()
 
+    def _repr_html_(self) -> str:
+        return self.to_html()
+
     def _repr_markdown_(self) -> str:
         return self.to_markdown()

@@ -8,6 +8,7 @@ import numpy as np
 from thetahat.errors import NoEstimateError
 from thetahat.inference.intervals import Bounds, Confidence
 from thetahat.results.plain import plain
+from thetahat.results.shown import Shown
 
 
 class Interval(tuple[Any, Any]):
@@ -55,7 +56,7 @@ class Interval(tuple[Any, Any]):
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
+class Estimate(Shown):
     """A quantity that follows from a fit. Without a maximum it has no `value` or `se`, but may still have bounds."""
 
     name: str

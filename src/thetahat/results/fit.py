@@ -18,6 +18,7 @@ from thetahat.results import reasons
 from thetahat.results.estimate import Estimate, Interval, shaped
 from thetahat.results.frames import frame
 from thetahat.results.plain import FORMAT_VERSION, plain
+from thetahat.results.shown import Plotted
 
 if TYPE_CHECKING:
     from thetahat.results.bootstrap import Bootstrap
@@ -27,7 +28,7 @@ quietly = np.errstate(all="ignore")  # searches try points where the arithmetic 
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit:
+class Fit(Plotted):
     """A verdict and, where there is one, an estimate with its uncertainty.
 
     Under `no_maximum`, `not_identified` and `not_converged`, whatever needs an estimate raises `NoEstimateError`.

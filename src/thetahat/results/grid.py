@@ -8,10 +8,11 @@ import numpy as np
 from thetahat.results.frames import frame
 from thetahat.results.plain import FORMAT_VERSION, plain
 from thetahat.results.reasons import listed
+from thetahat.results.shown import Plotted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GridSearch:
+class GridSearch(Plotted):
     """The log-likelihood at every point of a grid, and the best of them.
 
     Attributes:

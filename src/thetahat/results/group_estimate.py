@@ -9,10 +9,11 @@ from thetahat.data.keys import Keys
 from thetahat.results.estimate import Interval
 from thetahat.results.frames import frame
 from thetahat.results.plain import FORMAT_VERSION, plain
+from thetahat.results.shown import Shown
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GroupEstimate:
+class GroupEstimate(Shown):
     """Arrays with the groups on their first axis. A group without an estimate has NaN, but may still have bounds."""
 
     name: str

@@ -25,12 +25,13 @@ from thetahat.results.frames import frame
 from thetahat.results.group_estimate import GroupEstimate, estimate_columns, frozen, with_keys
 from thetahat.results.plain import FORMAT_VERSION
 from thetahat.results.sample_fit import SampleFit
+from thetahat.results.shown import Plotted
 
 Ask = Callable[[SampleOutcome, Confidence], Answer]  # some quantities, each in every lane of the outcome
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GroupFits:
+class GroupFits(Plotted):
     """A verdict and an estimate for each group, as arrays sorted by group. `fits[label]` is one group's `Fit`.
 
     A group without an estimate has NaN for it, and its `reason` says why.
@@ -120,7 +121,8 @@ class GroupFits:
             raise KeyError(f"There is no group {label!r}; the first is {self._keys.shown(0)}.")
         position = self._keys.positions[label]
         name = f"{self._source.name} in group {self._keys.shown(position)}"
-        return SampleFit.of(self._outcomes.alone(position), Source(name, success=self._source.success))
+        origin = self._origin and self._origin._replace(item=self.groups.item(position))
+        return SampleFit.of(self._outcomes.alone(position), Source(name, success=self._source.success, origin=origin))
 
     def ci(self, level: float = 0.95, method: Method = "auto", side: Side = "both") -> dict[str, Interval]:
         """For each estimated parameter, arrays `low, high`. Under `no_maximum`, the one-sided bounds that exist."""

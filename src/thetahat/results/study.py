@@ -12,6 +12,7 @@ from thetahat.inference.study import MLE, Design, Trials, Truth
 from thetahat.results.bootstrap import count_statuses
 from thetahat.results.frames import frame
 from thetahat.results.plain import FORMAT_VERSION, plain
+from thetahat.results.shown import Plotted
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,7 @@ _COLUMNS = [item.name for item in fields(Performance) if item.repr]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Study(Mapping[Any, Performance]):
+class Study(Mapping[Any, Performance], Plotted):
     """`study["sd"]` is the maximum likelihood estimator of a quantity, and `study["sd", "mine"]` a rival; so is
     `study["mine"]`, if that rival estimates just one quantity.
 

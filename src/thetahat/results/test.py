@@ -4,10 +4,11 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from thetahat.results.plain import FORMAT_VERSION, plain
+from thetahat.results.shown import Shown
 
 
 @dataclass(frozen=True, repr=False)
-class Test:
+class Test(Shown):
     """A small `pvalue` is evidence against the `hypothesis`."""
 
     __test__ = False  # or pytest would take it for a class of tests wherever it is imported

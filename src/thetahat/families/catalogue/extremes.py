@@ -17,6 +17,7 @@ gumbel = Trusted(
     widths={"loc": "scale"},
     limits=[Limit("exponential", {"loc": -1}, truncated=True)],
     regress="loc",
+    paper="gumbel",
     example={"loc": 10.0, "scale": 2.0},
     scipy=("gumbel_r", SAME_NAMES),
 )
@@ -64,6 +65,7 @@ gev = Trusted(
     limits=[Limit(_REVERSED_EXPONENTIAL, {"shape": -1}, keeps={"scale": "scale"})],
     cases=[Case("gumbel", {**SAME_NAMES, "shape": "0"})],
     regress="loc",
+    paper="gumbel",
     example={"loc": 10.0, "scale": 2.0, "shape": 0.2},
     scipy=("genextreme", {**SAME_NAMES, "c": "-shape"}),
 )

@@ -17,6 +17,7 @@ exponential = Trusted(
     start={"rate": "1 / mean(x)"},
     regress="rate",
     exact="chi_square",
+    paper="weibull",
     example={"rate": 0.4},
     scipy=("expon", {"scale": "1 / rate"}),
 )
@@ -38,6 +39,7 @@ weibull = Trusted(
     ],
     regress="scale",
     advice=DETECTION_LIMIT,
+    paper="weibull",
     example={"shape": 1.5, "scale": 10.0},
     scipy=("weibull_min", {"c": "shape", "scale": "scale"}),
 )
@@ -54,6 +56,7 @@ rayleigh = Trusted(
     start={"scale": "sqrt(mean(x^2) / 2)"},
     regress="scale",
     advice=DETECTION_LIMIT,
+    paper="weibull",
     example={"scale": 3.0},
     scipy=("rayleigh", {"scale": "scale"}),
 )
@@ -94,6 +97,7 @@ loglogistic = Trusted(
     limits=[Limit("pareto", {"scale": -1}, keeps={"shape": "shape"}, truncated=True)],
     regress="scale",
     advice=DETECTION_LIMIT,
+    paper="loglogistic",
     example={"shape": 4.0, "scale": 10.0},
     scipy=("fisk", {"c": "shape", "scale": "scale"}),
 )
@@ -174,6 +178,7 @@ gompertz = Trusted(
     },
     on_edge={"shape": ("exponential", {})},
     regress="rate",
+    paper="weibull",
     example={"shape": 0.1, "rate": 0.02},
     scipy=("gompertz", {"c": "rate / shape", "scale": "1 / shape"}),
 )

@@ -37,6 +37,7 @@ lomax = Trusted(
         Limit("pareto", {"scale": -1}, keeps={"shape": "shape"}, truncated=True),
     ],
     regress="scale",
+    paper="loglogistic",
     example={"shape": 3.0, "scale": 10.0},
     scipy=("lomax", {"c": "shape", "scale": "scale"}),
 )
@@ -73,6 +74,7 @@ burr = Trusted(
     ],
     regress="scale",
     advice=DETECTION_LIMIT,
+    paper="loglogistic",
     example={"shape1": 1.5, "shape2": 3.0, "scale": 10.0},
     scipy=("burr12", {"c": "shape2", "d": "shape1", "scale": "scale"}),
 )

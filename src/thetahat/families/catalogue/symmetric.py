@@ -41,6 +41,7 @@ logistic = Trusted(
     widths={"loc": "scale"},
     limits=[Limit("exponential", {"loc": -1}, truncated=True)],
     regress="loc",
+    paper="logistic",
     example={"loc": 10.0, "scale": 2.0},
     scipy=("logistic", SAME_NAMES),
 )

@@ -1,0 +1,63 @@
+"""--plot and --report."""
+
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from thetahat.cli import WORDS
+from thetahat.cli.options import confidence_keywords, together
+from thetahat.errors import InputError, NoEstimateError
+from thetahat.inference.intervals import Confidence
+from thetahat.render.files import destination, write_whole
+from thetahat.render.summary import Summary, Table, summarize
+
+output_options = together(
+    click.option("--plot", metavar="FILE", help="Save a plot, as .png, .svg or .pdf."),
+    click.option("--kind", metavar="KIND[:NAME]", help="Which plot, such as survival or likelihood:shape."),
+    click.option("--report", metavar="FILE", help="Save one HTML page with the result, its plots and its checks."),
+)
+
+
+class Files:
+    """Made before the fit, so that a bad path is refused at once."""
+
+    def __init__(self, options: dict[str, Any], *tables: Any) -> None:
+        self.options, self.tables = options, list[Table]()  # a command adds the tables of its extras
+        inputs = [path for table in tables for path in getattr(table, "paths", ())] + [Path("/dev/stdin")]
+        paths = {name: options[name] for name in ("plot", "report") if options[name] is not None}
+        self.targets = {name: destination(path, inputs) for name, path in paths.items()}
+        if len(set(self.targets.values())) < len(self.targets):
+            raise InputError("--plot and --report name the same file.")
+        if "plot" in paths:
+            from thetahat.render.plots import format_of
+
+            self.form = format_of(paths["plot"])
+        elif options["kind"]:
+            raise InputError("--kind chooses the plot that --plot FILE saves; give that too.")
+
+    def save(self, result: Any, summary: Callable[[Confidence], Summary] | None = None) -> None:
+        contents, confidence = {}, Confidence(**confidence_keywords(self.options))
+        if "plot" in self.targets:
+            from thetahat.render.plots import picture
+
+            kind, _, names = (self.options["kind"] or "").partition(":")
+            try:
+                contents["plot"] = picture(result, kind or None, _names(kind, names), confidence.level, self.form)
+            except NoEstimateError as error:  # the result itself says why
+                click.echo(error, err=True)
+        if "report" in self.targets:
+            from thetahat.render.report import page
+
+            told = summary(confidence) if summary else summarize(result, confidence)
+            command = shlex.join(["thetahat", *click.get_current_context().meta[WORDS]])
+            contents["report"] = page(result, confidence, replace(told, tables=told.tables + self.tables), command)
+        for name, content in contents.items():
+            write_whole(self.targets[name], content)
+
+
+def _names(kind: str, text: str) -> Sequence[str] | None:
+    return (text.split(",") if kind == "contour" else [text]) if text else None

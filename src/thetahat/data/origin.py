@@ -1,0 +1,45 @@
+"""The call that made a result: a report shows it, and no output may replace the files that it read."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from thetahat.data.sources.options import File
+from thetahat.families.family import Family
+
+_LISTED = 40  # values
+_KEPT = (str, int, float, File, PathLike, Family)
+
+
+class Variable(str):
+    """Stands for an argument that is too large to keep, such as an array or a frame."""
+
+
+class Origin(NamedTuple):
+    function: str
+    arguments: dict[str, Any]
+    paths: tuple[Path, ...] = ()
+    item: Any = None  # the label that picks this result out of the call's
+
+    @classmethod
+    def of(cls, function: str, arguments: Mapping[str, Any], paths: tuple[Path, ...] = ()) -> "Origin":
+        kept = {name: _kept(name, value) for name, value in arguments.items() if value is not None}
+        return cls(function, kept, paths)
+
+
+def paths_of(table: Any) -> tuple[Path, ...]:
+    """Absolute, since the working folder may change before anything is written."""
+    return tuple(map(Path.absolute, getattr(table, "paths", ())))
+
+
+def _kept(name: str, value: Any) -> Any:
+    if value is None or isinstance(value, _KEPT):
+        return value
+    if name == "interval":
+        return tuple(map(_kept, ("lower", "upper"), value))
+    if name != "data" and type(value) is dict:
+        return {key: _kept(str(key), each) for key, each in value.items()}
+    if type(value) in (list, tuple) and len(value) <= _LISTED and all(isinstance(each, _KEPT) for each in value):
+        return list(value)
+    return Variable(name)

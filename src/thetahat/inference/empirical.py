@@ -1,0 +1,123 @@
+"""The distribution that the rows show with no family assumed: the nonparametric maximum of their likelihood.
+
+Probability can lie only in the innermost of the rows' ranges (Turnbull 1976, with Frydman's 1994 correction for
+truncation). Each row, and each window, is then a run of those cells.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from thetahat.data.sample import Sample
+from thetahat.data.stored.digest import resampled
+from thetahat.inference.checks.recording import window
+
+_ITERATED_ROWS = 20_000
+_ROUNDS = 300
+
+Runs = tuple[np.ndarray, np.ndarray]  # each row's first cell, and the one after its last
+
+
+class Empirical(NamedTuple):
+    """`mass` lies in (left, right], or on a point where they are equal, given that X is in (below, above]."""
+
+    left: np.ndarray
+    right: np.ndarray
+    mass: np.ndarray
+    below: float
+    above: float
+    method: str
+
+    def cdf(self, x: np.ndarray) -> np.ndarray:
+        """With each finite cell's mass spread evenly over it."""
+        cell = np.minimum(self.right.searchsorted(x, "right"), len(self.mass) - 1)
+        left, right = self.left[cell], self.right[cell]
+        part = np.where(x >= right, 1.0, np.nan_to_num(np.clip((x - left) / (right - left), 0, 1)))
+        return (self.mass.cumsum() - self.mass)[cell] + self.mass[cell] * part
+
+
+def empirical(sample: Sample) -> Empirical:
+    """The caller silences NumPy's warnings."""
+    weights = np.ones(sample.rows) if sample.weights is None else sample.weights
+    (lower, upper), (entry, leave) = sample.ends(), window(sample)
+    below, above = float(entry.min()), float(leave.max())
+    staggered = entry.max() > below or leave.min() < above
+    if sample.kind is None and not staggered:
+        values, index = np.unique(sample.x, return_inverse=True)
+        return Empirical(values, values, np.bincount(index, weights) / weights.sum(), below, above, "data")
+
+    lower = np.where(lower == upper, np.nextafter(lower, -np.inf), lower)
+    entry = np.minimum(entry, lower)  # a value may lie on its own threshold
+    starts, stops = np.unique(np.append(lower, leave)), np.unique(np.append(upper, entry))
+    right = np.unique(stops[stops.searchsorted(starts[starts < stops[-1]], "right")])
+    left = starts[starts.searchsorted(right) - 1]
+    size = len(right)
+    rows, windows = (
+        (left.searchsorted(a), right.searchsorted(b, "right")) for a, b in ((lower, upper), (entry, leave))
+    )
+    single = rows[1] - rows[0] == 1
+    if (single | (rows[1] == size)).all() and (windows[1] == size).all():
+        mass, first = _product_limit(rows[0], single, windows[0], weights, size)
+        below = float(right[first - 1]) if first else below
+        method = "Kaplan-Meier" + ", late entry" * bool(staggered)
+    elif (single | (rows[0] == 0)).all() and (windows[0] == 0).all():
+        mass, first = _product_limit(size - rows[1], single, size - windows[1], weights, size)
+        mass, above, method = mass[::-1], float(left[-first]) if first else above, "reverse Kaplan-Meier"
+    elif sample.rows > _ITERATED_ROWS:
+        return empirical(resampled(sample, _ITERATED_ROWS // 2))._replace(method="Turnbull, of a sample of the rows")
+    else:
+        mass, method = _self_consistent(rows, windows, weights, size), "Turnbull"
+        mass = np.where(mass > 1e-3 / sample.rows, mass, 0.0)  # what is left of the cells that are dying away
+    kept = mass > 0
+    left = np.where(np.nextafter(left, np.inf) == right, right, left)
+    return Empirical(left[kept], right[kept], mass[kept] / mass.sum(), below, above, method)
+
+
+def _covering(runs: Runs, amounts: np.ndarray, size: int) -> np.ndarray:
+    """For each cell, the total over the runs that hold it."""
+    return (np.bincount(runs[0], amounts, size + 1) - np.bincount(runs[1], amounts, size + 1)).cumsum()[:-1]
+
+
+def _product_limit(
+    cell: np.ndarray, ended: np.ndarray, entry: np.ndarray, weights: np.ndarray, size: int
+) -> tuple[np.ndarray, int]:
+    """The masses, and the cell that they start from.
+
+    With late entry, all who are at risk may fail before others come in, and the curve would drop to 0 for good. It is
+    then taken over the unbroken stretch that has the most failures.
+    """
+    failed = np.bincount(cell[ended], weights[ended], size)
+    survived = _covering((entry, cell), weights, size)
+    nobody = _covering((entry, cell), np.ones(len(cell)), size) == 0
+    hazard = np.where(failed > 0, np.where(nobody, 1.0, failed / (failed + survived)), 0.0)
+    hazard[-1] = 1.0
+    stretch = np.append(0, (hazard[:-1] == 1).cumsum())
+    chosen = stretch == np.bincount(stretch, failed).argmax()
+    hazard = hazard * chosen
+    return hazard * np.append(1.0, np.cumprod(1 - hazard[:-1])), int(chosen.argmax())
+
+
+def _self_consistent(rows: Runs, windows: Runs, weights: np.ndarray, size: int) -> np.ndarray:
+    """Turnbull's iteration, hurried by squared extrapolation (Varadhan and Roland 2008) in the logarithms."""
+
+    def step(logs: np.ndarray) -> tuple[np.ndarray, float]:
+        """The next point, and the log-likelihood at this one."""
+        mass = np.exp(np.maximum(logs - logs.max(), -25))
+        total = np.append(0.0, mass.cumsum())
+        seen, possible = (total[last] - total[first] for first, last in (rows, windows))
+        ratio = _covering(rows, weights / seen, size) / _covering(windows, weights / possible, size)
+        return np.log(mass * np.fmax(ratio, 1e-12)), float(weights @ np.log(seen / possible))
+
+    logs, reached = np.zeros(size), -np.inf
+    for _ in range(_ROUNDS):
+        once, value = step(logs)
+        if value - reached < 1e-12 * weights.sum():
+            break
+        (twice, to_beat), reached = step(once), value
+        share = np.exp(once - once.max())
+        move, bend = once - logs + logs.max(), twice - 2 * once + logs + once.max() - logs.max()
+        stride = np.clip(np.nan_to_num(np.sqrt((share @ move**2) / (share @ bend**2))), 1, 1000)
+        further, gained = step(logs + 2 * stride * move + stride**2 * bend)
+        logs = further if gained >= to_beat else twice
+    mass = np.exp(logs - logs.max())
+    return mass / mass.sum()

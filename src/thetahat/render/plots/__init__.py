@@ -1,0 +1,93 @@
+"""Plots of results. Only `plot` without axes uses pyplot; files and reports are drawn on figures of their own."""
+
+import io
+import warnings
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from thetahat.errors import InputError, NoEstimateError
+from thetahat.inference.intervals import Confidence
+from thetahat.render.plots import catalogue
+from thetahat.render.plots.canvas import Canvas
+from thetahat.render.plots.catalogue import Kind
+
+SIZE = (6.4, 4.4)  # inches
+FORMATS = ("png", "svg", "pdf")
+
+
+def kinds(result: Any) -> dict[str, Kind]:
+    """Those that suit the result, the most telling first."""
+    with np.errstate(all="ignore"):
+        return catalogue.kinds(result)
+
+
+def plot(result: Any, kind: str | None, ax: Axes | None, of: str | Sequence[str] | None, level: float) -> Axes:
+    chosen, names = _choice(result, kind, of)
+    Confidence(level)
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.figure(figsize=SIZE, layout="constrained").add_subplot()
+    elif not isinstance(ax, Axes):
+        raise InputError(f"ax must be one Matplotlib Axes; it is of type {type(ax).__name__}.")
+    _draw(chosen, ax, names, level)
+    return ax
+
+
+def picture(result: Any, kind: str | None, of: Sequence[str] | None, level: float, form: str) -> bytes:
+    """A plot as the contents of a file."""
+    return rendered(*_choice(result, kind, of), level, form)[0]
+
+
+def rendered(
+    kind: Kind, names: Sequence[str], level: float, form: str, size: Sequence[float] = SIZE, **style: Any
+) -> tuple[bytes, Canvas]:
+    file, figure = io.BytesIO(), Figure(figsize=(size[0], size[1] * kind.height), layout="constrained")
+    undated = {"png": {}, "pdf": {"CreationDate": None}, "svg": dict.fromkeys(["Creator", "Date", "Format", "Type"])}
+    with mpl.rc_context({"svg.hashsalt": "thetahat"} | style), warnings.catch_warnings():
+        if style.get("svg.fonttype") == "none":  # the browser has the letters that Matplotlib's font lacks
+            warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        canvas = _draw(kind, figure.add_subplot(), names, level)
+        with np.errstate(all="ignore"):
+            figure.savefig(file, format=form, dpi=150, metadata=undated[form])
+    return file.getvalue(), canvas
+
+
+def format_of(path: str | PathLike[str]) -> str:
+    if (form := Path(path).suffix.lower().removeprefix(".")) not in FORMATS:
+        raise InputError(f"A plot's file must end in .png, .svg or .pdf; it is {path}.")
+    return form
+
+
+def _draw(kind: Kind, ax: Axes, names: Sequence[str], level: float) -> Canvas:
+    canvas = Canvas(ax, level)
+    with np.errstate(all="ignore"):
+        kind.draw(canvas, *names)
+        canvas.finish()
+    return canvas
+
+
+def _choice(result: Any, name: str | None, of: str | Sequence[str] | None) -> tuple[Kind, Sequence[str]]:
+    offered, asked = kinds(result), [] if of is None else [of] if isinstance(of, str) else list(of)
+    if not offered:
+        raise NoEstimateError("There is nothing to plot, since nothing here has an estimate.")
+    if name is None:
+        name = next(
+            (key for key, each in offered.items() if not asked or each.takes == len(asked)), next(iter(offered))
+        )
+    kind = offered.get(str(name).strip().lower().replace("-", "_"))
+    if kind is None:
+        raise InputError(f"There is no {name!r} plot of this result. Its kinds are {', '.join(offered)}.")
+    if asked and not kind.takes:
+        raise InputError(f"The {name} plot shows no one parameter, so it takes no `of`.")
+    if asked and not (len(asked) == kind.takes == len(set(asked) & set(kind.names))):
+        count = ("one", "two")[kind.takes - 1]
+        raise InputError(f"The {name} plot is of {count} of {', '.join(kind.names)}; it was asked of {of!r}.")
+    return kind, asked or kind.names[: kind.takes]

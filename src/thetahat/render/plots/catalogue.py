@@ -1,0 +1,152 @@
+"""Which plots suit which result."""
+
+from collections.abc import Callable, Sequence
+from functools import partial, singledispatch
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from thetahat.estimation.verdict import Finding
+from thetahat.render.plots import intervals, likelihood, regression, residuals, simulation, tails
+from thetahat.render.plots.canvas import COLOURS, Canvas
+from thetahat.render.plots.density import density
+from thetahat.render.plots.view import View, is_costly
+from thetahat.results.bootstrap import Bootstrap
+from thetahat.results.comparison import Comparison
+from thetahat.results.fit import Fit
+from thetahat.results.grid import GridSearch
+from thetahat.results.groups import GroupFits
+from thetahat.results.regression import RegressionFit
+from thetahat.results.sample_fit import SampleFit
+from thetahat.results.study import Study
+
+_COMPARED = 4  # families, whose curves can still be told apart
+
+
+class Kind(NamedTuple):
+    draw: Callable[..., None]  # (canvas, *names)
+    takes: int = 0  # how many of the `names` one plot is of
+    names: Sequence[str] = ()
+    reported: bool = True
+    height: float = 1.0  # as a multiple of the usual
+
+
+@singledispatch
+def kinds(result: Any) -> dict[str, Kind]:
+    raise TypeError(f"{type(result).__name__} has no plot.")
+
+
+@kinds.register
+def _of_likelihood(fit: Fit) -> dict[str, Kind]:
+    outcome, found = fit._outcome, {}
+    names = outcome.names
+    if not fit.has_estimate:  # first the one that ran furthest
+        reach = outcome.solution.u if outcome.chart.basis is None else outcome.chart.basis @ outcome.solution.u
+        names = [names[j] for j in np.argsort(-abs(reach), kind="stable")]
+    if names:
+        found["likelihood"] = Kind(partial(likelihood.curve, fit), 1, names)
+    if len(names) > 1 and outcome.solution.finding <= Finding.CERTAIN:
+        reported = len(names) == 2 and fit.has_estimate and not is_costly(outcome)
+        found["contour"] = Kind(partial(likelihood.contour, fit), 2, outcome.names, reported)
+    return found
+
+
+@kinds.register
+def _(fit: SampleFit) -> dict[str, Kind]:
+    view = View(fit)
+    found = _of_distribution([view], view.subject)
+    if "probability" in found:
+        found["return_level"] = Kind(partial(tails.return_levels, view), reported=view.family.paper == "gumbel")
+    if view.params is None:
+        return _of_likelihood(fit) | {name: k._replace(reported=not i) for i, (name, k) in enumerate(found.items())}
+    if not view.family.binary:
+        found["residuals"] = Kind(partial(residuals.of_sample, view), reported=not view.alike)
+    return found | _of_likelihood(fit)
+
+
+def _of_distribution(views: list[View], subject: str) -> dict[str, Kind]:
+    view, found = views[0], {}
+    family, censored = view.family, view.sample.kind is not None
+    if view.alike or (family.discrete and not censored):
+        found["density"] = Kind(partial(density, views, subject), reported=family.discrete or not censored)
+    if not view.alike or family.periodic or family.binary:
+        return found
+    if not family.discrete:
+        found["probability"] = Kind(partial(tails.probability, views, f"Probability plot: {subject}"))
+    telling = censored or (family.values.low >= 0 and not family.discrete)
+    found["survival"] = Kind(partial(tails.survival, views, f"Survival: {subject}"), reported=telling)
+    if censored and not family.discrete:
+        first = "probability" if view.params is not None and len(views) == 1 else "survival"
+        return {first: found[first]} | found
+    return found
+
+
+@kinds.register
+def _(fit: RegressionFit) -> dict[str, Kind]:
+    found = {}
+    if axes := regression.axes_of(fit):
+        found["curve"] = Kind(partial(regression.curve, fit, *axes))
+    count = len(regression.slopes(fit))
+    if fit.has_estimate or (fit._outcome.solution.finding <= Finding.CERTAIN and not is_costly(fit._outcome)):
+        found["coefficients"] = Kind(partial(regression.coefficients, fit), reported=count > 1, height=_height(count))
+    if fit.has_estimate:
+        found["residuals"] = Kind(partial(regression.normal_plot, fit))
+        found["trend"] = Kind(partial(regression.trend, fit))
+    rising = not fit.has_estimate and len(fit._outcome.names) <= 4 and not is_costly(fit._outcome)
+    return found | {name: k._replace(reported=rising and k.reported) for name, k in _of_likelihood(fit).items()}
+
+
+@kinds.register
+def _(comparison: Comparison) -> dict[str, Kind]:
+    if not comparison:
+        return {}
+    views = [View(fit) for fit in comparison[:_COMPARED]]
+    subject = "best fits" + (f" of {views[0].name}" if views[0].name != "x" else "")
+    ranking = Kind(partial(intervals.ranking, comparison), height=max(_height(len(comparison)), 1))
+    return _of_distribution(views, subject) | {"ranking": ranking}
+
+
+@kinds.register
+def _(fits: GroupFits) -> dict[str, Kind]:
+    found, named = {}, len(fits) <= intervals.NAMED
+    if fits._names and (named or fits.has_estimate.any()):
+        found["intervals"] = Kind(
+            partial(intervals.groups, fits), 1, fits._names, height=_height(len(fits)) if named else 1
+        )
+    if len(fits) <= len(COLOURS) and not (fits.family.discrete or fits.family.periodic):
+        views = [View(fits[label]) for label in fits]
+
+        def survival(canvas: Canvas) -> None:
+            title = f"Survival: {fits.family.name} fits by {', '.join(each.name for each in fits._keys.columns)}"
+            tails.survival_of_groups(views, intervals.group_labels(fits), title, fits._source.name, canvas)
+
+        if all(view.alike for view in views):
+            found["survival"] = Kind(survival)
+    return found
+
+
+@kinds.register
+def _(search: GridSearch) -> dict[str, Kind]:
+    names = [name for name, values in search.grid.items() if len(values) > 1] or list(search.grid)[:1]
+    found = {"contour": Kind(partial(likelihood.grid_contour, search), 2, names)} if len(names) > 1 else {}
+    return found | {"likelihood": Kind(partial(likelihood.grid_curve, search), 1, names)}
+
+
+@kinds.register
+def _(boot: Bootstrap) -> dict[str, Kind]:
+    names = boot._outcome.names
+    return {"replicates": Kind(partial(simulation.replicates, boot), 1, names)} if names else {}
+
+
+@kinds.register
+def _(study: Study) -> dict[str, Kind]:
+    names = list(dict.fromkeys(each.quantity for each in study.values()))
+    found = {"estimates": Kind(partial(simulation.estimates, study), 1, names)}
+    if np.size(study.n) == 1:
+        return found
+    error, coverage = Kind(partial(simulation.error, study), 1, names), Kind(partial(simulation.coverage, study))
+    return {"error": error, "coverage": coverage} | found
+
+
+def _height(rows: int) -> float:
+    return 0.4 + 0.045 * min(rows, intervals.NAMED)

@@ -1,0 +1,130 @@
+"""A histogram of the data, under the fitted density or masses."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from thetahat.data.stored.digest import resampled
+from thetahat.inference.checks.residuals import by_row, share_below
+from thetahat.inference.empirical import Empirical, empirical
+from thetahat.render.plots.canvas import BLUE, Canvas, padded, spaced
+from thetahat.render.plots.view import View
+
+_MOST_BARS = 50
+_AVERAGED_ROWS = 2000
+
+
+def density(views: Sequence[View], title: str, canvas: Canvas) -> None:
+    """The views are of the same rows."""
+    view, canvas.corner = views[0], "best"
+    canvas.notes += view.notes
+    canvas.ax.grid(False, axis="x")
+    (_masses if view.family.discrete else _densities)(views, title, canvas)
+    canvas.ax.set_ylim(bottom=0)
+
+
+def _densities(views: Sequence[View], title: str, canvas: Canvas) -> None:
+    view, data = views[0], views[0].data
+    low, high, quartiles = _extent(data, view)
+    log = low > 0 and high > 50 * quartiles[1] and high > 300 * low
+    scale = np.log10 if log else np.asarray
+    spread = float(scale(quartiles[2]) - scale(quartiles[0]))
+    if not log and spread:
+        low, high = max(low, quartiles[0] - 8 * spread), min(high, quartiles[2] + 8 * spread)
+    low, high = (low, high) if high > low else padded(low, high)
+    informative = min(view.nobs, 3 * len(data.mass))
+    count = (scale(high) - scale(low)) / (2 * spread) * informative ** (1 / 3) if spread else 0
+    edges = spaced(low, high, int(np.clip(max(count, math.log2(informative + 1) + 1), 3, _MOST_BARS)) + 1, log)
+    if (data.left < data.right).all() and len(data.mass) <= _MOST_BARS:  # a table has bins of its own
+        own = np.unique([data.left, data.right])
+        edges = own if len(own := own[(own >= low) & (own <= high)]) > 1 else edges
+    elif not log and len(data.mass) > 1 and (grain := np.diff(data.right).min()) > (high - low) / 200:
+        width = grain * max(round((edges[1] - low) / grain), 1)  # or rounded values would fill bins unevenly
+        edges = np.arange(low - grain / 2, high + width, width).clip(max(view.family.values.low, data.below))
+    shares = np.diff(data.cdf(np.append(np.nextafter(edges[0], -np.inf), edges[1:])))
+    heights = shares / np.diff(scale(edges))
+    canvas.bars(edges, heights, _data_label(data))
+    _note_the_rest(canvas, data, 1 - shares.sum())
+
+    limits, top = padded(edges[0], edges[-1], log), heights.max()
+    grid = spaced(*limits, 401, log)
+    for position, each in enumerate(views):
+        if each.params is not None:
+            curve = np.diff(_cdf(each, grid, data)) / np.diff(scale(grid))
+            canvas.curve((grid[1:] + grid[:-1]) / 2, curve, each.label, position)
+            top = max(top, min(np.nanmax(curve), 1.6 * heights.max() or np.inf))
+    canvas.logarithmic("x", *limits) if log else canvas.ax.set_xlim(limits)
+    canvas.ax.set_ylim(0, 1.08 * top or 1.0)
+    canvas.name(title, view.name, "probability per decade" if log else "density")
+
+
+def _cdf(view: View, x: np.ndarray, data: Empirical) -> np.ndarray:
+    """On a circle it goes on rising, turn after turn."""
+    if not view.family.periodic or view.params is None:
+        return view.cdf(x, data)
+    centre = view.params[view.family.periodic]
+    turns, angle = np.divmod(x - centre + math.pi, 2 * math.pi)
+    return turns + share_below(view.family, angle - math.pi, view.params | {view.family.periodic: 0.0})
+
+
+def _masses(views: Sequence[View], title: str, canvas: Canvas) -> None:
+    view, sample = views[0], views[0].sample
+    # Rows that differ are set against the average of their own distributions, each within its own window.
+    data = view.data if view.alike else empirical(type(sample)(sample.x, weights=sample.weights))
+    low, high, quartiles = _extent(data, view)
+    low, high = low + (data.left[0] < data.right[0]), min(high, quartiles[2] + max(8 * np.ptp(quartiles), 30))
+    if data.right[-1] < np.inf:  # room for the fitted tails
+        room = max(2, (high - low) // 8)
+        trials = np.max(sample.known.get("trials", np.inf))
+        low, high = low - room, min(high + room, view.family.values.high, trials, data.above)
+    low = max(low, view.family.values.low, np.floor(data.below) + 1)
+    width = math.ceil((max(high, low) - low + 1) / _MOST_BARS)
+    ends = np.arange(low - 1, max(high, low) + width, width)
+    shares = np.diff(data.cdf(ends))
+    canvas.bars(ends + 0.5, shares, _data_label(data), 0.85)
+    _note_the_rest(canvas, data, 1 - shares.sum())
+    for position, each in enumerate(views):
+        if each.params is not None:
+            fitted = np.diff(each.cdf(ends, data) if each.alike else _averaged(each, ends))
+            alone = {"linestyle": "none", "color": BLUE} if len(views) == 1 else {"linewidth": 1.2}
+            size = 6 if len(ends) < 25 and len(views) == 1 else 3.5
+            label = each.label + ("" if each.alike else ", averaged over the rows")
+            canvas.curve(ends[1:] - (width - 1) / 2, fitted, label, position, marker="o", markersize=size, **alone)
+    canvas.ax.locator_params("x", integer=True, nbins=10 if high < 1000 else 5, min_n_ticks=1)
+    name = f"{view.name} (1 is {view.success})" if view.success not in (None, "1") else view.name
+    canvas.name(title, name, "probability" + f" of each {width:,} values" * (width > 1))
+
+
+def _averaged(view: View, ends: np.ndarray) -> np.ndarray:
+    rows = resampled(view.sample, _AVERAGED_ROWS)
+    params = by_row(view.family, rows, view.estimates)
+    each = (share_below(view.family, np.full(rows.rows, end), params, rows.below, rows.above) for end in ends)
+    return np.array([np.average(shares, weights=rows.weights) for shares in each])
+
+
+def _extent(data: Empirical, view: View) -> tuple[float, float, np.ndarray]:
+    """Of the values whose place is known: the least, the greatest and the quartiles."""
+    placed = np.isfinite(data.right - data.left)
+    if not placed.any():
+        return view.seen[0], view.seen[1], view.seen[[0, 0, 1]]
+    right, total = data.right[placed], data.mass[placed].cumsum()
+    last = data.left[-1] if data.right[-1] == np.inf else right[-1]
+    return data.left[placed][0], last, right[total.searchsorted(total[-1] * np.array([0.25, 0.5, 0.75]))]
+
+
+def _data_label(data: Empirical) -> str:
+    return data.method if data.method == "data" else f"data ({data.method})"
+
+
+def _note_the_rest(canvas: Canvas, data: Empirical, rest: float) -> None:
+    if rest > 1e-9:
+        canvas.notes.append(f"{100 * rest:.3g}% of the data's probability lies beyond the bars.")
+    if np.isfinite([data.below, data.above]).any():
+        canvas.notes.append(given_window(data))
+
+
+def given_window(data: Empirical) -> str:
+    sides = (("above", data.below), ("at most", data.above))
+    ends = " and ".join(f"{word} {end:,.6g}" for word, end in sides if np.isfinite(end))
+    return f"All is given that a value is {ends}."

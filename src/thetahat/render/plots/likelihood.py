@@ -1,0 +1,174 @@
+"""The log-likelihood: its profile in one parameter and its contours in two, of a fit or of a grid search."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import chdtr, chdtri
+
+from thetahat.estimation.outcome import Outcome
+from thetahat.estimation.verdict import Finding
+from thetahat.inference.intervals import Bounds, Confidence, bounds
+from thetahat.inference.quantity import parameters
+from thetahat.inference.surface import profile_at
+from thetahat.likelihood.links import EDGE
+from thetahat.render import numbers
+from thetahat.render.plots.canvas import BLUE, GREY, ORANGE, Canvas, padded, spaced
+from thetahat.render.plots.view import is_costly
+from thetahat.render.summary import method_text
+from thetahat.results.fit import Fit
+from thetahat.results.grid import GridSearch
+
+_OPEN = 5.0  # how far a coordinate is followed toward an end that the data do not bound
+_FEW = 7  # points along a parameter, where rows are so many that the surface is smooth and each point is dear
+
+
+def curve(fit: Fit, canvas: Canvas, name: str) -> None:
+    outcome = fit._evidence
+    j, top, drop = outcome.names.index(name), float(outcome.solution.value), chdtri(1, 1 - canvas.level) / 2
+    smooth = _is_smooth(outcome)
+    values, log = _range(outcome, j, 2.2 * drop, _FEW if smooth else 81)
+    interval = _interval(outcome, j, canvas.level, "auto") if fit.has_bounds and top < np.inf else None
+    ends = np.array([end[0] for end in interval[:2]] if interval else [])
+    ends = ends[(ends > values[0]) & (ends < values[-1])]
+    if not smooth:
+        values = np.unique([*values, *ends, *[outcome.estimates[j]] * fit.has_estimate])
+    heights = profile_at(outcome, [j], [values])
+    # The default interval has a cut-off of its own in a small sample.
+    adjusted = interval and len(ends) and not smooth and interval.method[0] == "profile (adjusted)"
+    cut = heights[values.searchsorted(ends)].min() if adjusted else top - drop
+    if smooth:
+        values, heights = _refined(values, heights)
+    penalized = getattr(fit, "penalized_loglik", None) if fit.has_estimate else None
+    shift, profile = 0.0 if penalized is None else penalized - top, len(outcome.names) > 1
+    heights, top, cut = heights + shift, top + shift, cut + shift
+
+    limits = padded(values[0], values[-1], log, 0.02)
+    canvas.ax.plot(values, np.where(np.isfinite(heights), heights, np.nan), color=BLUE, linewidth=1.8, zorder=3)
+    if fit.has_estimate:
+        best = numbers.measured(outcome.estimates[j], outcome.errors[j], (values[0], values[-1]))[0]
+        canvas.points([outcome.estimates[j]], [top], f"maximum, at {best}", color=ORANGE, markersize=7, clip_on=False)
+    else:
+        canvas.notes.append(f"There is no estimate ({fit.status}).")
+    if interval:
+        if not fit.has_estimate:
+            canvas.key(canvas.ax.axhline(top, color=ORANGE, linewidth=1.2, linestyle=":"), "supremum, never reached")
+        canvas.key(canvas.ax.axhline(cut, color=GREY, linewidth=1, linestyle="--"), f"cut-off, {top - cut:.2f} lower")
+        shaded = canvas.ax.axvspan(*np.clip([interval.low[0], interval.high[0]], *limits), color=BLUE, alpha=0.1, lw=0)
+        canvas.key(shaded, f"{canvas.percent}, {method_text(interval.method[0])}")
+        canvas.ax.set_ylim(top - 2.6 * max(drop, top - cut), top + 0.2 * drop)
+    elif np.isfinite(heights).any():
+        highest = heights[np.isfinite(heights)].max()
+        lowest = max(heights[np.isfinite(heights)].min(), np.median(heights) - 50)
+        canvas.ax.set_ylim(padded(min(lowest, highest - 1), highest, share=0.15))
+    canvas.logarithmic("x", *limits) if log else canvas.ax.set_xlim(limits)
+    what = "profile " * profile + "penalized " * (penalized is not None) + "log-likelihood"
+    canvas.name(f"{what.capitalize()} of {name}", name, "log-likelihood")
+
+
+def contour(fit: Fit, canvas: Canvas, *names: str) -> None:
+    outcome = fit._evidence
+    which, smooth = [outcome.names.index(name) for name in names], _is_smooth(outcome)
+    levels = sorted({0.5, 0.8, canvas.level})
+    drops = chdtri(2, 1 - np.array(levels)) / 2
+    count = _FEW if smooth else 61 if len(outcome.names) == 2 and getattr(outcome.objective, "rows", 1e9) < 2000 else 31
+    (x, log_x), (y, log_y) = (_range(outcome, j, 1.35 * drops[-1], count) for j in which)
+    heights = profile_at(outcome, which, [each.ravel() for each in np.meshgrid(x, y, indexing="ij")])
+    heights = heights.reshape(len(x), len(y))
+    if smooth:
+        x, heights = _refined(x, heights)
+        y, heights = _refined(y, heights.T)
+        heights = heights.T
+    _regions(canvas, x, y, outcome.solution.value - heights, drops, [f"{100 * each:.6g}% region" for each in levels])
+    if fit.has_estimate:
+        canvas.points(*outcome.estimates[which, None], "maximum", color=ORANGE, markersize=7, clip_on=False)
+    else:
+        canvas.notes.append(f"There is no estimate ({fit.status}); the regions are measured from the supremum.")
+    for axis, values, log in (("x", x, log_x), ("y", y, log_y)):
+        if log:
+            canvas.logarithmic(axis, values[0], values[-1])
+    if len(outcome.names) > 2:
+        canvas.notes.append("The other parameters are at their best for each point.")
+    canvas.name("Joint likelihood regions", *names)
+
+
+def grid_curve(search: GridSearch, canvas: Canvas, name: str) -> None:
+    heights = _best_over_others(search, name)
+    marker = "o" if len(heights) <= 60 else ""
+    heights = np.where(np.isfinite(heights), heights, np.nan)
+    canvas.ax.plot(search.grid[name], heights, color=BLUE, linewidth=1.8, marker=marker, markersize=3.5)
+    best = search.params[name]
+    canvas.points([best], [search.loglik], f"best point, {best:.6g}", color=ORANGE, markersize=7)
+    _grid_notes(search, canvas, 1)
+    canvas.name("Log-likelihood over the grid", name, "log-likelihood")
+
+
+def grid_contour(search: GridSearch, canvas: Canvas, *names: str) -> None:
+    fall = search.loglik - _best_over_others(search, *names)
+    reach = np.quantile(fall[np.isfinite(fall)], 0.7) or 1.0
+    drops = np.unique([float(f"{share * reach:.1g}") for share in (0.02, 0.1, 0.35, 1)])
+    _regions(canvas, search.grid[names[0]], search.grid[names[1]], fall, drops, [f"within {d:,.6g}" for d in drops])
+    canvas.points(*([search.params[name]] for name in names), "best point", color=ORANGE, markersize=7, clip_on=False)
+    _grid_notes(search, canvas, 2)
+    canvas.name("Log-likelihood over the grid", *names)
+
+
+def _best_over_others(search: GridSearch, *names: str) -> np.ndarray:
+    surface = np.moveaxis(search.surface, [list(search.grid).index(name) for name in names], range(len(names)))
+    return surface.max(tuple(range(len(names), surface.ndim)))
+
+
+def _grid_notes(search: GridSearch, canvas: Canvas, shown: int) -> None:
+    canvas.notes += ["The other parameters are at their best for each point."] * (len(search.grid) > shown)
+    canvas.notes += ["The best point is on the edge of the grid; the maximum may lie beyond."] * search.on_edge
+
+
+def _regions(canvas: Canvas, x: Any, y: Any, fall: np.ndarray, drops: np.ndarray, labels: list[str]) -> None:
+    # The root of the fall is nearly a cone, so a coarse grid gives smooth outlines.
+    depth, levels = np.sqrt(np.clip(fall, 0, 9 * drops[-1])).T, np.sqrt(drops)
+    shades: Any = [(BLUE, alpha) for alpha in np.linspace(0.5, 0.12, len(drops))]
+    filled = canvas.ax.contourf(x, y, depth, [-1, *levels], colors=shades)
+    if depth.min() < levels[-1] < depth.max():
+        canvas.ax.contour(x, y, depth, levels[-1:], colors=BLUE, linewidths=1.2)
+    for patch, label in zip(filled.legend_elements()[0], labels):
+        canvas.key(patch, label)
+
+
+def _is_smooth(outcome: Outcome) -> bool:
+    return is_costly(outcome) and outcome.solution.finding == Finding.PEAK
+
+
+def _refined(values: np.ndarray, heights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    from scipy.interpolate import make_interp_spline
+
+    if not np.isfinite(heights).all():
+        return values, heights
+    fine = np.linspace(values[0], values[-1], 101)
+    return fine, make_interp_spline(values, heights)(fine)
+
+
+def _interval(outcome: Outcome, j: int, level: float, method: str) -> Bounds:
+    sandwich = method == "auto" and getattr(outcome, "meat", None) is not None
+    quick = is_costly(outcome) and (outcome.corners[1] or method != "auto")
+    return bounds(outcome, parameters(outcome, [j]), Confidence(level, "wald" if sandwich or quick else method))
+
+
+def _range(outcome: Outcome, j: int, drop: float, count: int) -> tuple[np.ndarray, bool]:
+    """Values of a parameter out to where its profile has fallen so far, and whether they suit a log scale."""
+    chart, solution = outcome.chart, outcome.solution
+    link, constants = chart.links[j], chart.constants_of(j)
+    places = np.array([-np.inf, np.inf])
+    if solution.finding <= Finding.CERTAIN:
+        found = _interval(outcome, j, chdtr(1, 2 * drop), "profile")
+        places = np.sort(link.coordinate(np.array([found.low[0], found.high[0]]), constants))
+    here, unit = solution.u[j] if chart.basis is None else chart.basis[j] @ solution.u, 1.0
+    if chart.basis is not None and link.linear:
+        unit = 2 * float(np.linalg.norm(chart.basis[j]))
+    known = [*places[np.isfinite(places)], *[here] * bool(solution.finding <= Finding.EDGE and abs(here) < 30 * unit)]
+    for end, side in enumerate((-1, 1)):
+        closed = link.side(side) in link.edges
+        if not np.isfinite(places[end]):
+            places[end] = side * np.inf if closed else side * (max(side * np.array(known or [0.0])) + _OPEN * unit)
+    low, high = np.sort(np.broadcast_to(link.jet(np.clip(places, -EDGE, EDGE), *constants)[0], 2))
+    log = bool(link.domain.low == 0 and not link.edges and not link.linear and high > 30 * low > 0)
+    values = spaced(low, high, count, log)
+    return np.unique(np.rint(values)) if link.domain.whole else values, log

@@ -1,0 +1,181 @@
+"""The distribution function of the data against the fit's: on probability paper, as survival, and as return levels."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.ticker import PercentFormatter
+
+from thetahat.data.sample import RIGHT
+from thetahat.inference.empirical import Empirical
+from thetahat.likelihood.distribution import quantile
+from thetahat.render.plots.canvas import COLOURS, INK, MOST_POINTS, Canvas, padded, spaced, thinned
+from thetahat.render.plots.density import given_window
+from thetahat.render.plots.paper import paper_of
+from thetahat.render.plots.view import View
+
+_BAND_POINTS = 41
+
+
+def probability(views: Sequence[View], title: str, canvas: Canvas) -> None:
+    view, paper = views[0], paper_of(views[0].family)
+    whole, window = _frame(views, canvas)
+    least, most, positive = view.seen
+    log = paper.log and positive < np.inf
+    x, shares = positions(view.data)
+    if log and (x <= 0).any():
+        canvas.notes.append("Values of 0 or less have no place on this paper.")
+        x, shares = x[x > 0], shares[x > 0]
+    shares, limits = whole(shares), padded(positive if log else least, most, log, 0.08)
+    shown = thinned(np.log(x) if log else x, paper.stretch(shares))
+    canvas.points(x[shown], shares[shown], view.data.method)
+    grid, reach = spaced(*limits, 200, log), shares
+    for position, each in enumerate(views):
+        if each.params is not None:
+            fitted = each.cdf(grid, window)
+            canvas.curve(grid, np.where((fitted > 0) & (fitted < 1), fitted, np.nan), each.label, position)
+            if position == 0 and len(shares):  # room for the line, unless it dives away from the points
+                heights = paper.stretch(shares[[0, -1]])
+                room = max(np.ptp(heights) / 4, 1.0)
+                reach = np.append(shares, fitted.clip(*paper.share(heights + [-room, room])))  # noqa: RUF005
+    if len(views) == 1 and view.params is not None:
+        canvas.band(*_band(view, spaced(*limits, _BAND_POINTS, log), canvas.level), f"{canvas.percent} band")
+    canvas.logarithmic("x", *limits) if log else canvas.ax.set_xlim(limits)
+    paper.rule(canvas, reach)
+    canvas.corner = "upper left" if len(views) == 1 else "lower right"
+    canvas.name(title, view.name, f"probability, on {paper.name} paper")
+
+
+def survival(views: Sequence[View], title: str, canvas: Canvas) -> None:
+    view, data = views[0], views[0].data
+    whole, window = _frame(views, canvas)
+    limits, log = _span(views[:1], data.below)
+    _steps(canvas, view, whole, limits, INK)
+    grid, style = _grid(view, limits, log, 300)
+    for position, each in enumerate(views):
+        if each.params is not None:
+            canvas.curve(grid, 1 - each.cdf(grid, window), each.label, position, **style)
+    if len(views) == 1 and view.params is not None:
+        x, low, high = _band(view, _grid(view, limits, log, _BAND_POINTS)[0], canvas.level)
+        stepped = view.family.discrete and (np.diff(x) == 1).all()
+        canvas.band(x, 1 - high, 1 - low, f"{canvas.percent} band", step="post" if stepped else None)
+    _survival_axes(canvas, title, view.name, limits, log, float(1 - whole(0.0)))
+
+
+def survival_of_groups(views: Sequence[View], labels: Sequence[str], title: str, name: str, canvas: Canvas) -> None:
+    limits, log = _span(views, -np.inf)
+    for position, (view, label) in enumerate(zip(views, labels)):
+        whole = _frame([view], canvas, notes=False)[0]
+        steps = _steps(canvas, view, whole, limits, COLOURS[position], key=False)
+        if view.params is None:
+            canvas.key(steps, f"{label} (no estimate)")
+        else:
+            grid, style = _grid(view, limits, log, 300)
+            canvas.curve(grid, 1 - view.cdf(grid), label + " (the limit)" * view.is_limit, position, **style)
+    canvas.notes.append("The thin steps are the data, and the thick lines the fits.")
+    _survival_axes(canvas, title, name, limits, log, 1.0)
+
+
+def return_levels(view: View, canvas: Canvas) -> None:
+    x, shares = positions(view.data)
+    periods = 1 / (1 - _frame([view], canvas)[0](shares))
+    shown = thinned(x, np.log(periods))
+    canvas.points(periods[shown], x[shown], view.data.method)
+    longest = min(max(200.0, 5 * periods.max(initial=1)), 1e12)
+    if view.params is not None:
+        grid = 1 / -np.expm1(-1 / np.geomspace(0.25, longest, 3 * _BAND_POINTS - 2))  # even on Gumbel paper
+        fitted = quantile(view.family, 1 - 1 / grid, view.params)
+        canvas.curve(grid, fitted, view.label)
+        low, high = view.interval("quantile", 1 - 1 / grid[::3], canvas.level)
+        least, most = min(fitted[0], x.min(initial=np.inf)), max(fitted[-1], x.max(initial=-np.inf))
+        limits = padded(least, min(max(np.nanmax(high), most), most + (most - least)))
+        far = 10 * (limits[1] - limits[0])
+        canvas.band(grid[::3], *np.clip([low, high], least - far, most + far), f"{canvas.percent} band")
+        if least > 0 and most > 50 * fitted[len(grid) // 8] and most > 300 * least:
+            canvas.logarithmic("y", *padded(least, 3 * most, True))
+        else:
+            canvas.ax.set_ylim(limits)
+    canvas.logarithmic("x", 0.95, longest)
+    canvas.corner = "upper left"
+    canvas.name(f"Return levels: {view.subject}", "return period, in observations", view.name)
+
+
+def positions(data: Empirical) -> tuple[np.ndarray, np.ndarray]:
+    """Plotting positions, as Meeker and Escobar have them: the middle of the step at an exact value, and the top of it
+    at the end of an interval."""
+    shares = data.mass.cumsum() - np.where(data.left == data.right, data.mass / 2, 0.0)
+    kept = np.isfinite(data.right) & (shares < 1 - 1e-12)
+    return data.right[kept], shares[kept]
+
+
+def _frame(views: Sequence[View], canvas: Canvas, notes: bool = True) -> tuple[Callable[[Any], Any], Empirical | None]:
+    """Truncated rows cannot show how much lies outside their window. One fit supplies that, so that its curve is the
+    one that its `cdf` gives. Several would each supply their own, so they are all taken within the window."""
+    view, data = views[0], views[0].data
+    canvas.notes += view.notes * notes
+    if not np.isfinite([data.below, data.above]).any():
+        return np.asarray, None
+    if len(views) > 1 or view.params is None:
+        canvas.notes += [given_window(data)] * notes
+        return np.asarray, data
+    first, last = view.cdf(np.array([data.below, data.above]))
+    if last - first < 0.9995:
+        canvas.notes.append("The data are truncated, so the share outside their range is taken from the fit.")
+    return lambda shares: first + (last - first) * shares, None
+
+
+def _band(view: View, x: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    fitted = view.cdf(x)
+    x = x[(fitted > 1e-12) & (fitted < 1 - 1e-12)]
+    low, high = view.interval("cdf", x, level) if len(x) else (x, x)
+    return x, low, high
+
+
+def _span(views: Sequence[View], below: float) -> tuple[tuple[float, float], bool]:
+    """Lifetimes start from their beginning, unless they range over decades."""
+    least, most = min(view.seen[0] for view in views), max(view.seen[1] for view in views)
+    data, family = views[0].data, views[0].family
+    median = data.right[min(data.mass.cumsum().searchsorted(0.5), len(data.mass) - 1)]
+    log = bool(least > 0 and most > 50 * median and most > 300 * least)
+    low, high = padded(least, most, log)
+    start = max(family.values.low - family.discrete, below)
+    return (start if not log and least - start < most - least + (most == least) * most else max(low, start), high), log
+
+
+def _grid(view: View, limits: tuple[float, float], log: bool, count: int) -> tuple[np.ndarray, dict[str, Any]]:
+    grid = spaced(*limits, count, log)
+    if view.family.discrete:
+        return np.unique(np.append(np.floor(grid), np.ceil(grid[-1]))), {"drawstyle": "steps-post"}
+    return grid, {}
+
+
+def _steps(
+    canvas: Canvas, view: View, whole: Callable[[Any], Any], limits: tuple[float, float], colour: str, key: bool = True
+) -> Any:
+    """Within an interval the data do not say where the curve falls, so it is drawn sloping."""
+    data = view.data
+    after = data.mass.cumsum()
+    x = np.column_stack([np.maximum(data.left, limits[0]), np.maximum(data.right, limits[0])]).ravel()
+    shares = np.column_stack([after - data.mass, after]).ravel()
+    if data.left[0] == -np.inf:  # nothing is known before the end of an open cell
+        x[0] = np.nan
+    else:
+        x, shares = np.append(max(limits[0], data.below), x), np.append(0.0, shares)
+    x, shares = x[np.isfinite(x)], shares[np.isfinite(x)]
+    shown = thinned(x, shares) if len(x) > 10 * MOST_POINTS else slice(None)
+    drawn = canvas.ax.plot(x[shown], 1 - whole(shares[shown]), color=colour, linewidth=1.1, zorder=4)
+    if key:
+        canvas.key(drawn, data.method)
+    if view.sample.kind is not None and 0 < len(at := np.unique(view.sample.x[view.sample.kind == RIGHT])) <= 100:
+        marks: dict[str, Any] = {"marker": "|", "markersize": 6, "markeredgewidth": 0.9, "color": colour}
+        canvas.points(at, 1 - whole(data.cdf(at)), "censored" if key else None, **marks)
+    return drawn
+
+
+def _survival_axes(canvas: Canvas, title: str, name: str, limits: tuple[float, float], log: bool, top: float) -> None:
+    canvas.logarithmic("x", *limits) if log else canvas.ax.set_xlim(limits)
+    bottom = canvas.ax.dataLim.y0 if top / 2 < canvas.ax.dataLim.y0 < top else 0.0
+    top = min(max(top, canvas.ax.dataLim.y1), 2 * top)
+    canvas.ax.set_ylim(padded(bottom, top, share=0.03))
+    canvas.ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0 if top - bottom > 0.1 else None))
+    canvas.name(title, name, "survival, P(X > x)")

@@ -1,0 +1,82 @@
+"""A fit as its plots need it: the rows, what they show by themselves, and the fitted distribution."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from thetahat.data.sample import Sample
+from thetahat.data.stored.sample import StoredSample
+from thetahat.estimation.outcome import Outcome
+from thetahat.inference.checks.residuals import by_row, share_below
+from thetahat.inference.empirical import Empirical, empirical
+from thetahat.likelihood.stored import StoredLikelihood
+from thetahat.results.sample_fit import SampleFit
+
+_MANY_ROWS = 20_000
+SAMPLED = "The rows were too many to hold, so a sample of them is drawn."
+
+
+class View:
+    """Where the likelihood runs toward a limit, the curves are the limit's. With no estimate, `params` is None."""
+
+    def __init__(self, fit: SampleFit) -> None:
+        self.name = "x" if fit._source.name == "lower" else fit._source.name
+        self.subject = f"{fit.family.name} fit" + (f" of {self.name}" if self.name != "x" else "")
+        self.label, self.notes = fit.family.name, []
+        self.success = fit._source.success
+        self.is_limit = bool(fit.limit and fit.limit.has_estimate)
+        if fit.limit and self.is_limit:
+            self.label = f"{fit.limit.family.name}, the limit"
+            self.notes.append(f"The {fit.family.name} has no maximum; its likelihood runs toward this limit.")
+            fit = fit.limit
+        elif not fit.has_estimate:
+            self.notes.append(f"There is no estimate ({fit.status}), so only the data are drawn.")
+        outcome = fit._evidence
+        self.fit, self.family, sample = fit, outcome.family, outcome.sample
+        self.nobs = float(sample.nobs)
+        if isinstance(sample, StoredSample):
+            sample = sample.digest.pilot
+            self.notes.append(SAMPLED)
+        self.estimates = dict(zip(outcome.names, outcome.estimates))
+        if self.family.periodic:
+            centre = self.estimates.get(self.family.periodic, 0.0) if fit.has_estimate else 0.0
+            sample = replace(sample, x=(sample.x - centre + math.pi) % (2 * math.pi) - math.pi + centre)
+        self.sample: Sample = sample.knowing(
+            lambda known: {name: np.ravel(v)[0] if np.ptp(v) == 0 else v for name, v in known.items()}
+        )
+        # Whether the rows share the one distribution that the fit's own quantiles describe.
+        self.alike = "exposure" not in sample.known and not any(map(np.ndim, self.sample.known.values()))
+        self.params = by_row(self.family, self.sample, self.estimates) if fit.has_estimate else None
+
+    @cached_property
+    def data(self) -> Empirical:
+        found = empirical(self.sample)
+        first = self.family.values.low - self.family.discrete
+        return found._replace(left=np.maximum(found.left, max(first, found.below)))
+
+    @cached_property
+    def seen(self) -> np.ndarray:
+        """The least and the greatest of the numbers in the rows, and the least that is positive."""
+        ends = np.concatenate(self.sample.ends())
+        ends = ends[np.isfinite(ends)] if np.isfinite(ends).any() else np.ones(1)
+        return np.array([ends.min(), ends.max(), ends[ends > 0].min(initial=np.inf)])
+
+    def cdf(self, x: Any, within: Empirical | None = None) -> np.ndarray:
+        """Of the fit; given the window of `within`, if there is one."""
+        ends = (within.below, within.above) if within else (np.inf, np.inf)
+        below, above = (np.array([end]) if np.isfinite(end) else None for end in ends)
+        assert self.params is not None
+        return np.where(np.isnan(x), np.nan, share_below(self.family, np.asarray(x, float), self.params, below, above))
+
+    def interval(self, name: str, at: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
+        """Of the fit's `cdf` or `quantile`, point by point."""
+        return getattr(self.fit, name)(at, level, "wald" if is_costly(self.fit._outcome) else "auto").ci
+
+
+def is_costly(outcome: Outcome) -> bool:
+    """Whether profiles at many points would take seconds. With so many rows, Wald's intervals are as good."""
+    rows = getattr(outcome.objective, "rows", 0)
+    return isinstance(outcome.objective, StoredLikelihood) or rows > _MANY_ROWS / (20 if outcome.corners[1] else 1)
