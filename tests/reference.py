@@ -102,12 +102,17 @@ def kinds_of(family):
 
 def observations(family, params, kind, n, rng):
     """Keywords of `fit` for n rows of this kind."""
-    pool = DISTRIBUTIONS[family.name](**params).rvs(6 * n + 60, random_state=rng).astype(float)
+    cut_below, cut_above = kind in ("late entry", "mixed"), kind in ("truncated above", "mixed")
+    pool = (
+        DISTRIBUTIONS[family.name](**params)
+        .rvs((3 if cut_below or cut_above else 1) * n + 100, random_state=rng)
+        .astype(float)
+    )
     pool = pool if family.periodic else pool[family.values.contains(pool)]
     keywords = {"trials": params["trials"]} if "trials" in params else {}
-    below = np.quantile(pool, rng.uniform(0.02, 0.5, len(pool)), method="lower") - family.discrete
-    above = np.quantile(pool, rng.uniform(0.5, 0.98, len(pool)), method="lower")
-    cut_below, cut_above = kind in ("late entry", "mixed"), kind in ("truncated above", "mixed")
+    ordered, middle = np.sort(pool), len(pool) // 2
+    below = rng.choice(ordered[middle // 25 : middle], len(pool)) - family.discrete
+    above = rng.choice(ordered[middle : -middle // 25], len(pool))
     seen = np.flatnonzero(((pool > below) | (not cut_below)) & ((pool <= above) | (not cut_above)))[:n]
     x, n = pool[seen], len(seen)
     keywords |= {"truncated_below": below[seen]} if cut_below else {}
