@@ -172,3 +172,12 @@ def test_the_command_line():
     result = CliRunner().invoke(main, [*typed, "-"], input="t\n1\n3\n")
     assert float(result.stdout.splitlines()[1].split(",")[1]) == pytest.approx(0.5)
     assert CliRunner().invoke(main, [*typed, "normal", "-"]).exit_code == 2
+
+
+def test_a_tail_past_a_fitted_end_is_not_certain():
+    labels = th.fit(DENSITIES["labels"].family, [3, 9, 7])
+    most = math.floor(labels.ci()["N"].high)
+    assert tuple(labels.sf(12).ci) == pytest.approx((0, 1 - 12 / most))
+    assert (labels.quantile(0.5).value, *labels.quantile(0.5).ci) == (5, 5, math.ceil(most / 2))
+    rising = th.fit(DENSITIES["up to"].family, [1, 2, 3.0])
+    assert tuple(rising.sf(3.1).ci) == pytest.approx((0, 1 - (3.1 / rising.ci()["e"].high) ** 2), rel=1e-5)

@@ -58,7 +58,8 @@ def _finish_unaided(problem: Problem, solution: Solution) -> Solution:
         if link.domain.whole:
             solution = best_whole_number(problem, solution, j)
     estimated = solution.finding <= Finding.EDGE
-    if some(estimated) and some(spoiled := estimated & unsteady(problem, solution.u, solution.held)):
+    judged = estimated | (solution.finding == Finding.RUNS) | (solution.finding == Finding.RIDGE)
+    if some(judged) and some(spoiled := judged & unsteady(problem, solution.u, solution.held, estimated)):
         problem.remarks.add(Remark.ROUNDING)
         solution = solution._replace(finding=where(spoiled, Finding.FAILED, solution.finding))
     if solution.u.ndim == 1 and solution.finding > Finding.EDGE and against_end(problem, solution.u):

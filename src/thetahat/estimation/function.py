@@ -76,7 +76,9 @@ def estimate_function(loglik: Loglik, links: Sequence[Link], start: Sequence[flo
     solution = examine(objective, run, gone)
     if solution.finding == Finding.RUNS and (pole or (free @ free > 4 * _FAR**2 and run.gradient @ free > 5)):
         solution = solution._replace(value=math.inf)
-    if solution.finding == Finding.EDGE and not any(_walled(objective, run, j) for j in np.flatnonzero(run.held)):
+    if solution.finding == Finding.EDGE and not any(
+        _walled(objective, run, j) for j in np.flatnonzero(run.held).tolist()
+    ):
         solution = solution._replace(finding=Finding.PEAK)  # a corner is inside the space
     if higher is not None and solution.finding <= Finding.EDGE:
         solution = solution._replace(finding=Finding.FAILED)
@@ -117,7 +119,7 @@ def _climb(objective: Differenced, u: np.ndarray, held: np.ndarray | None = None
     if abs(run.u * ~run.held).max() > 3 * _FAR:
         return run
     # Any coordinate may have a corner, as at a median, or a wall past which the data are impossible.
-    for j in np.flatnonzero(~run.held):
+    for j in np.flatnonzero(~run.held).tolist():
         if _cornered(objective, run, j):
             found = maximize_kinked(objective, run.u, run.held, [j], [j], _ITERATIONS)
             if not found.held[j] and _cornered(objective, found, j):  # differences across it can pass for a peak

@@ -80,7 +80,7 @@ def guess(model: Model, sample: Sample, bounds: Mapping[tuple[str, int], Any], s
         for link in links
     ]
     sizes, places = _suggestions(sketch, dense=len(links) == 1 and sample.x.ndim == 1)
-    choices = [_choices(link, *ends, sizes, places) for link, ends in zip(links, ranges)]
+    choices = [_choices(link, low, high, sizes, places) for link, (low, high) in zip(links, ranges)]
     points, heights = _scan(sketch, choices)
     first = _highest(points, heights)
     widths = [_width(sketch, first, j, sizes) for j in range(len(links))]

@@ -60,7 +60,7 @@ def search(problem: Problem, start: Mapping[str, Any] | None) -> tuple[Run, Lane
     for face in problem.model.faces:
         found = try_face(problem, best, face)
         if problem.unaided and found is not best:
-            found = choose(unaided.in_spike(problem, found), best, found)
+            found = choose(unaided.in_spike(problem, found) | unaided.swamped(problem, found), best, found)
         best = found
     if problem.model.kinked and (problem.sample.truncated or (problem.unaided and unaided.jagged(problem.model))):
         best = _try_corners(problem, best)

@@ -13,7 +13,7 @@ from thetahat.likelihood import terms
 from thetahat.likelihood.distribution import log_density, log_tail
 from thetahat.likelihood.likelihood import Likelihood
 from thetahat.likelihood.model import Model
-from thetahat.numerics.lanes import Index, Lanes, diagonal, every, full, inner, negate, pick, some
+from thetahat.numerics.lanes import Index, Lanes, diagonal, every, full, inner, negate, pick, some, where
 from thetahat.numerics.linear import covariance
 from thetahat.numerics.newton import Run, maximize
 from thetahat.numerics.objective import Held
@@ -116,14 +116,17 @@ def in_spike(problem: Problem, run: Run, index: Index = None) -> Lanes:
     return suspect & shrunk
 
 
-def unsteady(problem: Problem, u: np.ndarray, held: np.ndarray) -> Lanes:
-    """Whether a change in the last digits of the parameters changes the value or the errors."""
+def unsteady(problem: Problem, u: np.ndarray, held: np.ndarray, estimated: Lanes) -> Lanes:
+    """Whether a change in the last digits of the parameters changes an estimate's value or errors. Where there is no
+    estimate, whether such noise, and not a long run, is what stopped the search."""
     objective = Held((problem.pilot or problem).likelihood, held)
     step = (~held.T * 1e-9 * np.cos(1 + np.arange(len(u)))).T
     here, there = objective(u), objective(u + step)
     first, second = (diagonal(covariance(point.hessian)) for point in (here, there))
     jump = abs(there.value - here.value - inner(here.gradient, step))
-    return (abs(first - second) > 2e-3 * abs(first)).any(0) | (jump > 1e-5 + 100 * here.noise) | (here.noise > 1e-3)
+    doubtful = (abs(first - second) > 2e-3 * abs(first)).any(0) | (jump > 1e-5 + 100 * here.noise) | (here.noise > 1e-3)
+    stalled = (jump > 1e-11 + 1e3 * here.noise) & (abs(u * ~held).max(0, initial=0.0) < 6)
+    return where(estimated, doubtful, stalled)
 
 
 def swamped(problem: Problem, run: Run, index: Index = None) -> Lanes:

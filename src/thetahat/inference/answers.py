@@ -1,5 +1,6 @@
 """Answers that follow from a fit: quantiles, tail probabilities, the mean, and formulas in the parameters."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,6 +16,7 @@ from thetahat.families.family import Family
 from thetahat.inference.intervals import Bounds, Confidence, bounds, put, value_and_error
 from thetahat.inference.quantity import Quantity, function_of
 from thetahat.likelihood import distribution
+from thetahat.likelihood.model import moving_ends
 from thetahat.likelihood.terms import Names
 from thetahat.numerics.objective import lanes_of
 from thetahat.numerics.roots import LARGEST_WHOLE, least_whole, solve_increasing
@@ -78,6 +80,9 @@ def formula(outcome: Outcome, text: str, known: dict[str, float], confidence: Co
 def quantile(at: Fitted, q: np.ndarray, confidence: Confidence) -> Answer:
     """`q` has an entry for each lane."""
     family = at.family
+    if family.discrete and moving_ends(family):
+        least, most = np.broadcast_arrays(*distribution.known_ends(family, {}), q)[:2]
+        return _over_box(at, partial(distribution.quantile, family, q), confidence, (least, most))
     if family.discrete:
         return _whole_quantile(at, q, confidence)
     return answer(at.outcome, _quantile(at, q), confidence)
@@ -97,6 +102,12 @@ def tail(at: Fitted, x: np.ndarray, upper: bool, confidence: Confidence) -> Answ
     """P(X > x) if `upper`, else P(X <= x). `x` has an entry for each lane."""
     support, outcome = at.family.values, at.outcome
     x = np.floor(x) if support.whole else x
+
+    def over_box() -> Answer:
+        return _over_box(at, lambda p: np.exp(distribution.log_tail(at.family, x, p, upper)), confidence, (0.0, 1.0))
+
+    if support.whole and moving_ends(at.family):
+        return over_box()
     quantity = _odds(at, x, upper)
     value, error = value_and_error(outcome, quantity)
     beneath, beyond = x <= support.low - support.whole, x >= support.high
@@ -108,11 +119,40 @@ def tail(at: Fitted, x: np.ndarray, upper: bool, confidence: Confidence) -> Answ
         put(found, index, answer(outcome, quantity.lanes(index), confidence).bounds)
     for end, at_end in enumerate((odds == np.inf, odds == -np.inf)):
         if len(index := np.flatnonzero(~certain & at_end)):
-            found[end][index], found.method[index] = _tail_past_end(at, x, index, upper, end, confidence)
+            if at.family.quantile:
+                found[end][index], found.method[index] = _tail_past_end(at, x, index, upper, end, confidence)
+            else:  # a root of integrals inside a root of profiles would take minutes
+                put(found, index, Bounds(*(field[index] for field in over_box().bounds)))
     for end, miss in enumerate(confidence.misses):
         if not miss:
             found[end][~certain & ~np.isnan(found[end])] = end
     return Answer(value, np.where(certain, 0.0, error), found)
+
+
+def _over_box(
+    at: Fitted, function: Callable[[dict[str, Any]], np.ndarray], confidence: Confidence, extent: tuple[Any, Any]
+) -> Answer:
+    """A function of the parameters that has no slope to follow, with its range over the corners of their intervals.
+
+    For one parameter that is its profile interval, and for more it is wider. `extent` is all that it could be.
+    """
+    level = confidence.level if confidence.side == "both" else max(2 * confidence.level - 1, 0.01)
+    each = replace(confidence, level=level, side="both", method="auto")
+    estimates, ends = {}, {}
+    for name, expression in at.names.items():
+        found = answer(at.outcome, at.quantity(expression, {}, None), each)
+        value, low, high = np.clip([found.value, *found.bounds[:2]], -LARGEST_WHOLE, LARGEST_WHOLE)
+        if name in at.family.params and at.family.domains[name].whole:
+            value, low, high = np.rint(value), np.ceil(low - 1e-6), np.floor(high + 1e-6)
+        estimates[name], ends[name] = value, (low, high)
+    value = function(estimates)
+    corners = [value, *(function(dict(zip(ends, corner))) for corner in itertools.product(*ends.values()))]
+    low, high = (
+        pick.reduce(corners) if miss else end + np.zeros_like(value)
+        for pick, miss, end in zip((np.fmin, np.fmax), confidence.misses, extent)
+    )
+    method = np.full(len(value), "profile (of each parameter)", object)
+    return Answer(value, np.full(len(value), np.nan), Bounds(low, high, method))
 
 
 def _tail_past_end(

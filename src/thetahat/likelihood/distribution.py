@@ -13,11 +13,10 @@ from scipy.special import expit, logit
 
 from thetahat.data.support import known_ends
 from thetahat.errors import InputError
-from thetahat.families.domain import Domain
 from thetahat.families.family import Family
 from thetahat.families.registry import lookup
 from thetahat.likelihood import terms
-from thetahat.likelihood.links import Link, off_edge
+from thetahat.likelihood.links import off_edge
 from thetahat.numerics.jets import Jet, JetFunction, Real, pairs
 from thetahat.numerics.roots import solve_increasing
 from thetahat.symbolic import functions as fn
@@ -162,23 +161,24 @@ def quantile_expression(family: Family, names: terms.Names, q: Expr) -> Expr:
     """The quantile of a density: the declared formula, or else the root of the distribution function."""
     if family.quantile:
         return family.express(family.quantile, {**names, "q": q})
-    x = from_line(family.values, symbol(".y"))
+    ends = terms.support_ends(family, names)
+    x = _from_line(*ends, symbol(".y"))
     odds = log_odds_expression(family, names, x)
     args = sorted(atom for atom in atoms([odds]) if atom.op == "symbol" and atom.tag != ".y")
     function = jet_function(odds, [".y", *(atom.tag for atom in args)], rows=[".y"])
     root = fn.Primitive(f"root of {odds.terms}", partial(_root, function))
-    return from_line(family.values, root(fn.logit(q), *map(lift, args)))
+    return _from_line(*ends, root(fn.logit(q), *map(lift, args)))
 
 
-def from_line(domain: Domain, y: Expr) -> Expr:
-    """A smooth, increasing map of the whole line onto the inside of the domain."""
-    match Link("", domain).finite:
+def _from_line(low: Expr, high: Expr, y: Expr) -> Expr:
+    """A smooth, increasing map of the whole line onto the inside of the support."""
+    match low.constant != -math.inf, high.constant != math.inf:
         case True, True:
-            return domain.low + (domain.high - domain.low) * fn.elementary("expit", y)
+            return low + (high - low) * fn.elementary("expit", y)
         case True, False:
-            return domain.low + fn.exp(y)
+            return low + fn.exp(y)
         case False, True:
-            return domain.high - fn.exp(-y)
+            return high - fn.exp(-y)
     return y
 
 

@@ -33,7 +33,7 @@ def bound(family: Family, end: int, name: str, known: Mapping[str, Any], reach: 
 def _inverse(family: Family, end: int, name: str, known: tuple[str, ...]) -> Callable[..., Any] | None:
     expression = terms.support_ends(family, terms.plain_symbols(family))[end]
     value = crossing(expression - symbol("x"), name) if expression.symbols <= {name, *known} else None
-    return value and elementwise([value, differentiator("x")(value)], ["x", *known])
+    return elementwise([value, differentiator("x")(value)], ["x", *known]) if value else None
 
 
 @lru_cache(maxsize=256)

@@ -1,5 +1,6 @@
 """What the form of a density tells: where it has corners, and how to keep its sums from underflowing."""
 
+from collections.abc import Callable
 from functools import partial, reduce
 
 from thetahat.symbolic import functions as fn
@@ -35,7 +36,7 @@ def crossing(expression: Expr, name: str) -> Expr | None:
     level = fn.power(level, lift(1 / n))
     if atom.op == "symbol":
         return level
-    undo = {
+    inverses: dict[str, Callable[[Expr], Expr]] = {
         "sum": lambda y: y,
         "exp": fn.log,
         "log": fn.exp,
@@ -43,7 +44,8 @@ def crossing(expression: Expr, name: str) -> Expr | None:
         "expm1": lambda y: fn.log(1 + y),
         "expit": fn.logit,
         "power": lambda y: fn.power(y, lift(1 / atom.tag)),
-    }.get(atom.op)
+    }
+    undo = inverses.get(atom.op)
     return crossing(atom.args[0] - undo(level), name) if undo else None
 
 
