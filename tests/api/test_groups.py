@@ -65,6 +65,15 @@ def test_against_closed_forms():
     low, high = stats.t.interval(0.9, by.size() - 1, by.mean(), by.sem())
     assert np.array(fits.ci(0.9)["mean"]) == pytest.approx(np.array([low, high]), abs=1e-8)
     assert fits.sf(1).value == pytest.approx(stats.norm.sf(1, by.mean(), by.std(ddof=0)))
+    assert fits.cdf(1, method="wald").value == pytest.approx(stats.norm.cdf(1, by.mean(), by.std(ddof=0)))
+
+
+def test_laplace_groups_with_known_scales_get_their_weighted_medians():
+    rng = np.random.default_rng(7)
+    x, scale = np.sort(rng.laplace(size=(400, 40))), rng.uniform(1, 1.1, (400, 40))
+    fits = th.fit_groups("laplace", x.ravel(), by=np.arange(400).repeat(40), fixed={"scale": scale.ravel()})
+    below = (1 / scale).cumsum(1)
+    assert fits.params["loc"] == pytest.approx(x[np.arange(400), (below > below[:, -1:] / 2).argmax(1)], abs=1e-9)
 
 
 @pytest.fixture(scope="module")
@@ -81,7 +90,6 @@ def fleet():
     [
         lambda fit: fit.quantile([0.1, 0.5]),
         lambda fit: fit.sf(8, side="lower"),
-        lambda fit: fit.cdf(8, method="wald"),
         lambda fit: fit.mean(level=0.8),
         lambda fit: fit.return_level(20),
         lambda fit: fit.derived("shape * scale"),

@@ -113,6 +113,18 @@ def test_a_family_of_one_s_own(lives):
     assert_same_fit(th.fit(family, data=Large({"x": x})), th.fit(family, x))
 
 
+def test_a_likelihood_ratio_of_large_fits(lives):
+    def ratio(null, alternative):
+        return th.lr_test(th.fit("exponential", "hours", data=null), th.fit("weibull", "hours", data=alternative))
+
+    table = Large(dict(lives.items()))
+    assert ratio(table, table).statistic == pytest.approx(ratio(lives, lives).statistic)
+    lives = lives.copy()
+    lives.loc[1234, "hours"] += 0.01
+    with pytest.raises(th.InputError, match="different data"):
+        ratio(table, Large(dict(lives.items())))
+
+
 def test_a_bad_value_deep_in_a_file(lives, tmp_path, opened):
     lives[:3000].to_parquet(tmp_path / "a.parquet")
     lives.loc[5554, "hours"] = -1

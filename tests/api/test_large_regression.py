@@ -42,6 +42,7 @@ def test_a_file_agrees_with_statsmodels(frame, tmp_path):
         ("normal", "y ~ age", {"formulas": {"sd": "~ C(line)"}, "weights": "line"}),
         ("bernoulli", "I(y > 0.5) ~ age * C(line)", {"sandwich": True}),
         ("poisson", "calls ~ age", {"exposure": "line", "truncated_above": 30}),
+        ("gamma", "hours ~ 1", {}),
         ("lomax", "hours ~ age", {}),
         ("poisson", "calls ~ C(line)", {}),
     ],

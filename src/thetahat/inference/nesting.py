@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from thetahat.data.sample import Sample
+from thetahat.data.stored.sample import StoredSample
 from thetahat.data.support import known_ends
 from thetahat.families.family import Family, Limit
 from thetahat.families.registry import lookup
@@ -93,6 +94,8 @@ def same_family(one: Family, other: Family) -> bool:
 
 def same_rows(small: Family, sample: Sample, other: Sample) -> bool:
     """Whether two samples say the same, within the support of the family that the first was checked against."""
+    if isinstance(sample, StoredSample) and isinstance(other, StoredSample):
+        return sample.digest.matches(other.digest)
     if sample.rows != other.rows:
         return False
     low, high = known_ends(small, sample.known)

@@ -84,18 +84,23 @@ def _bisect(objective: Objective, first: Run, j: int, sharp: bool, index: Index)
         # The tangents at the two ends cross on the corner, if there is only one between them.
         share = np.divide(high.value - low.value - high.slope * width, (low.slope - high.slope) * width)
         room = low.value + low.slope * share * width - run.value
-        going = going & negate((abs(room) < 1e-12 + 4 * first.noise) & (share >= 0) & (share <= 1))
+        level = 1e-12 + 4 * first.noise
+        arrived = (abs(room) < level) & (share >= 0) & (share <= 1)
+        # A link can bend a straight stretch upward, and its tangent then points past the corner: look just beside.
+        beside = np.maximum(_BESIDE, level / np.maximum(low.slope, -high.slope))
+        going = going & negate(arrived & (width < 2 * beside))
         if not some(going):
             break
         share = where(abs(share - 0.5) < 0.01, np.divide(low.slope, low.slope - high.slope), share)  # a parabola
         share = where((share > 0) & (share < 1) & (probes % 5 < 4), share, 0.5)
-        t = where(
-            going, where(width < np.inf, low.t + share * width, t + np.copysign(4e-3 * 4.0**probes, here.slope)), t
-        )
+        checking = arrived & (probes % 5 < 4)
+        reach = where(checking, beside, 4e-3 * 4.0**probes)
+        within = (width < np.inf) & negate(checking)
+        t = where(going, where(within, low.t + share * width, t + np.copysign(reach, here.slope)), t)
         trial = maximize(objective, moved(run.u, t), held, _INNER_ITERATIONS)
         possible = trial.value > -np.inf
-        run = choose(possible, trial, run)
-        slope = where(possible, objective(run.u).gradient[j], np.copysign(1.0, origin - t))
+        run = choose(going & possible & negate(checking & (trial.value < run.value)), trial, run)
+        slope = where(possible, objective(trial.u).gradient[j], np.copysign(1.0, origin - t))
         here = choose(going, _End(t, trial.value, slope), here)
 
     smooth = maximize(objective, run.u, moved(held, False), iterations=3)

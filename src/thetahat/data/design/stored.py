@@ -51,8 +51,8 @@ def survey_rows(
 ) -> tuple[Sample, Source, dict[str, Design]]:
     """No factor may learn anything from the rows but its levels."""
     factors = {name: factor for formula in formulas.values() for name, factor in formula.factors.items()}
-    given = _witnesses(checker, roles, table, list(factors.values()))
-    designs = {name: Design.learn(formula, given, Covariates()) for name, formula in formulas.items()} if given else {}
+    given, found = _witnesses(checker, roles, table, list(factors.values()))
+    designs = {name: Design.learn(formula, given, Covariates()) for name, formula in formulas.items()} if found else {}
     return *survey(replace(checker, designs=designs), roles, table), designs
 
 
@@ -67,8 +67,11 @@ class _Witness:
 _Found = tuple[dict[tuple[str, Any], _Witness], dict[str, Column]]  # by factor and level; the columns, with no rows
 
 
-def _witnesses(checker: RowChecker, roles: Mapping[str, Any], table: Table, factors: list[Factor]) -> Given | None:
-    """A few rows that show every level of every factor. Without levels, the first chunk's first row is enough."""
+def _witnesses(checker: RowChecker, roles: Mapping[str, Any], table: Table, factors: list[Factor]) -> tuple[Given, int]:
+    """A few rows that show every level of every factor, and how many.
+
+    Without levels, the first chunk's first row is enough.
+    """
     work = partial(_first_of_each, checker, factors)
     chunks: Iterable[_Found] = map(work, track(gather_chunks(roles, table), "Finding levels"))
     if hasattr(table, "select"):
@@ -83,12 +86,10 @@ def _witnesses(checker: RowChecker, roles: Mapping[str, Any], table: Table, fact
         _refuse_identifiers(found)
         if len(found) == 1:
             break
-    if not found:
-        return None
     for key, column in columns.items():
         column.values = as_column([witness.cells[key] for witness in found.values()], key).values
         columns[key] = column if getattr(table, "has_steady_types", True) else whole_numbers_as_integers(column)
-    return Given(columns, {}, Rows({}, [witness.place for witness in found.values()].__getitem__))
+    return Given(columns, {}, Rows({}, [witness.place for witness in found.values()].__getitem__)), len(found)
 
 
 def _first_of_each(checker: RowChecker, factors: list[Factor], given: Given) -> _Found:

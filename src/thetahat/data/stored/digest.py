@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from thetahat.data.keys import encode
-from thetahat.data.sample import BLANK, EXACT, Sample
+from thetahat.data.sample import BLANK, EXACT, INTERVAL, Sample
 from thetahat.data.table import Column
 
 PILOT_ROWS = 32_768
@@ -18,7 +18,7 @@ _PROBE = 1024
 class Digest:
     rows: int
     counts: np.ndarray  # the total weight of each kind of row
-    totals: dict[str, float]  # of x, the trials and the exposure
+    totals: dict[str, float]  # of x, the trials, the exposure, and the finite ends of intervals and windows
     weighted: bool
     whole_weights: bool
     extremes: Sample  # for each kind of row, the rows with the least and the greatest value of each column
@@ -34,8 +34,19 @@ class Digest:
         if sample.kind is not None:
             counts = np.array([sample.count_of(kind) for kind in range(BLANK + 1)], float)
         totals = {name: float(sample.total(name)) for name in ("x", "trials", "exposure")}
+        upper = None if sample.upper is None else np.where(sample.kind == INTERVAL, sample.upper, np.inf)
+        for name, ends in (("upper", upper), ("below", sample.below), ("above", sample.above)):
+            totals[name] = 0.0 if ends is None else float(sample.count(np.where(np.isfinite(ends), ends, 0.0)))
         pilot = resampled(sample, size)
         return cls(rows, counts, totals, weighted, whole, _extremes(sample), pilot, pilot is sample), sample
+
+    def matches(self, other: "Digest") -> bool:
+        """Whether the rows may be the same: their totals and their extremes are."""
+        ours, theirs = (
+            [*each.counts, *each.totals.values(), each.extremes.x.min(), each.extremes.x.max()]
+            for each in (self, other)
+        )
+        return bool(np.allclose(ours, theirs, rtol=1e-11, atol=0))
 
     @classmethod
     def combined(cls, digests: Sequence["Digest"], size: int) -> "Digest":

@@ -6,6 +6,7 @@ import numpy as np
 
 from thetahat.data.design.rows import Data
 from thetahat.data.sample import Sample
+from thetahat.data.stored.sample import require_in_memory
 from thetahat.errors import InputError
 from thetahat.estimation.outcome import SampleOutcome
 from thetahat.estimation.regression.outcome import RegressionOutcome
@@ -28,6 +29,8 @@ def regression_law(null: Either, alternative: RegressionOutcome) -> tuple[Mixtur
                 " variance that sandwich errors allow. Use the intervals of the coefficients."
             )
     family, sample = _model(null)
+    for rows in (sample, alternative.likelihood.data.sample):  # nesting is tested row by row
+        require_in_memory(rows, "A likelihood-ratio test of regressions")
     if not same_rows(family, sample, alternative.likelihood.data.sample):
         raise InputError(
             "The fits are of different data: they need the same rows in the same order, with the same response,"
