@@ -36,14 +36,16 @@ def differentiator(variable: str) -> Callable[[Expr], Expr]:
     """A function that differentiates in one symbol, and remembers the atoms that it has met."""
 
     def of_expression(expression: Expr) -> Expr:
-        terms = []
+        terms, factors = [], 0
         for monomial, coefficient in expression.terms:
             for atom, n in monomial:
                 if variable in atom.symbols:
                     rest = multiply(monomial, ((atom, -1),))
-                    terms += [(multiply(rest, inner), coefficient * n * c) for inner, c in of_atom(atom).terms]
-                    if terms and len(terms) * len(terms[-1][0]) > _MAX_FACTORS:
+                    slopes = of_atom(atom).terms
+                    factors += sum(len(rest) + len(inner) for inner, _ in slopes)
+                    if factors > _MAX_FACTORS:
                         raise InputError(f"The formula is too intricate: a derivative passes {_MAX_FACTORS:,} factors.")
+                    terms += [(multiply(rest, inner), coefficient * n * c) for inner, c in slopes]
         return Expr(terms)
 
     @cache
