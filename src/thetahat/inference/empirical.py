@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thetahat.data.sample import Sample
+from thetahat.data.sample import INTERVAL, LEFT, RIGHT, Sample
 from thetahat.data.stored.digest import resampled
 from thetahat.inference.checks.recording import window
 
@@ -59,18 +59,26 @@ def empirical(sample: Sample) -> Empirical:
     if (single | (rows[1] == size)).all() and (windows[1] == size).all():
         mass, first = _product_limit(rows[0], single, windows[0], weights, size)
         below = float(right[first - 1]) if first else below
-        method = "Kaplan-Meier" + ", late entry" * bool(staggered)
     elif (single | (rows[0] == 0)).all() and (windows[0] == 0).all():
         mass, first = _product_limit(size - rows[1], single, size - windows[1], weights, size)
-        mass, above, method = mass[::-1], float(left[-first]) if first else above, "reverse Kaplan-Meier"
+        mass, above = mass[::-1], float(left[-first]) if first else above
     elif sample.rows > _ITERATED_ROWS:
         return empirical(resampled(sample, _ITERATED_ROWS // 2))._replace(method="Turnbull, of a sample of the rows")
     else:
-        mass, method = _self_consistent(rows, windows, weights, size), "Turnbull"
-        mass = np.where(mass > 1e-3 / sample.rows, mass, 0.0)  # what is left of the cells that are dying away
+        mass = _self_consistent(rows, windows, weights, size)
+        needed = np.bincount(rows[0][single], minlength=size) > 0
+        mass = np.where(needed | (mass > 0.02 / sample.rows), mass, 0.0)  # the rest are dying away
     kept = mass > 0
     left = np.where(np.nextafter(left, np.inf) == right, right, left)
-    return Empirical(left[kept], right[kept], mass[kept] / mass.sum(), below, above, method)
+    return Empirical(left[kept], right[kept], mass[kept] / mass.sum(), below, above, _name(sample))
+
+
+def _name(sample: Sample) -> str:
+    late, early = (ends is not None and bool((ends != ends[0]).any()) for ends in (sample.below, sample.above))
+    left, right, between = (sample.count_of(kind) > 0 for kind in (LEFT, RIGHT, INTERVAL))
+    if between or ((left or early) and (right or late)):
+        return "Turnbull"
+    return "reverse Kaplan-Meier" if left or early else "Kaplan-Meier" + ", late entry" * late
 
 
 def _covering(runs: Runs, amounts: np.ndarray, size: int) -> np.ndarray:

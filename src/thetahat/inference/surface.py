@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from thetahat.estimation.outcome import Outcome
+from thetahat.estimation.verdict import Finding
 from thetahat.numerics.kinks import maximize_kinked
 from thetahat.numerics.lanes import Index
 from thetahat.numerics.objective import Objective, Point
@@ -27,7 +28,7 @@ class _Turned:
         turned = np.einsum("ia,ij...,jb->ab...", self.axes, hessian, self.axes, optimize=True)
         return Point(value, self.axes.T @ gradient, turned, noise)
 
-    def lanes(self, index: Index) -> "_Turned":
+    def lanes(self, index: Index) -> Objective:
         return self
 
 
@@ -48,6 +49,9 @@ def profile_at(outcome: Outcome, which: Sequence[int], values: Sequence[np.ndarr
     found = np.full(aims.shape[1], -np.inf)
     for batch in np.array_split(np.arange(len(found)), -(-len(found) // _LANES)):
         u = np.repeat(home[:, None], len(batch), 1)
+        if chart.basis is not None and Finding.LIMIT < outcome.solution.finding <= Finding.CERTAIN:
+            # Under separation the ridge is a ray from the origin.
+            u = u * np.nan_to_num(np.clip(aims[0, batch] / home[0], 0, 10))
         for _ in range(_APPROACHES):  # where the support moves, a lane may have to creep up on its aim
             trial = u.copy()
             trial[list(which)] = aims[:, batch]

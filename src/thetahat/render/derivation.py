@@ -36,17 +36,18 @@ def math_latex(math: Math) -> str:
     return "".join(Latex().sides(math.parts))
 
 
-def _pieces(math: Math, printer: Any) -> Iterator[str]:
+def _pieces(math: Math, printer: Any, join: Callable[[list[Any]], str] = "".join) -> Iterator[str]:
     """The places where a long equation may be broken: before a relation, and between terms."""
-    sign = ""
+    sign: list[Any] = []
     for part in math.parts:
         if isinstance(part, str):
-            sign = printer.sign(part)
+            sign = [printer.sign(part)]
         elif part.is_Add:
             for i, (minus, term) in enumerate(printer.signed_terms(part)):
-                yield (printer.sign("-" if minus else "+") if i else sign + printer.sign("negative") * minus) + term
+                signs = [printer.sign("-" if minus else "+")] if i else sign + [printer.sign("negative")] * minus
+                yield join([*signs, term])
         else:
-            yield sign + printer.sides([part])[0]
+            yield join(sign + printer.sides([part]))
 
 
 def _lines(math: Math, printer: Any, width: int) -> list[str]:
@@ -137,9 +138,16 @@ def as_latex(title: str, steps: Sequence[Step], document: bool) -> str:
     return "\n".join(blocks) + "\n"
 
 
-def _mathml(math: Math, display: str = "inline") -> str:
+def _mathml(math: Math) -> str:
     inside = "".join(side.toxml() for side in MathML().sides(math.parts))
-    return f'<math display="{display}"><mrow>{inside}</mrow></math>'
+    return f"<math><mrow>{inside}</mrow></math>"
+
+
+def _displayed_mathml(math: Math) -> str:
+    """In pieces, since a browser breaks no line inside mathematics. The empty name keeps a first sign's spacing."""
+    first, *rest = _pieces(math, MathML(), lambda parts: "".join(part.toxml() for part in parts))
+    pieces = [first, *(f"<mi></mi>{piece}" for piece in rest)]
+    return "<wbr/>".join(f'<math displaystyle="true" style="margin: 0.2em 0"><mrow>{p}</mrow></math>' for p in pieces)
 
 
 def as_html(title: str, steps: Sequence[Step]) -> str:
@@ -148,7 +156,9 @@ def as_html(title: str, steps: Sequence[Step]) -> str:
         blocks.append(f"<h4>{html.escape(_heading(number, step))}</h4>")
         for item in step.items:
             if isinstance(item, Math):
-                blocks.append(f'<div style="overflow-x: auto; padding: 0.3em 0">{_mathml(item, "block")}</div>')
+                blocks.append(
+                    f'<div style="overflow-x: auto; padding: 0.2em 0 0.2em 4%">{_displayed_mathml(item)}</div>'
+                )
             elif isinstance(item, Grid):
                 cells = _cells(item, html.escape, _mathml)
                 tags = ["th", *["td"] * len(cells)]

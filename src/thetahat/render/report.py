@@ -1,7 +1,7 @@
 """A result as one page that needs no script and no network."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -72,8 +72,8 @@ def _or_why_not(make: Callable[[], Any]) -> Any:
 
 def _figures(result: Any, level: float) -> Iterator[tuple[str, Markup]]:
     for name, kind in plots.kinds(result).items():
-        choices: Sequence[Sequence[str]] = [[each] for each in kind.names[:_EACH]]
-        for i, names in enumerate((choices if kind.takes == 1 else [kind.names[: kind.takes]]) * kind.reported):  # type: ignore[operator]
+        choices = [[each] for each in kind.names[:_EACH]] if kind.takes == 1 else [list(kind.names[: kind.takes])]
+        for i, names in enumerate(choices if kind.reported else []):
             style = {"svg.fonttype": "none", "svg.hashsalt": f"{name} {i}"}
             content, canvas = plots.rendered(kind, names, level, "svg", _SIZE, **style)
             svg = content.decode()

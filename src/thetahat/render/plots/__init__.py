@@ -51,7 +51,8 @@ def rendered(
 ) -> tuple[bytes, Canvas]:
     file, figure = io.BytesIO(), Figure(figsize=(size[0], size[1] * kind.height), layout="constrained")
     undated = {"png": {}, "pdf": {"CreationDate": None}, "svg": dict.fromkeys(["Creator", "Date", "Format", "Type"])}
-    with mpl.rc_context({"svg.hashsalt": "thetahat"} | style), warnings.catch_warnings():
+    settings: Any = {"svg.hashsalt": "thetahat"} | style
+    with mpl.rc_context(settings), warnings.catch_warnings():
         if style.get("svg.fonttype") == "none":  # the browser has the letters that Matplotlib's font lacks
             warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         canvas = _draw(kind, figure.add_subplot(), names, level)

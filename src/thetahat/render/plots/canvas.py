@@ -3,6 +3,7 @@
 import math
 import textwrap
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,7 @@ class Canvas:
         ax.grid(color=GRID, linewidth=0.8)
         ax.set_axisbelow(True)
         for axis in (ax.xaxis, ax.yaxis):
-            axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+            axis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
             axis.set_major_formatter(Plain())
 
     def name(self, title: str, x: str, y: str) -> None:
@@ -44,8 +45,8 @@ class Canvas:
         self._keys.append((artist[0] if type(artist) is list else artist, clipped(label, 44)))
 
     def curve(self, x: Any, y: Any, label: str, position: int = 0, **style: Any) -> None:
-        style = {"color": COLOURS[position], "linestyle": DASHES[position], "linewidth": 1.8, "zorder": 3} | style
-        self.key(self.ax.plot(x, y, **style), label)
+        usual: dict[str, Any] = {"color": COLOURS[position], "linestyle": DASHES[position], "linewidth": 1.8}
+        self.key(self.ax.plot(x, y, **(usual | {"zorder": 3} | style)), label)
 
     def points(self, x: Any, y: Any, label: str | None, **style: Any) -> None:
         size = 4.5 if np.size(x) < 50 else 3.2 if np.size(x) < 300 else 2.4
@@ -74,12 +75,15 @@ class Canvas:
     def say(self, text: str, x: float, y: float, **style: Any) -> None:
         self.ax.text(x, y, text, color=GREY, fontsize=8.5, va="center", **_LITERAL, **style)
 
+    def in_percent(self) -> None:
+        self.ax.yaxis.set_major_formatter(lambda share, _: plain(round(100 * share, 10)) + "%")
+
     def logarithmic(self, which: str, low: float, high: float) -> None:
         self.ax.set(**{f"{which}scale": "log", f"{which}lim": (low, high)})
         axis, decades = getattr(self.ax, f"{which}axis"), math.log10(high) - math.log10(low)
-        subs = (1, 2, 5) if decades < 2.3 else (1, 3) if decades < 3.2 else (1,)
+        subs = (1, 2, 5) if decades < 2.3 or 0.5 < low < high < 2000 else (1, 3) if decades < 3.2 else (1,)
         even = MaxNLocator(5, steps=[1, 2, 5, 10])
-        axis.set_major_locator(LogLocator(subs=subs, numticks=7) if decades > 0.9 else even)
+        axis.set_major_locator(LogLocator(subs=subs, numticks=6) if decades > 0.9 else even)
         axis.set_major_formatter(Plain())
         axis.set_minor_formatter(NullFormatter())
 
@@ -111,8 +115,8 @@ class Plain(Formatter):
 
 
 def plain(x: float) -> str:
-    if 1e-4 <= abs(x) < 1e9 or x == 0:
-        return f"{x + 0.0:,.12g}".replace("-", "−")
+    if 1e-5 <= abs(x) < 1e9 or x == 0:
+        return f"{Decimal(f'{x + 0.0:.12g}'):,f}".replace("-", "−")
     digits, _, power = f"{x:.11e}".partition("e")
     return f"{float(digits):.12g}e{int(power or 0)}".replace("-", "−")
 

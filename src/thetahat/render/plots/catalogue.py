@@ -39,10 +39,7 @@ def kinds(result: Any) -> dict[str, Kind]:
 @kinds.register
 def _of_likelihood(fit: Fit) -> dict[str, Kind]:
     outcome, found = fit._outcome, {}
-    names = outcome.names
-    if not fit.has_estimate:  # first the one that ran furthest
-        reach = outcome.solution.u if outcome.chart.basis is None else outcome.chart.basis @ outcome.solution.u
-        names = [names[j] for j in np.argsort(-abs(reach), kind="stable")]
+    names = outcome.names if fit.has_estimate else likelihood.bounded_first(fit)
     if names:
         found["likelihood"] = Kind(partial(likelihood.curve, fit), 1, names)
     if len(names) > 1 and outcome.solution.finding <= Finding.CERTAIN:
@@ -54,7 +51,7 @@ def _of_likelihood(fit: Fit) -> dict[str, Kind]:
 @kinds.register
 def _(fit: SampleFit) -> dict[str, Kind]:
     view = View(fit)
-    found = _of_distribution([view], view.subject)
+    found = _of_distribution([view], view.subject, view.subject)
     if "probability" in found:
         found["return_level"] = Kind(partial(tails.return_levels, view), reported=view.family.paper == "gumbel")
     if view.params is None:
@@ -64,11 +61,11 @@ def _(fit: SampleFit) -> dict[str, Kind]:
     return found | _of_likelihood(fit)
 
 
-def _of_distribution(views: list[View], subject: str) -> dict[str, Kind]:
+def _of_distribution(views: list[View], subject: str, title: str) -> dict[str, Kind]:
     view, found = views[0], {}
     family, censored = view.family, view.sample.kind is not None
     if view.alike or (family.discrete and not censored):
-        found["density"] = Kind(partial(density, views, subject), reported=family.discrete or not censored)
+        found["density"] = Kind(partial(density, views, title), reported=family.discrete or not censored)
     if not view.alike or family.periodic or family.binary:
         return found
     if not family.discrete:
@@ -103,7 +100,7 @@ def _(comparison: Comparison) -> dict[str, Kind]:
     views = [View(fit) for fit in comparison[:_COMPARED]]
     subject = "best fits" + (f" of {views[0].name}" if views[0].name != "x" else "")
     ranking = Kind(partial(intervals.ranking, comparison), height=max(_height(len(comparison)), 1))
-    return _of_distribution(views, subject) | {"ranking": ranking}
+    return _of_distribution(views, subject, "The " + subject) | {"ranking": ranking}
 
 
 @kinds.register

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from thetahat.data.sample import Sample
 from thetahat.data.stored.digest import resampled
 from thetahat.inference.checks.residuals import by_row, share_below
 from thetahat.inference.empirical import Empirical, empirical
@@ -17,7 +18,7 @@ _AVERAGED_ROWS = 2000
 
 def density(views: Sequence[View], title: str, canvas: Canvas) -> None:
     """The views are of the same rows."""
-    view, canvas.corner = views[0], "best"
+    view = views[0]
     canvas.notes += view.notes
     canvas.ax.grid(False, axis="x")
     (_masses if view.family.discrete else _densities)(views, title, canvas)
@@ -36,10 +37,12 @@ def _densities(views: Sequence[View], title: str, canvas: Canvas) -> None:
     informative = min(view.nobs, 3 * len(data.mass))
     count = (scale(high) - scale(low)) / (2 * spread) * informative ** (1 / 3) if spread else 0
     edges = spaced(low, high, int(np.clip(max(count, math.log2(informative + 1) + 1), 3, _MOST_BARS)) + 1, log)
-    if (data.left < data.right).all() and len(data.mass) <= _MOST_BARS:  # a table has bins of its own
+    widths = (data.right - data.left)[data.right <= high]
+    if widths.all() and len(widths) <= _MOST_BARS and np.minimum(widths, high - low).sum() > 0.6 * (high - low):
+        # A table has bins of its own.
         own = np.unique([data.left, data.right])
         edges = own if len(own := own[(own >= low) & (own <= high)]) > 1 else edges
-    elif not log and len(data.mass) > 1 and (grain := np.diff(data.right).min()) > (high - low) / 200:
+    elif not log and len(widths) > 1 and not widths.all() and (grain := np.diff(data.right).min()) > (high - low) / 200:
         width = grain * max(round((edges[1] - low) / grain), 1)  # or rounded values would fill bins unevenly
         edges = np.arange(low - grain / 2, high + width, width).clip(max(view.family.values.low, data.below))
     shares = np.diff(data.cdf(np.append(np.nextafter(edges[0], -np.inf), edges[1:])))
@@ -71,7 +74,7 @@ def _cdf(view: View, x: np.ndarray, data: Empirical) -> np.ndarray:
 def _masses(views: Sequence[View], title: str, canvas: Canvas) -> None:
     view, sample = views[0], views[0].sample
     # Rows that differ are set against the average of their own distributions, each within its own window.
-    data = view.data if view.alike else empirical(type(sample)(sample.x, weights=sample.weights))
+    data = view.data if view.alike else empirical(Sample(sample.x, weights=sample.weights))
     low, high, quartiles = _extent(data, view)
     low, high = low + (data.left[0] < data.right[0]), min(high, quartiles[2] + max(8 * np.ptp(quartiles), 30))
     if data.right[-1] < np.inf:  # room for the fitted tails
@@ -127,4 +130,4 @@ def _note_the_rest(canvas: Canvas, data: Empirical, rest: float) -> None:
 def given_window(data: Empirical) -> str:
     sides = (("above", data.below), ("at most", data.above))
     ends = " and ".join(f"{word} {end:,.6g}" for word, end in sides if np.isfinite(end))
-    return f"All is given that a value is {ends}."
+    return f"Probabilities are those of a value that is known to be {ends}."

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import chdtr, chdtri
 
 from thetahat.estimation.outcome import Outcome
-from thetahat.estimation.verdict import Finding
+from thetahat.estimation.verdict import Finding, Status
 from thetahat.inference.intervals import Bounds, Confidence, bounds
 from thetahat.inference.quantity import parameters
 from thetahat.inference.surface import profile_at
@@ -33,9 +33,9 @@ def curve(fit: Fit, canvas: Canvas, name: str) -> None:
     if not smooth:
         values = np.unique([*values, *ends, *[outcome.estimates[j]] * fit.has_estimate])
     heights = profile_at(outcome, [j], [values])
-    # The default interval has a cut-off of its own in a small sample.
-    adjusted = interval and len(ends) and not smooth and interval.method[0] == "profile (adjusted)"
-    cut = heights[values.searchsorted(ends)].min() if adjusted else top - drop
+    # An adjusted or exact interval may have a cut-off of its own, in place of the chi-square's.
+    own = np.array([]) if smooth else heights[values.searchsorted(ends)]
+    cut = own[0] if len(own) and np.ptp(own) < 0.01 and 0.99 * drop < top - own[0] < 3 * drop else top - drop
     if smooth:
         values, heights = _refined(values, heights)
     penalized = getattr(fit, "penalized_loglik", None) if fit.has_estimate else None
@@ -55,7 +55,8 @@ def curve(fit: Fit, canvas: Canvas, name: str) -> None:
         canvas.key(canvas.ax.axhline(cut, color=GREY, linewidth=1, linestyle="--"), f"cut-off, {top - cut:.2f} lower")
         shaded = canvas.ax.axvspan(*np.clip([interval.low[0], interval.high[0]], *limits), color=BLUE, alpha=0.1, lw=0)
         canvas.key(shaded, f"{canvas.percent}, {method_text(interval.method[0])}")
-        canvas.ax.set_ylim(top - 2.6 * max(drop, top - cut), top + 0.2 * drop)
+    if interval and (heights > cut).any():
+        canvas.ax.set_ylim(min(top - 2.6 * drop, cut - drop), top + 0.2 * drop)
     elif np.isfinite(heights).any():
         highest = heights[np.isfinite(heights)].max()
         lowest = max(heights[np.isfinite(heights)].min(), np.median(heights) - 50)
@@ -70,7 +71,8 @@ def contour(fit: Fit, canvas: Canvas, *names: str) -> None:
     which, smooth = [outcome.names.index(name) for name in names], _is_smooth(outcome)
     levels = sorted({0.5, 0.8, canvas.level})
     drops = chdtri(2, 1 - np.array(levels)) / 2
-    count = _FEW if smooth else 61 if len(outcome.names) == 2 and getattr(outcome.objective, "rows", 1e9) < 2000 else 31
+    rows = getattr(outcome.objective, "rows", 1000) if len(outcome.names) == 2 else np.inf
+    count = _FEW if smooth else 121 if rows < 300 else 61 if rows < 2000 else 31
     (x, log_x), (y, log_y) = (_range(outcome, j, 1.35 * drops[-1], count) for j in which)
     heights = profile_at(outcome, which, [each.ravel() for each in np.meshgrid(x, y, indexing="ij")])
     heights = heights.reshape(len(x), len(y))
@@ -78,9 +80,13 @@ def contour(fit: Fit, canvas: Canvas, *names: str) -> None:
         x, heights = _refined(x, heights)
         y, heights = _refined(y, heights.T)
         heights = heights.T
-    _regions(canvas, x, y, outcome.solution.value - heights, drops, [f"{100 * each:.6g}% region" for each in levels])
+    # The chi-square's percentages hold only at a regular maximum.
+    regular = fit.status is Status.INTERIOR and getattr(outcome, "meat", None) is None
+    labels = [f"{100 * share:.6g}% region" if regular else f"within {d:.2f}" for share, d in zip(levels, drops)]
+    _regions(canvas, x, y, outcome.solution.value - heights, drops, labels)
     if fit.has_estimate:
-        canvas.points(*outcome.estimates[which, None], "maximum", color=ORANGE, markersize=7, clip_on=False)
+        across, up = outcome.estimates[which]
+        canvas.points([across], [up], "maximum", color=ORANGE, markersize=7, clip_on=False)
     else:
         canvas.notes.append(f"There is no estimate ({fit.status}); the regions are measured from the supremum.")
     for axis, values, log in (("x", x, log_x), ("y", y, log_y)):
@@ -107,7 +113,8 @@ def grid_contour(search: GridSearch, canvas: Canvas, *names: str) -> None:
     reach = np.quantile(fall[np.isfinite(fall)], 0.7) or 1.0
     drops = np.unique([float(f"{share * reach:.1g}") for share in (0.02, 0.1, 0.35, 1)])
     _regions(canvas, search.grid[names[0]], search.grid[names[1]], fall, drops, [f"within {d:,.6g}" for d in drops])
-    canvas.points(*([search.params[name]] for name in names), "best point", color=ORANGE, markersize=7, clip_on=False)
+    across, up = (search.params[name] for name in names)
+    canvas.points([across], [up], "best point", color=ORANGE, markersize=7, clip_on=False)
     _grid_notes(search, canvas, 2)
     canvas.name("Log-likelihood over the grid", *names)
 
@@ -131,6 +138,18 @@ def _regions(canvas: Canvas, x: Any, y: Any, fall: np.ndarray, drops: np.ndarray
         canvas.ax.contour(x, y, depth, levels[-1:], colors=BLUE, linewidths=1.2)
     for patch, label in zip(filled.legend_elements()[0], labels):
         canvas.key(patch, label)
+
+
+def bounded_first(fit: Fit) -> list[str]:
+    """The parameters of a fit with no estimate: first those that the data bound, then by how far each ran."""
+    outcome = fit._evidence
+    basis, u = outcome.chart.basis, outcome.solution.u
+    rank = -abs(u if basis is None else basis @ u)
+    if outcome.solution.finding <= Finding.CERTAIN and len(u) <= 4 and not is_costly(outcome):
+        for j, link in enumerate(outcome.chart.links):
+            low, high, _ = _interval(outcome, j, 0.95, "profile")
+            rank[j] -= 1e9 * (low[0] > link.domain.low or high[0] < link.domain.high)
+    return [outcome.names[j] for j in np.argsort(rank, kind="stable")]
 
 
 def _is_smooth(outcome: Outcome) -> bool:
@@ -162,13 +181,14 @@ def _range(outcome: Outcome, j: int, drop: float, count: int) -> tuple[np.ndarra
         places = np.sort(link.coordinate(np.array([found.low[0], found.high[0]]), constants))
     here, unit = solution.u[j] if chart.basis is None else chart.basis[j] @ solution.u, 1.0
     if chart.basis is not None and link.linear:
-        unit = 2 * float(np.linalg.norm(chart.basis[j]))
+        runs = Finding.LIMIT < solution.finding <= Finding.CERTAIN
+        unit = max(2 * float(np.linalg.norm(chart.basis[j])), runs * abs(places[np.isfinite(places)]).max(initial=0))
     known = [*places[np.isfinite(places)], *[here] * bool(solution.finding <= Finding.EDGE and abs(here) < 30 * unit)]
     for end, side in enumerate((-1, 1)):
         closed = link.side(side) in link.edges
         if not np.isfinite(places[end]):
             places[end] = side * np.inf if closed else side * (max(side * np.array(known or [0.0])) + _OPEN * unit)
     low, high = np.sort(np.broadcast_to(link.jet(np.clip(places, -EDGE, EDGE), *constants)[0], 2))
-    log = bool(link.domain.low == 0 and not link.edges and not link.linear and high > 30 * low > 0)
+    log = bool(link.domain.low == 0 and not link.edges and not link.linear and high > 12 * low > 0)
     values = spaced(low, high, count, log)
     return np.unique(np.rint(values)) if link.domain.whole else values, log

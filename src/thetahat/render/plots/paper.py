@@ -12,7 +12,7 @@ from thetahat.render.plots.canvas import Canvas, padded, plain
 
 _EDGE = 1e-15
 # In the order that they get a place on the axis.
-_TICKS = [0.5, *(p for k in range(1, 13) for p in (10.0**-k, 1 - 10.0**-k))]
+_TICKS = [0.5, *(10.0**-k for k in range(1, 10)), 0.9, 0.99, 0.999, 0.9999, 0.99999, 0.999999]
 _TICKS += [0.05, 0.2, 0.02, 0.3, 0.7, 0.95, 0.8, 0.005, 0.002, 0.98, 0.03, 0.4, 0.6, 0.0005, 0.0002]
 
 

@@ -42,7 +42,8 @@ def curve(fit: RegressionFit, along: str, by: str | None, canvas: Canvas) -> Non
         if not len(own):
             continue
         x, label = covariates[along][own] * 1.0, f"{by} = {level}" if by else f"fitted {what}"
-        marks = _scatter(sample.take(own), x, size, family.binary, canvas, COLOURS[code] if by else INK, key=not by)
+        style = {"color": COLOURS[code] if by else INK, "alpha": _opacity(sample.rows)}
+        marks = _scatter(sample.take(own), x, size, family.binary and fit.has_estimate, canvas, style, key=not by)
         if not fit.has_estimate:
             canvas.key(marks, label) if by else None
             continue
@@ -56,6 +57,7 @@ def curve(fit: RegressionFit, along: str, by: str | None, canvas: Canvas) -> Non
         canvas.notes.append(f"There is no estimate ({fit.status}), so only the data are drawn.")
     elif by:
         canvas.notes.append(f"The lines are fitted {what}s, with {canvas.percent} bands.")
+    canvas.notes += ["A triangle points the way that a censored value lies."] * bool(by and sample.kind is not None)
     canvas.notes += ["The fit is drawn as it is before truncation."] * (sample.truncated and fit.has_estimate)
     low, high = canvas.ax.dataLim.intervaly
     if not family.discrete and 0 < 50 * low < high < np.inf:
@@ -66,14 +68,13 @@ def curve(fit: RegressionFit, along: str, by: str | None, canvas: Canvas) -> Non
     canvas.name(f"{family.name} regression of {name}", along, side)
 
 
-def _scatter(sample: Sample, x: Any, size: str | None, binary: bool, canvas: Canvas, colour: str, key: bool) -> Any:
-    style: dict[str, Any] = {"color": colour}
+def _scatter(sample: Sample, x: Any, size: str | None, binary: bool, canvas: Canvas, style: Any, key: bool) -> Any:
     if binary and sample.kind is None and (sample.rows > 4 * _BINS or sample.weights is not None):
-        canvas.points(*_binned(x, sample.x, sample.weights), "data, in bins" if key else None, **style)
+        canvas.points(*_binned(x, sample.x, sample.weights), "data, in bins" if key else None, color=style["color"])
         return canvas.ax.lines[-1]
     shown = np.unique(residuals.units(sample, canvas, _SCATTERED)) if sample.rows > _SCATTERED else slice(None)
     low, high = ((end / sample.known.get(size or "", 1.0))[shown] for end in sample.ends())
-    x, style["alpha"] = x[shown], 0.9 if sample.rows < 100 else 0.45
+    x = x[shown]
     canvas.points(x[low == high], low[low == high], "data" if key else None, **style)
     exact = canvas.ax.lines[-1]
     hollow = style | {"markerfacecolor": "none", "markeredgewidth": 0.8}
@@ -83,6 +84,10 @@ def _scatter(sample: Sample, x: Any, size: str | None, binary: bool, canvas: Can
         lines = canvas.ax.vlines(x[at], low[at], high[at], linewidth=0.8, **style)
         canvas.key(lines, "interval") if key else None
     return exact
+
+
+def _opacity(rows: int) -> float:
+    return 0.9 if rows < 100 else 0.5
 
 
 def _binned(x: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
@@ -126,7 +131,15 @@ def trend(fit: RegressionFit, canvas: Canvas) -> None:
     main = next((each for each in model.predictors if each.name == fit.family.regress), model.predictors[0])
     x = main.at(fit._outcome.solution.u, covariates, sample.rows)
     kind, scores = classify(low, high)
-    _scatter(Sample(scores, kind, high), x, None, False, canvas, INK, key=bool(kind.any()))
+    _scatter(
+        Sample(scores, kind, high),
+        x,
+        None,
+        False,
+        canvas,
+        {"alpha": _opacity(len(x)), "color": INK},
+        key=bool(kind.any()),
+    )
     canvas.ax.axhline(0, color=GREY, linewidth=1)
     if not kind.any() and len(x) >= 50:
         canvas.curve(*_binned(x, low, None), "mean, in bins", marker="o", markersize=4, zorder=5)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from matplotlib.ticker import PercentFormatter
 
 from thetahat.render.plots.canvas import BLUE, COLOURS, GREY, INK, ORANGE, Canvas, padded
 from thetahat.render.summary import method_text
@@ -60,12 +59,13 @@ def coverage(study: Study, canvas: Canvas) -> None:
     measured = [each for each in study.values() if np.isfinite(each.coverage).any()][: len(COLOURS)]
     for position, each in enumerate(measured):
         share, spread = each.coverage[order], 2 * each.coverage_se[order]
-        canvas.curve(sizes, share, each.quantity, position, marker="o", markersize=4.5)
-        canvas.band(sizes, share - spread, share + spread, None, COLOURS[position])
+        x = sizes * (sizes[-1] / sizes[0]) ** (0.01 * (position - (len(measured) - 1) / 2))  # side by side
+        canvas.curve(x, share, each.quantity, position, marker="o", markersize=4.5)
+        canvas.ax.vlines(x, share - spread, share + spread, color=COLOURS[position], linewidth=1)
     canvas.key(canvas.ax.axhline(study.level, color=INK, linewidth=1, linestyle="--"), "as stated")
     canvas.logarithmic("x", *padded(sizes[0], sizes[-1], True))
-    canvas.ax.yaxis.set_major_formatter(PercentFormatter(1))
-    canvas.notes.append("The bands are two Monte Carlo errors each way.")
+    canvas.in_percent()
+    canvas.notes.append("The bars are two Monte Carlo errors each way.")
     canvas.name("Coverage of the intervals", "sample size", "share that held the truth")
 
 

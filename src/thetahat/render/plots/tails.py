@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib.ticker import PercentFormatter
 
 from thetahat.data.sample import RIGHT
 from thetahat.inference.empirical import Empirical
@@ -90,7 +89,8 @@ def return_levels(view: View, canvas: Canvas) -> None:
         least, most = min(fitted[0], x.min(initial=np.inf)), max(fitted[-1], x.max(initial=-np.inf))
         limits = padded(least, min(max(np.nanmax(high), most), most + (most - least)))
         far = 10 * (limits[1] - limits[0])
-        canvas.band(grid[::3], *np.clip([low, high], least - far, most + far), f"{canvas.percent} band")
+        low, high = np.clip([low, high], least - far, most + far)
+        canvas.band(grid[::3], low, high, f"{canvas.percent} band")
         if least > 0 and most > 50 * fitted[len(grid) // 8] and most > 300 * least:
             canvas.logarithmic("y", *padded(least, 3 * most, True))
         else:
@@ -135,11 +135,12 @@ def _span(views: Sequence[View], below: float) -> tuple[tuple[float, float], boo
     """Lifetimes start from their beginning, unless they range over decades."""
     least, most = min(view.seen[0] for view in views), max(view.seen[1] for view in views)
     data, family = views[0].data, views[0].family
-    median = data.right[min(data.mass.cumsum().searchsorted(0.5), len(data.mass) - 1)]
+    median = data.right[data.mass.cumsum()[:-1].searchsorted(0.5)]
     log = bool(least > 0 and most > 50 * median and most > 300 * least)
     low, high = padded(least, most, log)
-    start = max(family.values.low - family.discrete, below)
-    return (start if not log and least - start < most - least + (most == least) * most else max(low, start), high), log
+    start = max(family.values.low - family.discrete / 4, below)
+    from_start = not log and (least - start < 0.5 * (most - start) or (start > -np.inf and data.right[0] == np.inf))
+    return (start if from_start else max(low, start), high), log
 
 
 def _grid(view: View, limits: tuple[float, float], log: bool, count: int) -> tuple[np.ndarray, dict[str, Any]]:
@@ -166,7 +167,7 @@ def _steps(
     drawn = canvas.ax.plot(x[shown], 1 - whole(shares[shown]), color=colour, linewidth=1.1, zorder=4)
     if key:
         canvas.key(drawn, data.method)
-    if view.sample.kind is not None and 0 < len(at := np.unique(view.sample.x[view.sample.kind == RIGHT])) <= 100:
+    if data.method.startswith("Kaplan") and 0 < len(at := np.unique(view.sample.x[view.sample.kind == RIGHT])) <= 100:
         marks: dict[str, Any] = {"marker": "|", "markersize": 6, "markeredgewidth": 0.9, "color": colour}
         canvas.points(at, 1 - whole(data.cdf(at)), "censored" if key else None, **marks)
     return drawn
@@ -177,5 +178,5 @@ def _survival_axes(canvas: Canvas, title: str, name: str, limits: tuple[float, f
     bottom = canvas.ax.dataLim.y0 if top / 2 < canvas.ax.dataLim.y0 < top else 0.0
     top = min(max(top, canvas.ax.dataLim.y1), 2 * top)
     canvas.ax.set_ylim(padded(bottom, top, share=0.03))
-    canvas.ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0 if top - bottom > 0.1 else None))
+    canvas.in_percent()
     canvas.name(title, name, "survival, P(X > x)")
