@@ -27,13 +27,16 @@ class Given:
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())).values)
 
-    def keep(self, wanted: np.ndarray) -> "Given":
-        index = np.flatnonzero(wanted)
+    def keep(self, wanted: np.ndarray | slice) -> "Given":
+        index = wanted if isinstance(wanted, slice) else np.flatnonzero(wanted)
         columns = {
             role: Column(c.name, c.values[index], None if c.censoring is None else c.censoring[index], c.levels)
             for role, c in self.columns.items()
         }
-        return Given(columns, self.scalars, self.rows, index if self.kept is None else self.kept[index])
+        if self.kept is not None:
+            return Given(columns, self.scalars, self.rows, self.kept[index])
+        kept = np.arange(*index.indices(len(self))) if isinstance(index, slice) else index
+        return Given(columns, self.scalars, self.rows, kept)
 
     def title(self, role: str) -> str:
         column = self.columns.get(role)

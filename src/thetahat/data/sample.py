@@ -109,8 +109,9 @@ class Sample:
 
 def classify(lower: np.ndarray, upper: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The kind and the `x` of rows lower < X <= upper."""
-    from_below, to_above = lower == -np.inf, upper == np.inf
-    kind = np.select(
-        [from_below & to_above, from_below, to_above, lower < upper], [BLANK, LEFT, RIGHT, INTERVAL], EXACT
-    )
-    return kind.astype(np.int8), np.where(from_below, upper, lower)
+    from_below, to_above = (lower == -np.inf).view(np.int8), (upper == np.inf).view(np.int8)
+    kind = RIGHT * to_above + LEFT * from_below + (from_below & to_above)  # which makes BLANK of both
+    kind += INTERVAL * ((kind == 0) & (lower < upper)).view(np.int8)
+    if not from_below.any():
+        return kind, lower
+    return kind, upper if from_below.all() else np.where(from_below.view(bool), upper, lower)

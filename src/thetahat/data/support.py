@@ -1,18 +1,21 @@
 """Holding rows against the family's support and their truncation windows."""
 
+from dataclasses import replace
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from thetahat.data.given import Given
-from thetahat.data.sample import BLANK, EXACT, INTERVAL, Sample, classify
+from thetahat.data.sample import BLANK, EXACT, INTERVAL, RIGHT, Sample, classify
 from thetahat.data.table import Column
 from thetahat.families.family import Family
 from thetahat.symbolic.algebra import symbol
 from thetahat.symbolic.codegen import elementwise
 
-_SLICE = 65_536
+_SLICE = 32_768
+_UNLESS_GIVEN = {"x": None, "kind": np.int8(EXACT), "upper": None, "below": -np.inf, "above": np.inf}
 
 
 def plainly_inside(family: Family, column: Column) -> bool:
@@ -56,10 +59,36 @@ def _whole(x: np.ndarray) -> bool:
 
 def confine(family: Family, given: Given, sample: Sample, below: Any, above: Any) -> Sample:
     """The sample with each censored row cut down to the support and its window, and so perhaps of another kind."""
+    if sample.rows <= _SLICE:
+        return _confine(family, given, sample, below, above)
+    # A slice at a time, and with a new array only where something changes, so that memory stays near the input's.
+    shape = sample.x.shape
+    sources = {"x": sample.x, "kind": sample.kind, "upper": sample.upper, "below": below, "above": above}
+    arrays = {name: array if np.shape(array) == shape else None for name, array in sources.items()}
+    used = set()
+    for start in range(0, sample.rows, _SLICE):
+        rows = slice(start, start + _SLICE)
+        ends = (end[rows] if np.ndim(end) else end for end in (below, above))
+        part = _confine(family, given.keep(rows), sample.map(itemgetter(rows)), *ends)
+        for name, usual in _UNLESS_GIVEN.items():
+            array, values = arrays[name], getattr(part, name)
+            used |= set() if values is None else {name}
+            values = usual if values is None else values
+            if values is not None and not np.all(values == (usual if array is None else array[rows])):
+                if array is None or array is sources[name]:
+                    arrays[name] = array = (
+                        np.full(shape, usual or 0, np.result_type(values)) if array is None else array.copy()
+                    )
+                array[rows] = values
+    return replace(sample, **{name: array if name in used else None for name, array in arrays.items()})
+
+
+def _confine(family: Family, given: Given, sample: Sample, below: Any, above: Any) -> Sample:
     whole, shape = family.discrete, sample.x.shape
     if sample.upper is None:
         role = "x"
-        check(family, given, sample)
+        if check(family, given, sample) and above is None and _plain_late_entry(family, sample, below):
+            return replace(sample, below=np.full(shape, np.floor(below) if whole else below))
         lower, upper = sample.ends()
     else:
         role = "lower"
@@ -106,6 +135,17 @@ def confine(family: Family, given: Given, sample: Sample, below: Any, above: Any
         above if (above < np.inf).any() else None,
         sample.known,
     )
+
+
+def _plain_late_entry(family: Family, sample: Sample, below: Any) -> bool:
+    """The commonest truncation, in which no row needs cutting down."""
+    support = family.values
+    if below is None or any(support.formulas) or (sample.kind is not None and sample.kind.max() > RIGHT):
+        return False
+    seen = sample.x > below
+    if not support.whole and not seen.all():
+        seen |= (sample.x == below) & (sample.kind is None or sample.kind == EXACT)
+    return bool(np.min(below) > support.low - support.whole and seen.all())
 
 
 def known_ends(family: Family, known: dict[str, Any]) -> tuple[Any, Any]:

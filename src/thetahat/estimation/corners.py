@@ -22,6 +22,16 @@ def breakpoints(sample: Sample, near: Lanes = None) -> np.ndarray:
     return np.concatenate([sample.x, *others], -1) if others else sample.x
 
 
+def neighbours(points: np.ndarray, here: np.ndarray) -> tuple[Lanes, Lanes]:
+    """The nearest point below `here`, and the nearest at or above it; infinite where there is none."""
+    # Read as integers, the least signed one is the negative float nearest 0, and the least unsigned the positive one.
+    gaps = points - here
+    below, above = (
+        np.take_along_axis(points, gaps.view(kind).argmin(-1, keepdims=True), -1) for kind in (np.int64, np.uint64)
+    )
+    return np.where(below < here, below, -np.inf)[..., 0], np.where(above >= here, above, np.inf)[..., 0]
+
+
 def _nearest(value: Lanes, part: Sample) -> np.ndarray:
     points = np.unique(breakpoints(part))
     middle = points.searchsorted(value).item()

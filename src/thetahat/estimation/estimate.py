@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from thetahat.data.sample import Known, Sample
-from thetahat.estimation.corners import breakpoints
+from thetahat.estimation.corners import breakpoints, neighbours
 from thetahat.estimation.outcome import SampleOutcome
 from thetahat.estimation.plateaus import best_whole_number, centre_between_ends
 from thetahat.estimation.problem import Problem
@@ -115,10 +115,7 @@ def _centre_flat_top(problem: Problem, solution: Solution, j: int) -> Solution:
     if place := ends.corners(problem.family, tuple(problem.model.free))[problem.model.free[j]]:
         params = params_at(problem, solution.u)
         (points,) = place(points, *(params[name] for name in terms.plain_symbols(problem.family)))
-    below, above = (
-        points.max(-1, where=points < here, initial=-np.inf),
-        points.min(-1, where=points >= here, initial=np.inf),
-    )
+    below, above = neighbours(points, here)
     closed = above - below < np.inf
     u = solution.u.copy()
     u[j] = where(

@@ -29,6 +29,7 @@ from thetahat.numerics.lanes import (
     pick,
     revise,
     some,
+    take,
     where,
 )
 from thetahat.numerics.linear import covariance
@@ -53,8 +54,8 @@ def search(problem: Problem, start: Mapping[str, Any] | None) -> tuple[Run, Lane
         return best, full(False, best.value)
     best = climb(problem, problem.origin())
     tied = full(False, best.value)
-    if some(lost := best.value == -np.inf):
-        best = revise(lost, best, partial(_from_anywhere, problem))
+    if some(lost := (best.value == -np.inf) | (negate(best.regular) & (inner(best.u, best.u) < 1))):
+        best = revise(lost, best, partial(_from_anywhere, problem, best))
     if problem.starts.rivals or problem.family.scan or start or problem.unaided:
         best, tied = _try_rivals(problem, _discount_spike(problem, best), start)
     for face in problem.model.faces:
@@ -98,14 +99,15 @@ def _values(likelihood: Likelihood, points: np.ndarray) -> np.ndarray:
     return np.array([likelihood.value(point) for point in points])
 
 
-def _from_anywhere(problem: Problem, index: Index) -> Run:
-    """The start is impossible for some row, so look around for a point that is not."""
-    origin, k = pick(problem.origin(), index), len(problem.model.links)
-    steps = np.array([size * way for size in (1, 2, 4, 8, 16, 32) for way in (*np.eye(k), *-np.eye(k), np.ones(k))])
+def _from_anywhere(problem: Problem, best: Run, index: Index) -> Run:
+    """The start is impossible for some row, or lies on a plateau, so look around for a better point."""
+    best, origin, k = take(best, index), pick(problem.origin(), index), len(problem.model.links)
     if not k:
-        return climb(problem, origin, index=index)
+        return best
+    steps = np.array([2.0**size * way for size in range(-2, 6) for way in (*np.eye(k), *-np.eye(k), np.ones(k))])
     values = _values(problem.likelihood.lanes(index), np.array([(origin.T + step).T for step in steps]))
-    return climb(problem, steps[values.argmax(0)].T, index=index)
+    higher = values.max(0) > best.value + 1e-6
+    return choose(higher, climb(problem, steps[values.argmax(0)].T, index=index), best) if some(higher) else best
 
 
 def _try_rivals(problem: Problem, best: Run, start: Mapping[str, Any] | None) -> tuple[Run, Lanes]:

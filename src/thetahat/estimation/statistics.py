@@ -63,8 +63,8 @@ class _Ordered:
             return spread
         return np.where(spread > 0, spread, _mean(self.weights, np.abs(self.y - self.at(0.5))))[()]
 
-    def tightest(self, share: float) -> tuple[Any, Any]:
-        """The ends of the shortest stretch that holds this share of the values."""
+    def tightest(self, share: float) -> Any:
+        """The middle of the shortest stretch that holds this share of the values."""
         values = self.values
         if self.cumulative is not None:
             count = max(values.shape[-1], 40)
@@ -74,9 +74,9 @@ class _Ordered:
         widths = highs - lows
         widths[widths == 0] = np.inf  # ties make a spike, not a regular maximum
         if values.ndim == 1:
-            return lows[best := widths.argmin()], highs[best]
+            return (lows[best := widths.argmin()] + highs[best]) / 2
         best = widths.argmin(-1, keepdims=True)
-        return np.take_along_axis(lows, best, -1), np.take_along_axis(highs, best, -1)
+        return (np.take_along_axis(lows, best, -1) + np.take_along_axis(highs, best, -1)) / 2
 
 
 def _digamma_gap_root(_: Weights, gap: Any) -> Any:
@@ -94,8 +94,6 @@ _ORDERED = _Statistic("ordered", _Ordered)
 _QUANTILE = _Statistic("quantile", lambda _, ordered, q: ordered.at(q))
 _SPREAD = _Statistic("spread", lambda _, ordered: ordered.spread())
 _TIGHTEST = _Statistic("tightest", lambda _, ordered, share: ordered.tightest(share))
-_CENTRE = _Statistic("centre", lambda _, ends: (ends[0] + ends[1]) / 2)
-_WIDTH = _Statistic("width", lambda _, ends: ends[1] - ends[0])
 
 
 def functions_with_statistics(rows: frozenset[str]) -> Functions:
@@ -115,6 +113,5 @@ def functions_with_statistics(rows: frozenset[str]) -> Functions:
         "quantile": (2, lambda y, q: _QUANTILE(_ORDERED(y), q)),
         "median": (1, lambda y: _QUANTILE(_ORDERED(y), lift(0.5))),
         "spread": (1, lambda y: _SPREAD(_ORDERED(y))),
-        "cluster": (2, lambda y, share: _CENTRE(_TIGHTEST(_ORDERED(y), share))),
-        "cluster_width": (2, lambda y, share: _WIDTH(_TIGHTEST(_ORDERED(y), share))),
+        "cluster": (2, lambda y, share: _TIGHTEST(_ORDERED(y), share)),
     }

@@ -37,13 +37,14 @@ def by_kind(model: Model, sample: Sample, extra: list[np.ndarray]) -> Iterator[B
         kind, x = classify(below, above)
         if sample.kind is not None:
             kind[sample.kind == BLANK] = BLANK
-        parts.append((-1, kind, np.where(kind == BLANK, sample.x, x), above))
+        # Lanes with no window are padded from these rows, so they need a finite value.
+        parts.append((-1, kind, x if x.ndim == 1 else np.where(kind == BLANK, sample.x, x), above))
     for sign, kinds, x, upper in parts:
         if kinds is None:
             yield Block(EXACT, sign, [x, *extra], sample.weights)
             continue
-        if upper is not None:
-            kinds = np.where((kinds == INTERVAL) & _narrow(model, sample, x, upper), np.int8(NARROW), kinds)
+        if upper is not None and (bounded := kinds == INTERVAL).any():
+            kinds = kinds + (NARROW - INTERVAL) * (bounded & _narrow(model, sample, x, upper)).view(np.int8)
         for code in range(int(kinds.min()), int(kinds.max()) + 1):
             rows = kinds == code
             if code != BLANK and rows.any():

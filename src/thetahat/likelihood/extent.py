@@ -13,11 +13,15 @@ _PROBE = 512
 
 def relative_width(support: Domain, sample: Sample, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
     """Beside the sample's spread, or the distance from an end of the support if that is less."""
-    typical = np.sort(sample.typical(support.whole)[..., :: 1 + sample.rows // _PROBE], axis=-1)
+    some = slice(None, None, 1 + sample.rows // _PROBE)
+    probe = Sample(*(None if values is None else values[..., some] for values in (sample.x, sample.kind, sample.upper)))
+    typical = np.sort(probe.typical(support.whole), axis=-1)
     quarter = (typical.shape[-1] - 1) // 4
-    spread = typical[..., -1 - quarter, None] - typical[..., quarter, None]
-    room = np.minimum(spread, np.minimum(lower - support.low, support.high - upper))
-    return (upper - lower) / np.maximum(room, 0.0)
+    room = np.minimum(lower - support.low, typical[..., -1 - quarter, None] - typical[..., quarter, None])
+    if support.high < np.inf:
+        np.minimum(room, support.high - upper, out=room)
+    np.maximum(room, 0.0, out=room)
+    return np.divide(upper - lower, room, out=room)
 
 
 def innermost(support: Domain, sample: Sample, end: int) -> Any:

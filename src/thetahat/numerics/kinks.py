@@ -80,23 +80,17 @@ def _bisect(objective: Objective, first: Run, j: int, sharp: bool, index: Index)
     for probes in range(_PROBES):
         low, high = choose(here.slope > 0, here, low), choose(here.slope > 0, high, here)
         width = high.t - low.t
-        going = (abs(here.slope) > tolerance) & (width > 1e-13 * (1 + abs(t))) & (abs(t - origin) < _FAR)
-        # The tangents at the two ends cross on the corner, if there is only one between them.
-        share = np.divide(high.value - low.value - high.slope * width, (low.slope - high.slope) * width)
-        room = low.value + low.slope * share * width - run.value
-        level = 1e-12 + 4 * first.noise
-        arrived = (abs(room) < level) & (share >= 0) & (share <= 1)
-        # A link can bend a straight stretch upward, and its tangent then points past the corner: look just beside.
-        beside = np.maximum(_BESIDE, level / np.maximum(low.slope, -high.slope))
-        going = going & negate(arrived & (width < 2 * beside))
+        going = (abs(here.slope) > tolerance) & (width > 1e-11) & (abs(t - origin) < _FAR)
         if not some(going):
             break
+        # The tangents at the two ends cross within about width^2 of the corner, if there is only one between them.
+        share = np.divide(high.value - low.value - high.slope * width, (low.slope - high.slope) * width)
         share = where(abs(share - 0.5) < 0.01, np.divide(low.slope, low.slope - high.slope), share)  # a parabola
-        share = where((share > 0) & (share < 1) & (probes % 5 < 4), share, 0.5)
-        checking = arrived & (probes % 5 < 4)
-        reach = where(checking, beside, 4e-3 * 4.0**probes)
-        within = (width < np.inf) & negate(checking)
-        t = where(going, where(within, low.t + share * width, t + np.copysign(reach, here.slope)), t)
+        margin = np.clip(width, 1e-4, 0.2)
+        share = where((share == share) & (probes % 5 < 4), np.clip(share, margin, 1 - margin), 0.5)
+        t = where(
+            going, where(width < np.inf, low.t + share * width, t + np.copysign(4e-3 * 4.0**probes, here.slope)), t
+        )
         trial = maximize(objective, moved(run.u, t), held, _INNER_ITERATIONS)
         possible = trial.value > -np.inf
         run = choose(going & possible & negate(checking & (trial.value < run.value)), trial, run)

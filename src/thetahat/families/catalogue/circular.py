@@ -18,4 +18,5 @@ von_mises = Trusted(
     periodic="loc",
     example={"loc": 0.5, "kappa": 3.0},
     scipy=("vonmises", {"kappa": "kappa", "loc": "loc"}),
+    r=("circular::dvonmises", {"mu": "loc", "kappa": "kappa"}),
 )

@@ -24,6 +24,7 @@ poisson = Trusted(
     exact="garwood",
     example={"rate": 3.5},
     scipy=("poisson", {"mu": "rate"}),
+    r=("dpois", {"lambda": "rate"}),
 )
 
 
@@ -46,6 +47,7 @@ negative_binomial = Trusted(
     mean="mean",
     sample=_negative_binomial,
     start={"mean": "mean(x)", "dispersion": "max(sd(x)^2 - mean, 0.1 * mean) / mean^2"},
+    rivals=[{"dispersion": "100"}],
     limits=[Limit("logarithmic", {"mean": -1, "dispersion": +1}, truncated=True)],
     on_edge={"dispersion": ("poisson", {"mean": "rate"})},
     cases=[Case("geometric_failures", {"mean": "(1 - p) / p", "dispersion": "1"})],
@@ -53,6 +55,7 @@ negative_binomial = Trusted(
     regress="mean",
     example={"mean": 3.5, "dispersion": 0.6},
     scipy=("nbinom", {"n": "r", "p": "r / (r + mean)"}),
+    r=("dnbinom", {"size": "r", "mu": "mean"}),
 )
 
 zero_inflated_poisson = Trusted(
@@ -71,6 +74,7 @@ zero_inflated_poisson = Trusted(
     exposure="rate",
     regress="rate",
     example={"rate": 3.5, "p_zero": 0.3},
+    r=("extraDistr::dzip", {"lambda": "rate", "pi": "p_zero"}),
 )
 
 zero_inflated_negative_binomial = Trusted(
@@ -96,6 +100,7 @@ zero_inflated_negative_binomial = Trusted(
     exposure="mean",
     regress="mean",
     example={"mean": 6.0, "dispersion": 0.3, "p_zero": 0.3},
+    r=("VGAM::dzinegbin", {"size": "r", "munb": "mean", "pstr0": "p_zero"}),
 )
 
 _FROM_ONE = "This family starts at 1; for counts that include 0, try negative_binomial."
@@ -113,6 +118,7 @@ logarithmic = Trusted(
     advice=_FROM_ONE,
     example={"p": 0.8},
     scipy=("logser", {"p": "p"}),
+    r=("actuar::dlogarithmic", {"prob": "p"}),
 )
 
 zipf = Trusted(
@@ -131,4 +137,5 @@ zipf = Trusted(
     advice=_FROM_ONE,
     example={"exponent": 3.5},
     scipy=("zipf", {"a": "exponent"}),
+    r=("VGAM::dzeta", {"shape": "exponent - 1"}),
 )

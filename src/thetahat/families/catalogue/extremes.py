@@ -20,6 +20,7 @@ gumbel = Trusted(
     paper="gumbel",
     example={"loc": 10.0, "scale": 2.0},
     scipy=("gumbel_r", SAME_NAMES),
+    r=("evd::dgumbel", {"loc": "loc", "scale": "scale"}),
 )
 
 # What the GEV becomes at shape -1. It is fitted only as that limit, so it is not registered.
@@ -68,6 +69,7 @@ gev = Trusted(
     paper="gumbel",
     example={"loc": 10.0, "scale": 2.0, "shape": 0.2},
     scipy=("genextreme", {**SAME_NAMES, "c": "-shape"}),
+    r=("evd::dgev", {"loc": "loc", "scale": "scale", "shape": "shape"}),
 )
 
 generalized_pareto = Trusted(
@@ -97,4 +99,5 @@ generalized_pareto = Trusted(
     regress="scale",
     example={"scale": 2.0, "shape": 0.2},
     scipy=("genpareto", {"c": "shape", "scale": "scale"}),
+    r=("evd::dgpd", {"scale": "scale", "shape": "shape"}),
 )

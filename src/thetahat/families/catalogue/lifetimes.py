@@ -20,6 +20,7 @@ exponential = Trusted(
     paper="weibull",
     example={"rate": 0.4},
     scipy=("expon", {"scale": "1 / rate"}),
+    r=("dexp", {"rate": "rate"}),
 )
 
 weibull = Trusted(
@@ -42,6 +43,7 @@ weibull = Trusted(
     paper="weibull",
     example={"shape": 1.5, "scale": 10.0},
     scipy=("weibull_min", {"c": "shape", "scale": "scale"}),
+    r=("dweibull", {"shape": "shape", "scale": "scale"}),
 )
 
 rayleigh = Trusted(
@@ -59,6 +61,7 @@ rayleigh = Trusted(
     paper="weibull",
     example={"scale": 3.0},
     scipy=("rayleigh", {"scale": "scale"}),
+    r=("extraDistr::drayleigh", {"sigma": "scale"}),
 )
 
 lognormal = Trusted(
@@ -80,6 +83,7 @@ lognormal = Trusted(
     advice=DETECTION_LIMIT,
     example={"meanlog": 1.0, "sdlog": 0.6},
     scipy=("lognorm", {"s": "sdlog", "scale": "exp(meanlog)"}),
+    r=("dlnorm", {"meanlog": "meanlog", "sdlog": "sdlog"}),
 )
 
 loglogistic = Trusted(
@@ -100,6 +104,7 @@ loglogistic = Trusted(
     paper="loglogistic",
     example={"shape": 4.0, "scale": 10.0},
     scipy=("fisk", {"c": "shape", "scale": "scale"}),
+    r=("actuar::dllogis", {"shape": "shape", "scale": "scale"}),
 )
 
 
@@ -125,6 +130,7 @@ gamma = Trusted(
     advice=DETECTION_LIMIT,
     example={"shape": 2.5, "rate": 0.5},
     scipy=("gamma", {"a": "shape", "scale": "1 / rate"}),
+    r=("dgamma", {"shape": "shape", "rate": "rate"}),
 )
 
 inverse_gamma = Trusted(
@@ -144,6 +150,7 @@ inverse_gamma = Trusted(
     advice=DETECTION_LIMIT,
     example={"shape": 4.0, "scale": 10.0},
     scipy=("invgamma", {"a": "shape", "scale": "scale"}),
+    r=("actuar::dinvgamma", {"shape": "shape", "scale": "scale"}),
 )
 
 inverse_gaussian = Trusted(
@@ -162,6 +169,7 @@ inverse_gaussian = Trusted(
     advice=DETECTION_LIMIT,
     example={"mean": 5.0, "shape": 12.0},
     scipy=("invgauss", {"mu": "mean / shape", "scale": "shape"}),
+    r=("actuar::dinvgauss", {"mean": "mean", "shape": "shape"}),
 )
 
 gompertz = Trusted(
@@ -181,4 +189,5 @@ gompertz = Trusted(
     paper="weibull",
     example={"shape": 0.1, "rate": 0.02},
     scipy=("gompertz", {"c": "rate / shape", "scale": "1 / shape"}),
+    r=("extraDistr::dgompertz", {"a": "rate", "b": "shape"}),
 )

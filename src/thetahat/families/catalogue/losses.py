@@ -18,6 +18,7 @@ pareto = Trusted(
     regress="shape",
     example={"shape": 3.0, "minimum": 2.0},
     scipy=("pareto", {"b": "shape", "scale": "minimum"}),
+    r=("actuar::dpareto1", {"shape": "shape", "min": "minimum"}),
 )
 
 lomax = Trusted(
@@ -40,6 +41,7 @@ lomax = Trusted(
     paper="loglogistic",
     example={"shape": 3.0, "scale": 10.0},
     scipy=("lomax", {"c": "shape", "scale": "scale"}),
+    r=("actuar::dpareto", {"shape": "shape", "scale": "scale"}),
 )
 
 burr = Trusted(
@@ -77,4 +79,5 @@ burr = Trusted(
     paper="loglogistic",
     example={"shape1": 1.5, "shape2": 3.0, "scale": 10.0},
     scipy=("burr12", {"c": "shape2", "d": "shape1", "scale": "scale"}),
+    r=("actuar::dburr", {"shape1": "shape1", "shape2": "shape2", "scale": "scale"}),
 )

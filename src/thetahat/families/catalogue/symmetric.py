@@ -24,6 +24,7 @@ normal = Trusted(
     exact="student",
     example={"mean": 10.0, "sd": 2.0},
     scipy=("norm", {"loc": "mean", "scale": "sd"}),
+    r=("dnorm", {"mean": "mean", "sd": "sd"}),
 )
 
 logistic = Trusted(
@@ -44,6 +45,7 @@ logistic = Trusted(
     paper="logistic",
     example={"loc": 10.0, "scale": 2.0},
     scipy=("logistic", SAME_NAMES),
+    r=("dlogis", {"location": "loc", "scale": "scale"}),
 )
 
 laplace = Trusted(
@@ -61,12 +63,13 @@ laplace = Trusted(
     widths={"loc": "scale"},
     example={"loc": 10.0, "scale": 2.0},
     scipy=("laplace", SAME_NAMES),
+    r=("extraDistr::dlaplace", {"mu": "loc", "sigma": "scale"}),
 )
 
 
 def _cluster(share: float, **others: str) -> dict[str, str]:
     """A start on the tightest group of values: a heavy-tailed likelihood may peak there."""
-    return {"loc": f"cluster(x, {share})", "scale": f"cluster_width(x, {share}) / 2", **others}
+    return {"loc": f"cluster(x, {share})", "scale": f"quantile(abs(x - loc), {share})", **others}
 
 
 cauchy = Trusted(
@@ -87,6 +90,7 @@ cauchy = Trusted(
     regress="loc",
     example={"loc": 10.0, "scale": 2.0},
     scipy=("cauchy", SAME_NAMES),
+    r=("dcauchy", {"location": "loc", "scale": "scale"}),
 )
 
 student_t = Trusted(
@@ -105,7 +109,7 @@ student_t = Trusted(
     sample=lambda rng, size, loc, scale, df: loc + scale * rng.standard_t(df, size),
     start={"loc": "median(x)", "scale": "spread(x) / 1.5", "df": "4"},
     widths={"loc": "scale"},
-    rivals=[_cluster(0.4, df="0.7"), _cluster(0.15, df="0.3")],
+    rivals=[_cluster(0.4, df="0.7"), _cluster(0.15, df="0.3"), _cluster(0.01, df="0.12")],
     scan="loc",
     spike="df < 1",
     limits=[Limit("normal", {"df": +1}, keeps={"loc": "mean", "scale": "sd"})],
@@ -113,6 +117,7 @@ student_t = Trusted(
     regress="loc",
     example={"loc": 10.0, "scale": 2.0, "df": 4.0},
     scipy=("t", {**SAME_NAMES, "df": "df"}),
+    r=("extraDistr::dlst", {"df": "df", "mu": "loc", "sigma": "scale"}),
 )
 
 uniform = Trusted(
@@ -129,6 +134,7 @@ uniform = Trusted(
     exact="ends",
     example={"low": 2.0, "high": 9.0},
     scipy=("uniform", {"loc": "low", "scale": "high - low"}),
+    r=("dunif", {"min": "low", "max": "high"}),
 )
 
 beta = Trusted(
@@ -155,4 +161,5 @@ beta = Trusted(
     " with left_censored or right_censored. For successes out of trials, use beta_binomial.",
     example={"a": 2.0, "b": 5.0},
     scipy=("beta", {"a": "a", "b": "b"}),
+    r=("dbeta", {"shape1": "a", "shape2": "b"}),
 )

@@ -18,6 +18,7 @@ bernoulli = Trusted(
     exact="clopper_pearson",
     example={"p": 0.3},
     scipy=("bernoulli", {"p": "p"}),
+    r=("dbinom", {"size": "1", "prob": "p"}),
 )
 
 _CHOOSE = "log_factorial_rest(trials) - log_factorial_rest(x) - log_factorial_rest(trials - x)"
@@ -39,6 +40,7 @@ binomial = Trusted(
     exact="clopper_pearson",
     example={"p": 0.3, "trials": 12},
     scipy=("binom", {"n": "trials", "p": "p"}),
+    r=("dbinom", {"size": "trials", "prob": "p"}),
 )
 
 beta_binomial = Trusted(
@@ -71,6 +73,7 @@ beta_binomial = Trusted(
     regress="p",
     example={"p": 0.3, "rho": 0.2, "trials": 12},
     scipy=("betabinom", {"n": "trials", "a": "a", "b": "b"}),
+    r=("extraDistr::dbbinom", {"size": "trials", "alpha": "a", "beta": "b"}),
 )
 
 geometric = Trusted(
@@ -87,6 +90,7 @@ geometric = Trusted(
     advice="If the values count the failures before the first success, from 0, the family is geometric_failures.",
     example={"p": 0.3},
     scipy=("geom", {"p": "p"}),
+    r=("actuar::dztgeom", {"prob": "p"}),
 )
 
 geometric_failures = Trusted(
@@ -103,4 +107,5 @@ geometric_failures = Trusted(
     regress="p",
     example={"p": 0.3},
     scipy=("geom", {"p": "p", "loc": "-1"}),
+    r=("dgeom", {"prob": "p"}),
 )
