@@ -181,3 +181,12 @@ def test_a_tail_past_a_fitted_end_is_not_certain():
     assert (labels.quantile(0.5).value, *labels.quantile(0.5).ci) == (5, 5, math.ceil(most / 2))
     rising = th.fit(DENSITIES["up to"].family, [1, 2, 3.0])
     assert tuple(rising.sf(3.1).ci) == pytest.approx((0, 1 - (3.1 / rising.ci()["e"].high) ** 2), rel=1e-5)
+
+
+def test_a_narrow_part_of_a_mixture_is_not_missed():
+    params = {"p": UNIT, "a": LINE, "s": POSITIVE, "b": LINE, "t": POSITIVE}
+    pdf = "(p * t * phi((x - a) / s) + (1 - p) * s * phi((x - b) / t)) / (s * t)"
+    truth = {"p": 0.3, "a": 1234.5, "s": 0.01, "b": 900.0, "t": 170.0}
+    fit = th.fit(th.Family("mix", params=params, support=LINE, pdf=pdf), [1000.0], fixed=truth)
+    assert fit.sf(1000).value == pytest.approx(0.3 + 0.7 * stats.norm.sf(1000, 900, 170))
+    assert fit.mean().value == pytest.approx(0.3 * 1234.5 + 0.7 * 900)

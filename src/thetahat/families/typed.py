@@ -15,6 +15,7 @@ from thetahat.numerics.summation import log_sum
 from thetahat.symbolic.algebra import Expr, atoms, lift, symbol
 from thetahat.symbolic.calculus import jet
 from thetahat.symbolic.codegen import elementwise, jet_function
+from thetahat.symbolic.parse import parse, refuse, walk
 from thetahat.symbolic.shape import crossing, switches
 
 if TYPE_CHECKING:
@@ -23,12 +24,13 @@ if TYPE_CHECKING:
 MAX_PARAMETERS = 10
 MAX_PARTS = 20
 MAX_CORNERS = 3
-_MAX_FACTORS = 30_000  # in the second derivatives; a mixture of three normals has a sixth of this
+_MAX_FACTORS = 30_000  # in the second derivatives; a mixture of three normals is within it
 _MAX_LEVELS = 45
 _TOLERANCE = 1e-6
 _RESERVED = {"x": "the observed value", "inf": "infinity"} | dict.fromkeys(
     ("trials", "exposure", "upper"), "a column of the data"
 )
+_SERIES = ("log_harmonic1p", "log_hurwitz1p")  # long sums, which inside an integral take minutes
 _TAILS = ("sf", "logsf", "cdf", "logcdf")
 # Distances from an end of a range. The last few only probe: a formula may overflow there without being wrong.
 _SIZES = np.array([1.3, 0.7, 2.6, 4.4, 0.35, 1.9, 3.3, 7.1, 0.11, 23.0, 0.013, 170.0])
@@ -132,6 +134,9 @@ class _Trial:
         if keyword in ("support", "mean", "quantile"):
             del names["x"]
         try:
+            for node in walk(parse(text)):
+                if node.kind == "call" and node.text in _SERIES:
+                    refuse(text, node.at, f"{node.text} is for the built-in families only")
             return self.family.express(text, names | ({"q": symbol("x", True)} if keyword == "quantile" else {}))
         except InputError as error:
             raise InputError(f"In {keyword}: {error}".replace(", trials, pi)", ", pi)")) from None
@@ -211,10 +216,8 @@ class _Trial:
         total = self.mass(*(self.at(end) for end in self.ends))
         # Rounding may spoil the total here and there, where a rounded constant spoils it everywhere.
         right = abs(total - 1) < (100 if (abs(total - 1) < _TOLERANCE).any() else 1) * _TOLERANCE
-        # Far out, only a total that rounding cannot explain counts against the formula.
-        wrong = np.where(
-            self.moderate, ~right & ~np.isnan(total), (abs(total - 1) > 1e-2) & (total > 0) & (total < 1e9)
-        )
+        # Far out a quadrature may miss a narrow peak, or drown in rounding, so only a modest excess counts.
+        wrong = np.where(self.moderate, ~right & ~np.isnan(total), (total > 1.01) & (total < 1e9))
         verb = "sum" if self.family.discrete else "integrate"
         for lane in np.flatnonzero(wrong)[:1]:
             same = np.ptp(total) < _TOLERANCE * total[lane]

@@ -14,7 +14,7 @@ from thetahat.symbolic import functions as fn
 from thetahat.symbolic.algebra import Expr, atoms, lift, symbol
 from thetahat.symbolic.calculus import differentiator
 from thetahat.symbolic.codegen import jet_function
-from thetahat.symbolic.shape import crossing, switches
+from thetahat.symbolic.shape import crossing, mixed_parts, steadied, switches
 
 NARROW = 5  # an interval so narrow that a difference of tails would lose its digits
 _NEGLIGIBLE = -700.0
@@ -101,10 +101,17 @@ def log_mass(
 ) -> Expr:
     """log P(lower < X <= upper) by summing or integrating the density, times exp(log_weight) if that is given."""
 
+    t = observed(family, ".t")
+    # A quadrature follows one peak wherever it lies, but may miss a second, so a mixture is taken part by part.
+    parts = mixed_parts(family.express(family.pdf, {**names, "x": t}), ".t") if family.pdf and not family.start else []
+    if parts and not (_moves(lower) or _moves(upper) or any(switches(part) for _, part in parts)):
+        first = lower + family.discrete
+        masses = (log_total(fn.log(part) + log_weight(t), first, upper, family.discrete) for _, part in parts)
+        return steadied(fn.log(sum((weight * fn.exp(mass) for (weight, _), mass in zip(parts, masses)), Expr())))
+
     def term(x: Expr) -> Expr:
         return family.log_density({**names, "x": x}) + log_weight(x)
 
-    t = observed(family, ".t")
     if family.discrete:
         return log_total(term(t), lower + 1, upper, whole=True)
     places = (crossing(switch, ".t") for switch in switches(term(t)) if ".t" in switch.symbols)

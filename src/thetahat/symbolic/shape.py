@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial, reduce
 
 from thetahat.symbolic import functions as fn
-from thetahat.symbolic.algebra import Atom, Expr, apply, atoms, lift, multiply
+from thetahat.symbolic.algebra import Atom, Expr, Monomial, apply, atoms, lift, multiply
 
 _MAX_TERMS = 40
 
@@ -47,6 +47,29 @@ def crossing(expression: Expr, name: str) -> Expr | None:
     }
     undo = inverses.get(atom.op)
     return crossing(atom.args[0] - undo(level), name) if undo else None
+
+
+def mixed_parts(density: Expr, name: str) -> list[tuple[Expr, Expr]]:
+    """A mixture's weights and its positive parts, which vary with a symbol; empty if the density is no such sum."""
+    weights: dict[Monomial, Expr] = {}
+    pending = list(density.terms)
+    while pending and len(pending) < _MAX_TERMS:
+        monomial, coefficient = pending.pop()
+        varying = tuple(item for item in monomial if name in item[0].symbols)
+        sums = [atom for atom, n in varying if atom.op == "sum" and n == 1 and _has_bumps(atom.args[0], name)]
+        if sums:
+            rest = Expr([(multiply(monomial, ((sums[0], -1),)), coefficient)])
+            pending += rest.expanded_times(sums[0].args[0]).terms
+        elif coefficient < 0 or not Expr([(varying, 1.0)]).positive:
+            return []
+        else:
+            weight = Expr([(tuple(item for item in monomial if item not in varying), coefficient)])
+            weights[varying] = weights.get(varying, Expr()) + weight
+    return [] if pending or len(weights) < 2 else [(weight, Expr([(part, 1.0)])) for part, weight in weights.items()]
+
+
+def _has_bumps(expression: Expr, name: str) -> bool:
+    return any(atom.op != "symbol" and name in atom.symbols for atom in atoms([expression]))
 
 
 def steadied(logarithm: Expr) -> Expr:
