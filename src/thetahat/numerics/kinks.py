@@ -93,7 +93,7 @@ def _bisect(objective: Objective, first: Run, j: int, sharp: bool, index: Index)
         )
         trial = maximize(objective, moved(run.u, t), held, _INNER_ITERATIONS)
         possible = trial.value > -np.inf
-        run = choose(going & possible & negate(checking & (trial.value < run.value)), trial, run)
+        run = choose(going & possible, trial, run)
         slope = where(possible, objective(trial.u).gradient[j], np.copysign(1.0, origin - t))
         here = choose(going, _End(t, trial.value, slope), here)
 
