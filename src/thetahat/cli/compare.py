@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 import thetahat as th
-from thetahat.cli import NO_ESTIMATE
+from thetahat.cli import NO_ESTIMATE, completion
 from thetahat.cli import options as shared
 from thetahat.cli.files import Files, output_options
 from thetahat.cli.output import Output
@@ -11,9 +11,15 @@ from thetahat.render.comparison import comparison_summary
 
 
 @click.command("compare")
-@click.argument("file", required=False)
+@click.argument("file", required=False, shell_complete=completion.files)
 @shared.values_options
-@click.option("--families", multiple=True, metavar="A,B", help="Only these; or counts, or measurements.")
+@click.option(
+    "--families",
+    multiple=True,
+    metavar="A,B",
+    shell_complete=completion.families,
+    help="Only these; or counts, or measurements.",
+)
 @shared.observed_options
 @click.option("--quantile", multiple=True, metavar="Q", help="Show this quantile for each family, such as 0.99.")
 @shared.confidence_options

@@ -3,15 +3,22 @@ from typing import Any
 import click
 
 import thetahat as th
+from thetahat.cli import completion
 from thetahat.cli import options as shared
 from thetahat.results.plain import to_json
 
 
 @click.command("derive")
-@click.argument("name", metavar="[FAMILY]", required=False)
+@click.argument("name", metavar="[FAMILY]", required=False, shell_complete=completion.families)
 @shared.family_options
 @click.option("--fix", multiple=True, metavar="NAME=VALUE", help="Take a parameter as known.")
-@click.option("--format", "form", type=click.Choice(["text", "markdown", "latex", "json"]), default="text")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "markdown", "latex", "json"]),
+    default="text",
+    help="What is printed.",
+)
 def command(name: str | None, fix: tuple[str, ...], form: str, **options: Any) -> None:
     """Derive the estimates of a FAMILY, or of your own --pdf, step by step.
 

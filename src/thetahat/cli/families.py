@@ -1,5 +1,6 @@
 import click
 
+from thetahat.cli import completion
 from thetahat.families.registry import FAMILIES, lookup
 from thetahat.render.families import family_summary
 from thetahat.render.summary import Table
@@ -7,7 +8,7 @@ from thetahat.render.text import summary_text, table_text
 
 
 @click.command("families")
-@click.argument("family", required=False)
+@click.argument("family", required=False, shell_complete=completion.families)
 def command(family: str | None) -> None:
     """List the families, or describe one."""
     if family is not None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from thetahat.cli import WORDS
+from thetahat.cli import WORDS, completion
 from thetahat.cli.options import confidence_keywords, together
 from thetahat.errors import InputError, NoEstimateError
 from thetahat.inference.intervals import Confidence
@@ -16,9 +16,14 @@ from thetahat.render.files import destination, write_whole
 from thetahat.render.summary import Summary, Table, summarize
 
 output_options = together(
-    click.option("--plot", metavar="FILE", help="Save a plot, as .png, .svg or .pdf."),
+    click.option("--plot", metavar="FILE", shell_complete=completion.files, help="Save a plot, as .png, .svg or .pdf."),
     click.option("--kind", metavar="KIND[:NAME]", help="Which plot, such as survival or likelihood:shape."),
-    click.option("--report", metavar="FILE", help="Save one HTML page with the result, its plots and its checks."),
+    click.option(
+        "--report",
+        metavar="FILE",
+        shell_complete=completion.files,
+        help="Save one HTML page with the result, its plots and its checks.",
+    ),
 )
 
 

@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 import thetahat as th
-from thetahat.cli import NO_ESTIMATE
+from thetahat.cli import NO_ESTIMATE, completion
 from thetahat.cli import options as shared
 from thetahat.cli.files import Files, output_options
 from thetahat.cli.groups import show_groups
@@ -12,8 +12,8 @@ from thetahat.render.summary import estimates_table
 
 
 @click.command("fit")
-@click.argument("name", metavar="[FAMILY]", required=False)
-@click.argument("file", required=False)
+@click.argument("name", metavar="[FAMILY]", required=False, shell_complete=completion.families)
+@click.argument("file", required=False, shell_complete=completion.files)
 @shared.family_options
 @shared.values_options
 @click.option("--by", multiple=True, metavar="COLUMN", help="Fit each group apart. Repeat it for more columns.")

@@ -17,7 +17,7 @@ _READING = ("sheet", "encoding", "separator", "decimal", "header", "keep_totals"
 _OBSERVED = {
     "trials": "Trials behind each count.",
     "exposure": "Time at risk.",
-    "weights": "Frequencies.",
+    "weights": "Frequencies: a row of weight 3 is three rows.",
     "event": "True where the value was observed; the other rows are right-censored.",
     "right_censored": "True where only X > x is known.",
     "left_censored": "True where only X <= x is known.",
@@ -49,7 +49,12 @@ observed_options = together(
     *(click.option("--" + name.replace("_", "-"), metavar="COLUMN", help=text) for name, text in _OBSERVED.items()),
     click.option("--interval", nargs=2, metavar="LOWER UPPER", help="In place of -x: LOWER < X <= UPPER."),
     click.option("--success", metavar="LABEL", help="The label that counts as 1."),
-    click.option("--missing", type=click.Choice(["raise", "drop"]), default="raise", help="Rows with a missing value."),
+    click.option(
+        "--missing",
+        type=click.Choice(["raise", "drop"]),
+        default="raise",
+        help="Refuse missing values, or drop their rows.",
+    ),
 )
 file_options = together(
     click.option("--sheet", help="The sheet of a workbook, by name or number."),
@@ -77,7 +82,9 @@ confidence_options = together(
     ),
     seed_option,
 )
-format_option = click.option("--format", "form", type=click.Choice(["text", "json", "csv"]), default="text")
+format_option = click.option(
+    "--format", "form", type=click.Choice(["text", "json", "csv"]), default="text", help="What is printed."
+)
 
 
 def chosen_family(name: str | None, options: dict[str, Any]) -> Family:

@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 import thetahat as th
-from thetahat.cli import NO_ESTIMATE
+from thetahat.cli import NO_ESTIMATE, completion
 from thetahat.cli import options as shared
 from thetahat.cli.files import Files, output_options
 from thetahat.cli.output import Output
@@ -17,7 +17,7 @@ from thetahat.results.regression import RegressionFit
 
 
 @click.command("regress")
-@click.argument("arguments", metavar="FAMILY FILE FORMULA", nargs=-1)
+@click.argument("arguments", metavar="FAMILY FILE FORMULA", nargs=-1, shell_complete=completion.family_then_files)
 @shared.family_options
 @click.option("--formula", "formulas", multiple=True, metavar="NAME=FORMULA", help="For another parameter: 'sd=~age'.")
 @shared.observed_options
@@ -26,7 +26,12 @@ from thetahat.results.regression import RegressionFit
 @click.option("--penalty", type=click.Choice(["firth"]), help="Finite estimates under separation.")
 @click.option("--sandwich", is_flag=True, help="Errors that stay right if the model's variance is wrong.")
 @click.option("--cluster", metavar="COLUMN", help="Sandwich errors that let rows with the same label be dependent.")
-@click.option("--predict", metavar="FILE", help="Also predict for these rows. As CSV, they replace the coefficients.")
+@click.option(
+    "--predict",
+    metavar="FILE",
+    shell_complete=completion.files,
+    help="Also predict for these rows. As CSV, they replace the coefficients.",
+)
 @click.option("--quantile", multiple=True, metavar="Q", help="With --predict, also this quantile.")
 @click.option("--check", is_flag=True, help="Also test the model's assumptions.")
 @shared.confidence_options

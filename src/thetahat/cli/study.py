@@ -3,13 +3,14 @@ from typing import Any
 import click
 
 import thetahat as th
+from thetahat.cli import completion
 from thetahat.cli import options as shared
 from thetahat.cli.files import Files, output_options
 from thetahat.cli.output import Output
 
 
 @click.command("study")
-@click.argument("name", metavar="[FAMILY]", required=False)
+@click.argument("name", metavar="[FAMILY]", required=False, shell_complete=completion.families)
 @shared.family_options
 @click.option("--at", multiple=True, required=True, metavar="NAME=VALUE", help="Each true parameter, and the trials.")
 @click.option("-n", multiple=True, required=True, metavar="SIZE", help="The size of a sample, or a list: 10,100,1000.")

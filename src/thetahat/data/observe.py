@@ -84,7 +84,7 @@ def _check_roles(family: Family, given: Given, success: Any) -> None:
         raise InputError("Give the values either as x or as interval=(lower, upper): one of the two.")
     if family.needs_trials != ("trials" in roles):
         if family.needs_trials:
-            raise InputError(f"{family.name} needs trials=, the number of trials behind each count.")
+            raise InputError(f"{family.name} needs trials= (--trials), the number of trials behind each count.")
         raise InputError(f"{family.name} takes no trials; for successes out of trials, the family is binomial.")
     if success is not None and not family.binary:
         raise InputError(f"success= names one of two outcomes, which suits bernoulli but not {family.name}.")
@@ -135,7 +135,9 @@ def _without_unused_rows(given: Given, source: Source, missing: str) -> Given:
         return given
     if missing == "raise":
         role = next(iter(blanks))
-        given.refuse(role, blanks[role], "has missing values", "To leave such rows out, use missing='drop'.")
+        given.refuse(
+            role, blanks[role], "has missing values", "To leave such rows out, use missing='drop' (--missing drop)."
+        )
     dropped = np.logical_or.reduce(list(blanks.values()))
     if dropped.all():
         raise NothingToFit("Every row has a missing value: there is nothing left to fit.", len(dropped))

@@ -38,6 +38,8 @@ _FAR = 12.0  # a factor of 160,000 from the start
 
 
 class Status(StrEnum):
+    """The verdict on a fit, equal to its name as text. The first two have an estimate."""
+
     INTERIOR = "interior"
     BOUNDARY = "boundary"
     NO_MAXIMUM = "no_maximum"

@@ -109,6 +109,7 @@ class Family:
     advice: str = ""  # what to do about a value at the open lower end of the support, or just below a count's
     example: Mapping[str, float] = field(default_factory=dict)
     scipy: tuple[Any, Mapping[str, str]] | None = None  # SciPy's name for it, and its arguments in our parameters
+    r: tuple[str, Mapping[str, str]] | None = None  # likewise R's density, as `package::function` outside base R
 
     def __post_init__(self) -> None:
         from thetahat.families.typed import check

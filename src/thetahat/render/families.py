@@ -1,5 +1,7 @@
 """A family's declaration, for a reader."""
 
+from collections.abc import Mapping
+
 from thetahat.families.family import Family
 from thetahat.render.summary import Summary, model_facts
 
@@ -18,7 +20,9 @@ def family_summary(family: Family) -> Summary:
         )
     if family.regress:
         facts.append(("Regression", f"a formula drives {family.regress}"))
-    if family.scipy:
-        name, arguments = family.scipy
-        facts.append(("SciPy", f"{name}({', '.join(f'{key}={formula}' for key, formula in arguments.items())})"))
+    facts += [(label, foreign_call(*call)) for label, call in (("SciPy", family.scipy), ("R", family.r)) if call]
     return Summary(repr(family), facts)
+
+
+def foreign_call(name: str, arguments: Mapping[str, str]) -> str:
+    return f"{name}({', '.join(f'{key}={formula}' for key, formula in arguments.items())})"

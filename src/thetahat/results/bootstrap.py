@@ -107,7 +107,7 @@ class Bootstrap(Replicates, Plotted):
         return dict([name, estimate, ("bias", self._moments[0][:]), ("se", self._moments[1][:]), *interval])
 
     def to_frame(self, level: float = 0.95, side: Side = "both") -> Any:
-        """`to_columns` as a pandas frame, or a Polars one if pandas is not installed."""
+        """`to_columns` as a pandas frame."""
         return frame(self.to_columns(level, side))
 
     def summary(self, level: float = 0.95, side: Side = "both") -> str:

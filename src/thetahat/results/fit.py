@@ -233,7 +233,7 @@ class Fit(Plotted):
         }
 
     def to_frame(self, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: Any = None) -> Any:
-        """The estimates as a pandas frame, or a Polars one if pandas is not installed."""
+        """The estimates as a pandas frame."""
         self._estimated(self._outcome)
         return frame(self.to_columns(level, method, side, rng))
 

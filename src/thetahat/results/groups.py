@@ -228,7 +228,7 @@ class GroupFits(Plotted):
         return with_keys(self._keys, columns | {"reason": np.where(usual, "", "" if usual.all() else self.reason)})
 
     def to_frame(self, level: float = 0.95, method: Method = "auto", side: Side = "both") -> Any:
-        """A row for each group, as a pandas frame, or a Polars one if pandas is not installed."""
+        """A row for each group, as a pandas frame."""
         return frame(self.to_columns(level, method, side))
 
     def to_dict(self, level: float = 0.95, method: Method = "auto", side: Side = "both") -> dict[str, Any]:

@@ -114,7 +114,7 @@ class Study(Mapping[Any, Performance], Plotted):
         }
 
     def to_frame(self) -> Any:
-        """`to_columns` as a pandas frame, or a Polars one if pandas is not installed."""
+        """`to_columns` as a pandas frame."""
         return frame(self.to_columns())
 
     def to_dict(self) -> dict[str, Any]:
