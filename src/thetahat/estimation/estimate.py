@@ -31,9 +31,12 @@ def estimate(
     problem = Problem(family, sample, careful, start)
     run, tied = search(problem, start)
     limits = [_fit_limit(problem, run, limit) for limit in family.limits]
-    solution = judge(problem, run, tied, [limit.solution if limit else None for limit in limits])
+    level: Lanes = Finding.PEAK
     for j in problem.model.sharp:
-        solution = _centre_flat_top(problem, solution, j)
+        run, level = _centre_flat_top(problem, run, j, level)
+    solution = judge(problem, run, tied, [limit.solution if limit else None for limit in limits])
+    if problem.model.sharp:
+        solution = solution._replace(finding=where(solution.finding == Finding.PEAK, level, solution.finding))
     if problem.unaided:
         solution = _finish_unaided(problem, solution)
 
@@ -103,25 +106,27 @@ def known_in_limit(limit: Limit, constants: Known, known: Known) -> Known:
     return {limit.keeps.get(name, name): value for name, value in known.items()} | constants
 
 
-def _centre_flat_top(problem: Problem, solution: Solution, j: int) -> Solution:
-    """Where the likelihood is level between two neighbouring values, move to the middle."""
+def _centre_flat_top(problem: Problem, run: Run, j: int, finding: Lanes) -> tuple[Run, Lanes]:
+    """Where the likelihood is level between two neighbouring values, move to the middle, and say so in the finding."""
     likelihood = problem.likelihood
-    level = abs(likelihood(solution.u).gradient[j]) <= level_slope(solution.noise)
-    flat = level & solution.held[j] & (solution.finding == Finding.PEAK)
-    if not some(flat):
-        return solution
-    here = np.asarray(likelihood.chart.natural(solution.u)[0][j])[..., None]
+    level = (abs(likelihood(run.u).gradient[j]) <= level_slope(run.noise)) & run.held[j] & run.regular
+    if not some(level):
+        return run, finding
+    here = np.asarray(likelihood.chart.natural(run.u)[0][j])[..., None]
     points = breakpoints(problem.sample, here)
     if place := ends.corners(problem.family, tuple(problem.model.free))[problem.model.free[j]]:
-        params = params_at(problem, solution.u)
+        params = params_at(problem, run.u)
         (points,) = place(points, *(params[name] for name in terms.plain_symbols(problem.family)))
     below, above = neighbours(points, here)
     closed = above - below < np.inf
-    u = solution.u.copy()
-    u[j] = where(
-        flat & closed, problem.model.links[j].coordinate((below + above) / 2, likelihood.chart.constants_of(j)), u[j]
-    )
-    if problem.unaided:  # whose slope may vanish at a peak between two corners
-        flat = flat & (likelihood.value(u) > solution.value - 1e-9 - 100 * solution.noise)
-        u = where(flat, u, solution.u)
-    return solution._replace(u=u, finding=where(flat, where(closed, Finding.FLAT_TOP, Finding.RIDGE), solution.finding))
+    middle = problem.model.links[j].coordinate((below + above) / 2, likelihood.chart.constants_of(j))
+    u, held = run.u.copy(), run.held.copy()
+    u[j] = where(level & closed, middle, u[j])
+    # The slope also vanishes on a smooth peak, and on the way to infinity. Then there is no corner to hold on to.
+    smooth = level & (abs(u[j] - run.u[j]) > 1e-12)
+    smooth = smooth & (likelihood.value(u) < run.value - 1e-9 - 100 * run.noise) if some(smooth) else smooth
+    if problem.sample.kind is not None:  # the tails bend, so the middle may have been the peak itself
+        smooth = smooth | (level & (abs(likelihood(u).hessian[j, j]) > level_slope(run.noise)))
+    held[j] &= negate(smooth)
+    run = run._replace(u=where(smooth, run.u, u), held=held, regular=run.regular & negate(smooth))
+    return run, where(level & negate(smooth), where(closed, Finding.FLAT_TOP, Finding.RIDGE), finding)
