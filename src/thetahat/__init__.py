@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from thetahat.errors import NoEstimateError as NoEstimateError
     from thetahat.estimation.verdict import Status as Status
     from thetahat.families.family import Family as Family
+    from thetahat.numerics.threads import threads as threads
     from thetahat.results.bootstrap import Bootstrap as Bootstrap
     from thetahat.results.checks import Checks as Checks
     from thetahat.results.comparison import Comparison as Comparison
@@ -35,6 +36,7 @@ __version__ = "0.1.0"
 # Each public name is imported from its module when first used, so that a program pays only for what it calls.
 _HOMES = {
     "fit": "api.fit",
+    "threads": "numerics.threads",
     "grid_search": "api.grid_search",
     "maximize": "api.maximize",
     "regress": "api.regress",

@@ -12,7 +12,8 @@ from thetahat.estimation.remarks import Remark
 from thetahat.estimation.starts import Starts
 from thetahat.estimation.stored import prepare
 from thetahat.families.family import Family
-from thetahat.likelihood.likelihood import CHUNK_ROWS, Likelihood
+from thetahat.likelihood.kernel import DOT_ROWS
+from thetahat.likelihood.likelihood import Likelihood
 from thetahat.likelihood.links import off_edges
 from thetahat.likelihood.model import model_for
 from thetahat.likelihood.stored import StoredLikelihood
@@ -61,7 +62,7 @@ def thinned(sample: Sample, size: int | None = None) -> Sample:
     is possible where the support moves."""
     sample = sample.pilot if isinstance(sample, StoredSample) else sample
     rows = sample.rows
-    size = size or int(np.clip(rows // 32, 2000, 0.8 * CHUNK_ROWS))
+    size = size or int(np.clip(rows // 32, 2000, 0.8 * DOT_ROWS))
     strata = [(np.arange(0, rows, rows // size | 1), rows)]
     if sample.kind is not None:
         common, strata = strata[0][0], []

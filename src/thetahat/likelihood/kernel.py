@@ -9,12 +9,17 @@ from thetahat.symbolic.algebra import Expr, Monomial, lift, symbol
 from thetahat.symbolic.codegen import Program
 
 WEIGHTS = ".weights"
+DOT_ROWS = 10_000  # up to this length BLAS keeps to one thread, so its digits never vary
 ROUNDING = 4e-16  # of each term of the value
 TRUSTED_NOISE = 1e-8  # with more rounding error than this, sufficient statistics give way to the rows
 
 
+def _long_dot(a: np.ndarray, b: np.ndarray) -> Any:
+    return np.vecdot(a.reshape(*a.shape[:-1], -1, DOT_ROWS), b.reshape(*b.shape[:-1], -1, DOT_ROWS)).sum(-1)
+
+
 def _dot_by_lane(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return np.vecdot(a, b)[..., None]
+    return (np.vecdot(a, b) if a.shape[-1] <= DOT_ROWS else _long_dot(a, b))[..., None]
 
 
 class Functions(NamedTuple):
@@ -51,8 +56,14 @@ class Kernel:
         noise = program.emit(program.combination([(lift(1.0), size) for size in sizes]))
         evaluate = program.compile([program.emit(f"{ROUNDING} * {noise}"), *results], ["ones", "statistics"])
 
-        self.single = Functions(statistics({"dot": np.ndarray.dot}), evaluate({"dot": np.ndarray.dot}))
-        self.batch = Functions(statistics({"dot": _dot_by_lane}), evaluate({"dot": _dot_by_lane}))
+        self.single, self.long, self.batch = (
+            Functions(statistics({"dot": dot}), evaluate({"dot": dot}))
+            for dot in (np.ndarray.dot, _long_dot, _dot_by_lane)
+        )
+
+    def for_one(self, rows: int) -> Functions:
+        """For a single problem; more than DOT_ROWS rows must be a multiple of that."""
+        return self.single if rows <= DOT_ROWS else self.long
 
 
 def _simplest_first(product: Monomial) -> tuple[int, Monomial]:

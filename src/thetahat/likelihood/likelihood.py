@@ -1,6 +1,8 @@
 """The log-likelihood of a sample, or of a batch of samples, as a function of the search's coordinates."""
 
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -8,16 +10,17 @@ import numpy as np
 from thetahat.data.sample import Sample
 from thetahat.likelihood.blocks import Block, blocks_of
 from thetahat.likelihood.chart import Chart
-from thetahat.likelihood.kernel import Kernel
+from thetahat.likelihood.kernel import DOT_ROWS, Kernel
 from thetahat.likelihood.model import Model
 from thetahat.numerics.lanes import Index, Lanes, pick
 from thetahat.numerics.objective import Point
+from thetahat.numerics.threads import in_order
 
-# A chunk's arrays stay in the cache. BLAS also keeps to one thread up to this length, so its digits never vary.
-CHUNK_ROWS = 10_000
+# A chunk's arrays stay in the cache, yet each operation on them is long enough for threads to gain by it.
+_CHUNK_ROWS = 4 * DOT_ROWS
 _CHUNK_CELLS = 50_000  # lanes times rows
 
-_ONES = np.ones(CHUNK_ROWS)
+_ONES = np.ones(_CHUNK_ROWS)
 _ONES.flags.writeable = False
 
 # glibc hands freed memory back to the system, to be faulted in again for the next chunk, until it has once freed a
@@ -87,25 +90,29 @@ class Likelihood:
 
     def sums(self, u: np.ndarray, outputs: str) -> np.ndarray:
         """The rounding noise, then the outputs that `Model.kernel` names, summed over the rows."""
-        total = None
-        arguments = (*u, *self.constants) if u.ndim == 1 else ()
-        for chunk in self.chunks:
-            kernel = self.model.kernel(*chunk.key, outputs)
-            columns = chunk.columns
-            statistics = chunk.statistics.get(outputs) or self._statistics(chunk, kernel, outputs)
-            if u.ndim == 1:
-                part = np.array(kernel.single.evaluate(*arguments, *columns, _ONES[: len(columns[0])], statistics))
-            else:
-                part = self._by_lane(chunk, kernel, statistics, u)
-            if chunk.sign < 0:
-                part[1:] *= -1
-            total = part if total is None else total + part
-        if total is None:  # no row says anything
+        chunks = self.chunks
+        if len(chunks) == 1:
+            return self._sums_of(u, outputs, chunks[0])
+        if not chunks:  # no row says anything
             return np.zeros((2 + len(u) * (len(u) + 3) // 2, *u.shape[1:]))
-        return total
+        long = len(chunks) > 4 and any(chunk.columns[0].shape[-1] > DOT_ROWS for chunk in chunks)
+        first, *rest = (in_order if long else map)(partial(self._sums_of, u, outputs), chunks)
+        return sum(rest, first)
 
-    def _statistics(self, chunk: Chunk, kernel: Kernel, outputs: str) -> Any:
-        functions = kernel.batch if self.batched else kernel.single
+    def _sums_of(self, u: np.ndarray, outputs: str, chunk: Chunk) -> np.ndarray:
+        kernel, columns = self.model.kernel(*chunk.key, outputs), chunk.columns
+        statistics = chunk.statistics.get(outputs) or self._statistics(kernel, outputs, chunk)
+        if u.ndim == 1:
+            rows = len(columns[0])
+            part = np.array(kernel.for_one(rows).evaluate(*u, *self.constants, *columns, _ONES[:rows], statistics))
+        else:
+            part = self._by_lane(chunk, kernel, statistics, u)
+        if chunk.sign < 0:
+            part[1:] *= -1
+        return part
+
+    def _statistics(self, kernel: Kernel, outputs: str, chunk: Chunk) -> Any:
+        functions = kernel.batch if self.batched else kernel.for_one(len(chunk.columns[0]))
         constants = [_as_column(constant) for constant in self.constants] if self.batched else self.constants
         ones = _ONES[: chunk.columns[0].shape[-1]]
         chunk.statistics[outputs] = functions.statistics(*constants, *chunk.columns, ones)
@@ -115,15 +122,15 @@ class Likelihood:
         rows, lanes = chunk.columns[0].shape[-1], u.shape[1]
         step = max(1, _CHUNK_CELLS // max(rows, 4))
         arguments = [*u[..., None], *map(_as_column, self.constants), *chunk.columns, _ONES[:rows]]
-        part: Any = None
-        for start in range(0, lanes, step):
-            some = slice(start, start + step)
-            if lanes <= step:
-                results = kernel.batch.evaluate(*arguments, statistics)
-            else:
-                sliced = [_some_lanes(s, some) for s in statistics]
-                results = kernel.batch.evaluate(*(_some_lanes(a, some) for a in arguments), sliced)
-            part = part if start else np.empty((len(results), lanes, 1))
+
+        def evaluate(some: slice) -> tuple[Any, ...]:
+            sliced = [_some_lanes(s, some) for s in statistics]
+            return kernel.batch.evaluate(*(_some_lanes(a, some) for a in arguments), sliced)
+
+        slices = [slice(start, start + step) for start in range(0, lanes, step)]
+        each = [kernel.batch.evaluate(*arguments, statistics)] if lanes <= step else in_order(evaluate, slices)
+        part = np.empty((len(each[0]), lanes, 1))
+        for some, results in zip(slices, each):
             for row, result in zip(part, results):
                 row[some] = result
         if chunk.empty is not None:
@@ -136,12 +143,13 @@ class Likelihood:
         columns = block.columns if block.weights is None else [*block.columns, block.weights]
         rows = columns[0].shape[-1]
         parts = [columns]
-        if rows > CHUNK_ROWS:
-            parts = [[c[..., start : start + CHUNK_ROWS] for c in columns] for start in range(0, rows, CHUNK_ROWS)]
+        if rows > DOT_ROWS:
+            cuts = sorted({*range(0, rows, _CHUNK_ROWS), rows - rows % DOT_ROWS, rows})
+            parts = [[column[..., start:stop] for column in columns] for start, stop in pairwise(cuts)]
         chunks = [Chunk(key, block.sign, part, block.empty, {}) for part in parts]
         kernel = self.model.kernel(*key)
         if kernel.separable:
-            each = [self._statistics(chunk, kernel, "jet") for chunk in chunks]
+            each = in_order(partial(self._statistics, kernel, "jet"), chunks)
             sums = each[0] if len(each) == 1 else [sum(terms) for terms in zip(*each)]
             no_rows = [column[..., :0] for column in columns]
             chunks = [Chunk(key, block.sign, no_rows, block.empty, {"jet": sums, "value": sums})]

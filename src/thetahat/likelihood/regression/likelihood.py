@@ -9,7 +9,7 @@ import numpy as np
 from thetahat.data.design.rows import Data
 from thetahat.data.sample import BLANK, EXACT, Sample
 from thetahat.likelihood.blocks import Block, by_kind
-from thetahat.likelihood.likelihood import CHUNK_ROWS
+from thetahat.likelihood.kernel import DOT_ROWS
 from thetahat.likelihood.regression.matrix import Matrix, slices
 from thetahat.likelihood.regression.model import MOVING, STEADY, RegressionModel
 from thetahat.numerics.jets import pairs
@@ -236,4 +236,4 @@ def _blocks(model: RegressionModel, sample: Sample) -> Iterator[tuple[Block, np.
         yield block._replace(columns=columns), None if len(index) == sample.rows else index
 
 
-_POSITIONS = np.arange(CHUNK_ROWS)
+_POSITIONS = np.arange(DOT_ROWS)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from thetahat.likelihood.likelihood import CHUNK_ROWS
+from thetahat.likelihood.kernel import DOT_ROWS
 from thetahat.numerics.lanes import diagonal
 
 _CHUNK_CELLS = 2_000_000
@@ -98,5 +98,5 @@ def _tally(columns: np.ndarray, size: int, values: np.ndarray) -> np.ndarray:
 
 
 def slices(rows: int, width: int) -> list[slice]:
-    step = max(256, min(CHUNK_ROWS, _CHUNK_CELLS // max(width, 1)))
+    step = max(256, min(DOT_ROWS, _CHUNK_CELLS // max(width, 1)))
     return [slice(start, min(start + step, rows)) for start in range(0, rows, step)]

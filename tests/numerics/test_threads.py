@@ -1,0 +1,20 @@
+import numpy as np
+import pytest
+
+import thetahat as th
+
+
+@pytest.mark.parametrize("family", ["weibull", "gamma"])
+def test_the_number_of_threads_changes_no_digit(family):
+    x = np.random.default_rng(0).weibull(1.5, 512_345)
+    found = []
+    for count in (1, 2, 3):
+        with th.threads(count):
+            fit, groups = th.fit(family, x), th.fit_groups(family, x, by=np.arange(len(x)) // 50)
+            found.append((fit.params, fit.se, fit.loglik, groups.params["shape"].tolist()))
+    assert found[0] == found[1] == found[2]
+
+
+def test_a_bad_limit_is_refused():
+    with pytest.raises(th.InputError, match="whole number"), th.threads(0):
+        pass
