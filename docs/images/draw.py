@@ -1,0 +1,26 @@
+"""Draws the manual's pictures. Run it from the root of the repository: python docs/images/draw.py"""
+
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+import thetahat as th
+
+
+def save(name, *plots):
+    figure = Figure(figsize=(5 * len(plots), 3.8), layout="constrained")
+    figure.get_layout_engine().set(wspace=0.06)
+    for ax, (result, kind) in zip(figure.subplots(1, len(plots)), plots):
+        result.plot(kind, ax)
+    figure.savefig(Path(__file__).with_name(name), dpi=140)
+
+
+fans = th.fit("weibull", "hours", data="examples/fans.csv", event="failed")
+sea = th.fit("gev", "metres", data="examples/sea_levels.csv")
+kicks = th.fit_groups("poisson", "deaths", by="corps", data="examples/horse_kicks.csv")
+menarche = th.regress("binomial", "reached ~ age", "examples/menarche.csv", trials="girls")
+
+save("fans.png", (fans, "probability"), (fans, "survival"))
+save("sea_levels.png", (sea, "density"), (sea, "return_level"))
+save("likelihood.png", (fans, "likelihood"), (fans, "contour"))
+save("results.png", (menarche, "curve"), (kicks, "intervals"))
