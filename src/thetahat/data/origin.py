@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from thetahat.data.sources.options import File
 from thetahat.families.family import Family
 
-_LISTED = 40  # values
+LISTED = 40  # values, up to which a list is kept
 _KEPT = (str, int, float, File, PathLike, Family)
 
 
@@ -40,6 +40,6 @@ def _kept(name: str, value: Any) -> Any:
         return tuple(map(_kept, ("lower", "upper"), value))
     if name != "data" and type(value) is dict:
         return {key: _kept(str(key), each) for key, each in value.items()}
-    if type(value) in (list, tuple) and len(value) <= _LISTED and all(isinstance(each, _KEPT) for each in value):
+    if type(value) in (list, tuple) and len(value) <= LISTED and all(isinstance(each, _KEPT) for each in value):
         return list(value)
     return Variable(name)

@@ -12,8 +12,8 @@ from thetahat.data.sample import INTERVAL, LEFT, RIGHT, Sample
 from thetahat.data.stored.digest import resampled
 from thetahat.inference.checks.recording import window
 
-_ITERATED_ROWS = 20_000
-_ROUNDS = 300
+_ITERATED_ROWS = 200_000
+_ROUNDS = 500
 
 Runs = tuple[np.ndarray, np.ndarray]  # each row's first cell, and the one after its last
 
@@ -67,7 +67,7 @@ def empirical(sample: Sample) -> Empirical:
     else:
         mass = _self_consistent(rows, windows, weights, size)
         needed = np.bincount(rows[0][single], minlength=size) > 0
-        mass = np.where(needed | (mass > 0.02 / sample.rows), mass, 0.0)  # the rest are dying away
+        mass = np.where(needed | (mass > 1e-3 / sample.rows), mass, 0.0)  # the rest are dying away
     kept = mass > 0
     left = np.where(np.nextafter(left, np.inf) == right, right, left)
     return Empirical(left[kept], right[kept], mass[kept] / mass.sum(), below, above, _name(sample))
@@ -106,26 +106,27 @@ def _product_limit(
 
 
 def _self_consistent(rows: Runs, windows: Runs, weights: np.ndarray, size: int) -> np.ndarray:
-    """Turnbull's iteration, hurried by squared extrapolation (Varadhan and Roland 2008) in the logarithms."""
+    """Turnbull's iteration alone crawls, so it takes turns with an isotonic Newton step (Wellner and Zhan 1997)."""
+    from scipy.optimize import isotonic_regression
 
-    def step(logs: np.ndarray) -> tuple[np.ndarray, float]:
-        """The next point, and the log-likelihood at this one."""
-        mass = np.exp(np.maximum(logs - logs.max(), -25))
-        total = np.append(0.0, mass.cumsum())
-        seen, possible = (total[last] - total[first] for first, last in (rows, windows))
-        ratio = _covering(rows, weights / seen, size) / _covering(windows, weights / possible, size)
-        return np.log(mass * np.fmax(ratio, 1e-12)), float(weights @ np.log(seen / possible))
+    def chances(cdf: np.ndarray) -> list[np.ndarray]:
+        return [cdf[last] - cdf[first] for first, last in (rows, windows)]
 
-    logs, reached = np.zeros(size), -np.inf
+    def loglik(cdf: np.ndarray) -> float:
+        return float(weights @ np.log(np.divide(*chances(cdf))))
+
+    cdf, reached = np.linspace(0, 1, size + 1), -np.inf
     for _ in range(_ROUNDS):
-        once, value = step(logs)
-        if value - reached < 1e-12 * weights.sum():
+        seen, possible = chances(cdf)
+        gain, loss = _covering(rows, weights / seen, size), _covering(windows, weights / possible, size)
+        cdf = np.append(0.0, (np.diff(cdf) * np.nan_to_num(gain / loss).clip(0)).cumsum())
+        cdf /= cdf[-1]
+        if size == 1 or not (value := loglik(cdf)) > reached + 1e-11 * weights.sum():
             break
-        (twice, to_beat), reached = step(once), value
-        share = np.exp(once - once.max())
-        move, bend = once - logs + logs.max(), twice - 2 * once + logs + once.max() - logs.max()
-        stride = np.clip(np.nan_to_num(np.sqrt((share @ move**2) / (share @ bend**2))), 1, 1000)
-        further, gained = step(logs + 2 * stride * move + stride**2 * bend)
-        logs = further if gained >= to_beat else twice
-    mass = np.exp(logs - logs.max())
-    return mass / mass.sum()
+        (seen, possible), reached = chances(cdf), value
+        slope = -np.diff(_covering(rows, weights / seen, size) - _covering(windows, weights / possible, size))
+        bend = sum(np.bincount(end, weights / seen**2, size + 1)[1:-1] for end in rows) + weights.sum() / size
+        aim = np.concatenate([[0], isotonic_regression(cdf[1:-1] + slope / bend, weights=bend).x.clip(0, 1), [1]])
+        trials = (cdf + share * (aim - cdf) for share in (1, 0.5, 0.1))
+        cdf = next((trial for trial in trials if loglik(trial) > value), cdf)
+    return np.diff(cdf)

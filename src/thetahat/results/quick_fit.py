@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from thetahat.data.observe import Source
-from thetahat.data.origin import Origin
+from thetahat.data.origin import LISTED, Origin
 from thetahat.data.sample import Sample
 from thetahat.estimation.estimate import estimate
 from thetahat.estimation.outcome import SampleOutcome
@@ -41,7 +41,8 @@ class QuickFit(SampleFit):
 
     @cached_property
     def _source(self) -> Source:  # type: ignore[override]
-        return Source("x", origin=Origin.of("fit", {"family": self.family, "x": self._found.x}))
+        x = self._found.x
+        return Source("x", origin=Origin.of("fit", {"family": self.family, "x": x if len(x) > LISTED else x.tolist()}))
 
     @cached_property
     def _outcome(self) -> SampleOutcome:  # type: ignore[override]
