@@ -1,4 +1,4 @@
-"""Small, plain samples whose start is already the estimate.
+"""Plain samples whose start is already the estimate.
 
 The normal's start is its closed form, and so are several others'. For a hundred rows, all the time of a general fit
 goes into its own bookkeeping. So the start, the sufficient statistics and the judge's evidence are fused into one
@@ -6,18 +6,19 @@ straight-line function. If that does not show a regular maximum, nothing is retu
 """
 
 import math
-from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from thetahat.data.sample import Sample
+from thetahat.data.sample import EXACT, Sample
 from thetahat.estimation.starts import equal_shares, start_expressions
 from thetahat.estimation.statistics import functions_with_statistics
-from thetahat.families.family import Family
+from thetahat.families.family import Family, Trusted
 from thetahat.likelihood.kernel import ROUNDING, TRUSTED_NOISE
 from thetahat.likelihood.model import model_for
+from thetahat.likelihood.terms import log_probability
+from thetahat.numerics.jets import pairs
 from thetahat.numerics.newton import CONVERGED_GAIN
 from thetahat.symbolic import functions as fn
 from thetahat.symbolic.algebra import Expr, lift
@@ -36,7 +37,8 @@ class Shortcut(NamedTuple):
 @np.errstate(all="ignore")
 def shortcut(family: Family, x: np.ndarray) -> Shortcut | None:
     n = len(x)
-    if not 1 < n <= _MAX_ROWS or x.dtype.kind not in "fi" or (fused := _fused(family)) is None:
+    fused, most = _fused(family)
+    if not 1 < n <= most or x.dtype.kind not in "fi":
         return None
     x, support = x.astype(float), family.values
     least, greatest = x.item(x.argmin()), x.item(x.argmax())
@@ -48,7 +50,7 @@ def shortcut(family: Family, x: np.ndarray) -> Shortcut | None:
         return None
     value, size, curvature, conditioning, gain, *numbers = map(float, fused(x, equal_shares(n)))
     regular = curvature > 0 and conditioning > 1e-3 and n * gain < CONVERGED_GAIN * conditioning**2
-    if not (regular and n * size * ROUNDING < TRUSTED_NOISE and math.isfinite(sum(numbers))):
+    if not (regular and n * size * ROUNDING < TRUSTED_NOISE * max(1.0, n / _MAX_ROWS) and math.isfinite(sum(numbers))):
         return None
     root = math.sqrt(n)
     for i in range(len(numbers) // 2, len(numbers)):
@@ -57,15 +59,17 @@ def shortcut(family: Family, x: np.ndarray) -> Shortcut | None:
 
 
 @lru_cache(maxsize=256)
-def _fused(family: Family) -> Callable[..., Any] | None:
-    """(x, shares) -> what `shortcut` unpacks, for one average row. None if the family needs a search to be sure."""
+def _fused(family: Family) -> tuple[Any, float]:
+    """(x, shares) -> what `shortcut` unpacks, for one average row; and the most rows that it is for, which may be 0."""
     k = len(family.params)
     contested = family.rivals or any(not limit.truncated for limit in family.limits) or any(family.values.formulas)
-    if family.start is None or contested or family.binary or family.periodic or k > 2:
-        return None
+    if not isinstance(family, Trusted) or not family.start or contested or family.binary or family.periodic or k > 2:
+        return None, 0
     model, _ = model_for(family, Sample(np.zeros(1)))
-    if not model.sufficient or (model.faces and k > 1):
-        return None
+    # A median is the maximum by its definition, and is so at any size; the general search would go to check it.
+    at_median = [family.start[model.free[j]] for j in model.sharp] == ["median(x)"]
+    if not (model.sufficient or at_median) or (model.faces and k > 1):
+        return None, 0
 
     widths, starts = start_expressions(model)
     at_start = dict.fromkeys(model.variables, Expr())
@@ -78,7 +82,13 @@ def _fused(family: Family) -> Callable[..., Any] | None:
         groups = layout.by_row_factor(substitute(row, at_start)).items()
         return sum((c.expanded_times(mean(Expr([(product, 1.0)]))) for product, c in groups), Expr())
 
-    value, *derivatives = map(average, jet(model.sufficient, model.variables))
+    row = jet(model.sufficient or log_probability(family, EXACT, model.params), model.variables)
+    for j in model.sharp:  # held on its corner, with the expected information
+        for position, pair in enumerate(pairs(k), 1 + k):
+            if j in pair:
+                row[position] = -_squared(row[1 + j]) if pair == (j, j) else Expr()
+        row[1 + j] = Expr()
+    value, *derivatives = map(average, row)
     if k == 1:
         (g, h), conditioning = derivatives, lift(1.0)
         curvature, steps, variances = -h, [g / -h], [(-h) ** -1]
@@ -96,4 +106,10 @@ def _fused(family: Family) -> Callable[..., Any] | None:
 
     outputs = [value, size, curvature, conditioning, gain, *estimates, *errors]
     program = Program(["x"], "x", outputs)
-    return program.compile([program.value(output) for output in outputs], ["weights"])({})
+    return program.compile([program.value(output) for output in outputs], ["weights"])(
+        {}
+    ), math.inf if at_median else _MAX_ROWS
+
+
+def _squared(slope: Expr) -> Expr:
+    return Expr((tuple(f for f in monomial if f[0].op != "sign"), c) for monomial, c in (slope**2).terms)

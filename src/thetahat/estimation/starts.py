@@ -10,6 +10,7 @@ from thetahat.data.sample import BLANK, Sample
 from thetahat.estimation.guess import guess
 from thetahat.estimation.statistics import functions_with_statistics
 from thetahat.likelihood import terms
+from thetahat.likelihood.kernel import DOT_ROWS
 from thetahat.likelihood.model import Model, model_for
 from thetahat.numerics.lanes import Lanes, some
 from thetahat.symbolic.algebra import Expr, symbol
@@ -63,7 +64,7 @@ class Starts:
 
 @lru_cache(maxsize=64)
 def equal_shares(rows: int) -> np.ndarray:
-    shares = np.full(rows, 1 / rows)
+    shares = np.full(rows, 1 / rows) if rows <= DOT_ROWS else np.broadcast_to(1 / rows, rows)
     shares.flags.writeable = False
     return shares
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import psi, zeta
 
+from thetahat.likelihood.kernel import DOT_ROWS
 from thetahat.numerics.lanes import where
 from thetahat.symbolic.algebra import Expr, apply, lift
 from thetahat.symbolic.language import FUNCTIONS, Functions
@@ -25,7 +26,15 @@ class _Statistic:
 
 
 def _mean(weights: Weights, y: np.ndarray) -> Any:
-    return y.dot(weights) if y.ndim == 1 else np.vecdot(y, weights)[:, None]
+    if y.ndim > 1:
+        return np.vecdot(y, weights)[:, None]
+    return y.dot(weights) if len(y) <= DOT_ROWS else (y * weights).sum() if weights.flags.writeable else y.mean()
+
+
+def _long_median(y: np.ndarray) -> Any:
+    half = len(y) // 2
+    parts = np.partition(y, half)
+    return parts[half] if len(y) % 2 else (parts[:half].max() + parts[half]) / 2
 
 
 def _extreme(pick: Callable[..., Any]) -> Callable[..., Any]:
@@ -39,7 +48,7 @@ class _Ordered:
         self.weights, self.y = weights, y
         self.cumulative: np.ndarray | None = None
         if not weights.flags.writeable:
-            self.values = np.sort(y)
+            self.values = y if y.ndim == 1 and len(y) > DOT_ROWS else np.sort(y)  # a long one may need only its median
             return
         order = np.argsort(y)
         self.values = np.take_along_axis(y, order, -1)
@@ -47,9 +56,16 @@ class _Ordered:
         self.offsets = 2.0 * np.arange(len(y))[:, None] if y.ndim > 1 else 0.0
         self.cumulative = (np.take_along_axis(weights, order, -1).cumsum(-1) + self.offsets).ravel()
 
+    def _sorted(self) -> np.ndarray:
+        if self.values is self.y:
+            self.values = np.sort(self.y)
+        return self.values
+
     def at(self, q: Any) -> Any:
         """The quantile; the midpoint, where a whole stretch has exactly that share below it."""
-        values, n = self.values, self.values.shape[-1]
+        if self.values is self.y and q == 0.5:
+            return _long_median(self.y)
+        values, n = self._sorted(), self.values.shape[-1]
         if self.cumulative is None:
             first, last = max(math.ceil(q * n) - 1, 0), min(math.floor(q * n), n - 1)
             return (values[first] + values[last]) / 2 if values.ndim == 1 else values[:, [first, last]].mean(1)[:, None]
@@ -65,7 +81,7 @@ class _Ordered:
 
     def tightest(self, share: float) -> Any:
         """The middle of the shortest stretch that holds this share of the values."""
-        values = self.values
+        values = self._sorted()
         if self.cumulative is not None:
             count = max(values.shape[-1], 40)
             values = self.at((np.arange(count) + 0.5) / count)

@@ -25,6 +25,7 @@ from thetahat.numerics.lanes import (
     full,
     inner,
     negate,
+    pick,
     revise,
     some,
     take,
@@ -79,6 +80,12 @@ class Solution(NamedTuple):
 
 def judge(problem: Problem, run: Run, tied: Lanes, limits: Sequence[Solution | None]) -> Solution:
     """`limits` has the solution of each of the family's limits that applies."""
+    beaten: Lanes = False
+    for limit in filter(None, limits):
+        beaten = beaten | (limit.value > run.value + 1000 * tolerance(run))
+    if not every(run.settled):  # the search stops a slow climb early, and it may have been on its way to a far maximum
+        unfinished = negate(run.settled | beaten) & (run.value > -np.inf)
+        run = revise(unfinished, run, partial(_climb_on, problem.likelihood, run))
     sample, free = problem.sample, run.u * ~run.held
     far = inner(free, free) > _FAR**2
     spiking = False
@@ -87,9 +94,7 @@ def judge(problem: Problem, run: Run, tied: Lanes, limits: Sequence[Solution | N
         run = run._replace(regular=run.regular & negate(spiking))
     if some(suspect := run.regular & (inner(free, free) > _SUSPECT**2)):
         run = run._replace(regular=run.regular & negate(suspect & _made_of_rounding(problem.likelihood, run)))
-    gone = far & (negate(run.settled) | spiking)
-    for limit in filter(None, limits):
-        gone = gone | (limit.value > run.value + 1000 * tolerance(run))
+    gone = beaten | (far & (negate(run.settled) | spiking))
     solution = examine(problem.likelihood, run, gone)
     finding, value = where(tied & run.regular, Finding.TIE, solution.finding), solution.value
 
@@ -100,6 +105,9 @@ def judge(problem: Problem, run: Run, tied: Lanes, limits: Sequence[Solution | N
             on_edge = on_edge | (solution.held & (abs(solution.u) == EDGE)).any(0)
         finding = where((finding == Finding.EDGE) & negate(on_edge), Finding.PEAK, finding)
         unbounded = spiking & negate(run.settled & negate(collapsed(problem, run)))
+        if some(unbounded):  # heavy tails can lose as much on the other rows as they gain on one
+            back = problem.likelihood.value(np.where(abs(free) > _SUSPECT, run.u - 3 * np.sign(run.u), run.u))
+            unbounded = unbounded & ((back < run.value - 0.01) | _common_point(sample))
         if len(problem.model.bounds) > 1 and not problem.family.discrete:  # both ends close in on the one value
             unbounded = unbounded | ((sample.count_of(EXACT) > 0) & _common_point(sample))
         finding, value = where(unbounded, Finding.UNBOUNDED, finding), where(unbounded, np.inf, value)
@@ -117,6 +125,10 @@ def judge(problem: Problem, run: Run, tied: Lanes, limits: Sequence[Solution | N
         spiked = (solution.value == -np.inf) & (inner(free, free) > 0)
         solution = choose(spiked, solution._replace(finding=Finding.UNBOUNDED, value=np.inf), solution)
     return solution
+
+
+def _climb_on(objective: Objective, run: Run, index: Index) -> Run:
+    return maximize(objective.lanes(index), pick(run.u, index), pick(run.held, index))
 
 
 def examine(objective: Objective, run: Run, gone: Lanes) -> Solution:
