@@ -35,7 +35,9 @@ def outcomes(given: Given, success: Any) -> tuple[np.ndarray, str]:
     if success is None:
         key = next((pair[0] for pair in _PAIRS if labels.keys.keys() <= set(pair)), None)
         if key is None:
-            raise InputError(f"{given.title('x')} has the labels {listed}. Say which counts with success= (--success).")
+            raise InputError(
+                f"{given.title('x')} has the labels {listed}. Say which one counts with success= (--success)."
+            )
         return labels.among(key), shown(labels.keys.get(key, key))
     key = _key(success)
     if key not in labels.keys and len(labels.keys) == 2:

@@ -21,7 +21,7 @@ def _rule(order: int) -> tuple[Real, Real, Real, Real]:
     """Nodes on [0, 1] with a lookout past each end, weights, and the maps from values to slopes and to the highest
     Legendre coefficients."""
     highest = np.eye(order)[-1]
-    x = np.concatenate([[-1], legendre.legroots(legendre.legder(highest)), [1]])
+    x = np.concatenate([[-1], legendre.legroots(legendre.legder(highest)).real, [1]])  # complex in new NumPy
     to_series = np.linalg.inv(legendre.legvander(x, order - 1))
     to_slopes = 2 * legendre.legvander(x, order - 2) @ legendre.legder(to_series)
     u = (x + 1) / 2
