@@ -57,14 +57,20 @@ class Interval(tuple[Any, Any]):
 
 @dataclass(frozen=True, eq=False)
 class Estimate(Shown):
-    """A quantity that follows from a fit. Without a maximum it has no `value` or `se`, but may still have bounds."""
+    """A quantity that follows from a fit. Without a maximum it has no `value` or `se`, but may still have bounds.
+
+    Attributes:
+        at: The argument, such as the q of a quantile, or None.
+        ci: Its `Interval`.
+        reason: Why there is no value, or None.
+    """
 
     name: str
-    at: Any  # the argument, such as the q of a quantile, or None
+    at: Any
     ci: Interval
     _value: Any
     _se: Any
-    reason: str | None = None  # why there is no value
+    reason: str | None = None
 
     @property
     def value(self) -> Any:

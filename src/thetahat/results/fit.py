@@ -42,6 +42,7 @@ class Fit(Plotted):
 
     @property
     def status(self) -> Status:
+        """The verdict."""
         return STATUSES[self._outcome.solution.finding]
 
     @cached_property
@@ -52,6 +53,7 @@ class Fit(Plotted):
 
     @property
     def has_estimate(self) -> bool:
+        """Whether the status is `interior` or `boundary`."""
         return bool(self._outcome.solution.finding <= Finding.EDGE)
 
     @property
@@ -101,10 +103,12 @@ class Fit(Plotted):
 
     @property
     def aic(self) -> float:
+        """2k - 2 loglik, for k estimated parameters."""
         return 2 * len(self._estimated(self._outcome).names) - 2 * self.loglik
 
     @property
     def bic(self) -> float:
+        """k log(nobs) - 2 loglik."""
         return math.log(self.nobs) * len(self._estimated(self._outcome).names) - 2 * self.loglik
 
     @property
@@ -172,6 +176,7 @@ class Fit(Plotted):
         return Bootstrap.of(self, replicates, rng)
 
     def check(self, rng: Any = None) -> Any:
+        """Test the model's assumptions. Only the fit of a family has any."""
         raise InputError("check() needs a family and its rows, and a log-likelihood of your own shows neither.")
 
     def _estimate(self, name: str, at: Any, answer: answers.Answer, confidence: Confidence) -> Estimate:
