@@ -57,3 +57,9 @@ def test_completion(line, offered):
     *words, typed = line.split()
     items = ShellComplete(main, {}, "thetahat", "_THETAHAT_COMPLETE").get_completions(words, typed)
     assert [item.value if item.type == "plain" else item.type for item in items] == offered
+
+
+def test_a_file_in_place_of_the_family_is_not_taken_for_a_misspelling():
+    result = CliRunner().invoke(main, ["fit", "fans.csv"])
+    assert result.exit_code == 2
+    assert "FAMILY before the FILE" in result.output

@@ -10,7 +10,7 @@ from thetahat.cli.output import Output
 from thetahat.render.comparison import comparison_summary
 
 
-@click.command("compare")
+@click.command("compare", short_help="Rank the families that suit a sample.")
 @click.argument("file", required=False, shell_complete=completion.files)
 @shared.values_options
 @click.option(

@@ -8,7 +8,7 @@ from thetahat.cli import options as shared
 from thetahat.results.plain import to_json
 
 
-@click.command("derive")
+@click.command("derive", short_help="Derive a family's estimates, step by step.")
 @click.argument("name", metavar="[FAMILY]", required=False, shell_complete=completion.families)
 @shared.family_options
 @click.option("--fix", multiple=True, metavar="NAME=VALUE", help="Take a parameter as known.")

@@ -11,7 +11,7 @@ from thetahat.cli.output import Output
 from thetahat.render.summary import estimates_table
 
 
-@click.command("fit")
+@click.command("fit", short_help="Fit a family to a sample, or to each group.")
 @click.argument("name", metavar="[FAMILY]", required=False, shell_complete=completion.families)
 @click.argument("file", required=False, shell_complete=completion.files)
 @shared.family_options

@@ -95,6 +95,8 @@ def chosen_family(name: str | None, options: dict[str, Any]) -> Family:
             raise InputError("--param and --support describe a density of your own: give --pdf or --logpdf too.")
         if name is None:
             raise InputError("Name a FAMILY (`thetahat families` lists them), or give your own with --pdf.")
+        if "." in name:  # no family's name has one
+            raise InputError(f"{name!r} is no family. Name the FAMILY before the FILE; `thetahat families` lists them.")
         return as_family(name)
     if name is not None:
         raise InputError(f"Give a FAMILY or a density of your own, not both; {name!r} is one argument too many.")

@@ -16,7 +16,7 @@ from thetahat.results.prediction import estimate_columns
 from thetahat.results.regression import RegressionFit
 
 
-@click.command("regress")
+@click.command("regress", short_help="Fit a family whose parameters depend on covariates.")
 @click.argument("arguments", metavar="FAMILY FILE FORMULA", nargs=-1, shell_complete=completion.family_then_files)
 @shared.family_options
 @click.option("--formula", "formulas", multiple=True, metavar="NAME=FORMULA", help="For another parameter: 'sd=~age'.")

@@ -9,7 +9,7 @@ from thetahat.cli.files import Files, output_options
 from thetahat.cli.output import Output
 
 
-@click.command("study")
+@click.command("study", short_help="Measure bias, variance and coverage by simulation.")
 @click.argument("name", metavar="[FAMILY]", required=False, shell_complete=completion.families)
 @shared.family_options
 @click.option("--at", multiple=True, required=True, metavar="NAME=VALUE", help="Each true parameter, and the trials.")
