@@ -1,13 +1,16 @@
 """Starts among the corners of a likelihood, which under truncation can have a local maximum at each of them."""
 
+import itertools
 from functools import partial
 
 import numpy as np
 
 from thetahat.data.sample import Sample
 from thetahat.data.stored.sample import StoredSample
+from thetahat.estimation.climb import climb, discount_spike, tolerance
 from thetahat.estimation.problem import Problem
-from thetahat.numerics.lanes import Lanes
+from thetahat.likelihood.links import EDGE
+from thetahat.numerics.lanes import Index, Lanes, choose, pick, revise, some
 from thetahat.numerics.newton import Run, maximize
 
 _PLACES = 24
@@ -69,3 +72,18 @@ def best_corner(problem: Problem, best: Run, j: int, nearby: bool) -> tuple[np.n
     heights = run.value.reshape(places.shape)
     top = heights.argmax(0, keepdims=True)
     return np.take_along_axis(run.u.reshape(points.shape), top[None], 1)[:, 0], heights.max(0)
+
+
+def try_corners(problem: Problem, best: Run) -> Run:
+    kinked = problem.model.kinked
+    for j, nearby in itertools.product(kinked * len(kinked), (False, True)):
+        u, height = best_corner(problem, best, j, nearby)
+        if some(higher := height > best.value + tolerance(best)):
+            run = revise(higher, best, partial(_climb_from_corner, problem, u))
+            best = choose(run.value > best.value, run, best)
+    return best
+
+
+def _climb_from_corner(problem: Problem, u: np.ndarray, index: Index) -> Run:
+    u = pick(u, index)
+    return discount_spike(problem, climb(problem, u, abs(u) == EDGE, index), index)

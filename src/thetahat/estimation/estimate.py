@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from thetahat.data.sample import Known, Sample
+from thetahat.estimation.climb import OUT_OF_REACH
 from thetahat.estimation.corners import breakpoints, neighbours
 from thetahat.estimation.outcome import SampleOutcome
 from thetahat.estimation.plateaus import best_whole_number, centre_between_ends
 from thetahat.estimation.problem import Problem
 from thetahat.estimation.remarks import Remark
-from thetahat.estimation.search import OUT_OF_REACH, search
+from thetahat.estimation.search import search
 from thetahat.estimation.unaided import against_end, params_at, unsteady
 from thetahat.estimation.verdict import Finding, Solution, judge
 from thetahat.families.family import Family, Limit

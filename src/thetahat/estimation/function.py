@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from thetahat.estimation.climb import tolerance
 from thetahat.estimation.outcome import Outcome
-from thetahat.estimation.search import tolerance
 from thetahat.estimation.verdict import Finding, examine
 from thetahat.likelihood.chart import Chart
 from thetahat.likelihood.function import Differenced

@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
+from thetahat.estimation.climb import climb, tolerance
 from thetahat.estimation.problem import Problem
-from thetahat.estimation.search import climb, tolerance
 from thetahat.estimation.verdict import Finding, Solution
 from thetahat.numerics.kinks import level_slope
 from thetahat.numerics.lanes import Index, Lanes, choose, full, negate, pick, revise, some, take, where

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from thetahat.data.sample import EXACT, Sample
+from thetahat.estimation.climb import collapsed, tolerance
 from thetahat.estimation.problem import Problem
-from thetahat.estimation.search import collapsed, tolerance
 from thetahat.estimation.unaided import in_spike
 from thetahat.likelihood.links import EDGE
 from thetahat.numerics.lanes import (
@@ -34,7 +34,7 @@ from thetahat.numerics.lanes import (
 from thetahat.numerics.newton import Run, maximize
 from thetahat.numerics.objective import Objective, Tethered
 
-_SUSPECT = 6.0
+_SUSPECT = 6.0  # from here on, a maximum must show that it is not made of rounding errors
 _FAR = 12.0  # a factor of 160,000 from the start
 
 
@@ -86,45 +86,53 @@ def judge(problem: Problem, run: Run, tied: Lanes, limits: Sequence[Solution | N
     if not every(run.settled):  # the search stops a slow climb early, and it may have been on its way to a far maximum
         unfinished = negate(run.settled | beaten) & (run.value > -np.inf)
         run = revise(unfinished, run, partial(_climb_on, problem.likelihood, run))
-    sample, free = problem.sample, run.u * ~run.held
-    far = inner(free, free) > _FAR**2
-    spiking = False
-    if some(far) and not problem.family.discrete:
-        spiking = far & (sample.count_of(EXACT) > 0) & (collapsed(problem, run) | _common_point(sample))
-        run = run._replace(regular=run.regular & negate(spiking))
-    if some(suspect := run.regular & (inner(free, free) > _SUSPECT**2)):
-        run = run._replace(regular=run.regular & negate(suspect & _made_of_rounding(problem.likelihood, run)))
-    gone = beaten | (far & (negate(run.settled) | spiking))
-    solution = examine(problem.likelihood, run, gone)
-    finding, value = where(tied & run.regular, Finding.TIE, solution.finding), solution.value
 
-    if not every(finding == Finding.PEAK):
-        # A corner of the density is inside the space.
-        on_edge = np.delete(solution.held, problem.model.sharp, 0).any(0)
-        if problem.unaided:  # whose corner may be on an edge too
-            on_edge = on_edge | (solution.held & (abs(solution.u) == EDGE)).any(0)
-        finding = where((finding == Finding.EDGE) & negate(on_edge), Finding.PEAK, finding)
-        unbounded = spiking & negate(run.settled & negate(collapsed(problem, run)))
-        if some(unbounded):  # heavy tails can lose as much on the other rows as they gain on one
-            back = problem.likelihood.value(np.where(abs(free) > _SUSPECT, run.u - 3 * np.sign(run.u), run.u))
-            unbounded = unbounded & ((back < run.value - 0.01) | _common_point(sample))
-        if len(problem.model.bounds) > 1 and not problem.family.discrete:  # both ends close in on the one value
-            unbounded = unbounded | ((sample.count_of(EXACT) > 0) & _common_point(sample))
-        finding, value = where(unbounded, Finding.UNBOUNDED, finding), where(unbounded, np.inf, value)
-        chances = problem.family.discrete or sample.count_of(EXACT) == 0
-        certain = chances & (abs(value) < 1e-6) & (finding > Finding.EDGE) & (inner(run.u, run.u) > 0)
-        finding, value = where(certain, Finding.CERTAIN, finding), where(certain, 0.0, value)
-    solution = solution._replace(finding=finding, value=value)
+    run, far, spiking = _cross_examine(problem, run)
+    solution = examine(problem.likelihood, run, gone=beaten | (far & (negate(run.settled) | spiking)))
+    solution = solution._replace(finding=where(tied & run.regular, Finding.TIE, solution.finding))
+    if not every(solution.finding == Finding.PEAK):
+        solution = _in_terms_of_the_sample(problem, run, solution, spiking)
     for i, limit in enumerate(limits):
         if limit is not None:
             solution = _against_limit(solution, limit, i, tolerance(run) + 20 * limit.noise)
-    if problem.unaided and some(lost := run.value == -np.inf):
-        spiked = lost & in_spike(problem, run)
-        solution = choose(spiked, solution._replace(finding=Finding.UNBOUNDED, value=np.inf), solution)
-    if problem.family.spike:  # every climb ran into it, and there was no limit to fall back on
-        spiked = (solution.value == -np.inf) & (inner(free, free) > 0)
-        solution = choose(spiked, solution._replace(finding=Finding.UNBOUNDED, value=np.inf), solution)
+    if some(lost := solution.value == -np.inf):  # every climb ran into a spike, and there is no limit to fall back on
+        spiked = in_spike(problem, run) if problem.unaided else bool(problem.family.spike) & (inner(run.u, run.u) > 0)
+        solution = choose(lost & spiked, solution._replace(finding=Finding.UNBOUNDED, value=np.inf), solution)
     return solution
+
+
+def _cross_examine(problem: Problem, run: Run) -> tuple[Run, Lanes, Lanes]:
+    """Far from the start, rounding can imitate a maximum. Gives the run with such lanes no longer regular; the lanes
+    that are far; and those of them where the distribution is shrinking onto a value of the sample."""
+    free = run.u * ~run.held
+    distance = inner(free, free) ** 0.5
+    far, spiking = distance > _FAR, False
+    if some(far) and not problem.family.discrete:
+        spiking = far & (problem.sample.count_of(EXACT) > 0) & (collapsed(problem, run) | _common_point(problem.sample))
+        run = run._replace(regular=run.regular & negate(spiking))
+    if some(suspect := run.regular & (distance > _SUSPECT)):
+        run = run._replace(regular=run.regular & negate(suspect & _made_of_rounding(problem.likelihood, run)))
+    return run, far, spiking
+
+
+def _in_terms_of_the_sample(problem: Problem, run: Run, solution: Solution, spiking: Lanes) -> Solution:
+    """Sharpen a finding that would hold of any objective, by what is known of likelihoods."""
+    sample, model, finding, value = problem.sample, problem.model, solution.finding, solution.value
+    # A corner of the density is inside the space, unless it lies on an edge too.
+    on_edge = np.delete(solution.held, model.sharp, 0).any(0) | (solution.held & (abs(solution.u) == EDGE)).any(0)
+    finding = where((finding == Finding.EDGE) & negate(on_edge), Finding.PEAK, finding)
+
+    densities = (not problem.family.discrete) & (sample.count_of(EXACT) > 0)
+    unbounded = spiking & negate(run.settled & negate(collapsed(problem, run)))
+    if some(unbounded):  # heavy tails can lose as much on the other rows as they gain on one
+        back = np.where(~run.held & (abs(run.u) > _SUSPECT), run.u - 3 * np.sign(run.u), run.u)
+        unbounded = unbounded & ((problem.likelihood.value(back) < run.value - 0.01) | _common_point(sample))
+    if len(model.bounds) > 1:  # both ends of the support close in on the one value
+        unbounded = unbounded | (densities & _common_point(sample))
+    finding, value = where(unbounded, Finding.UNBOUNDED, finding), where(unbounded, np.inf, value)
+
+    certain = negate(densities) & (abs(value) < 1e-6) & (finding > Finding.EDGE) & (inner(run.u, run.u) > 0)
+    return solution._replace(finding=where(certain, Finding.CERTAIN, finding), value=where(certain, 0.0, value))
 
 
 def _climb_on(objective: Objective, run: Run, index: Index) -> Run:
@@ -174,7 +182,7 @@ def _tether(objective: Objective, run: Run, index: Index) -> Solution:
 
 
 def _made_of_rounding(objective: Objective, run: Run) -> Lanes:
-    """Far from the start, a difference of tails may have cancelled. A real curvature survives a tiny step; noise does not."""
+    """A difference of tails may have cancelled. A real curvature survives a tiny step; noise does not."""
     curvature = diagonal(run.hessian)
     step = np.where(run.held, 0.0, 1e-3 * np.minimum(abs(curvature) ** -0.5, 1.0))
     change = diagonal(objective(run.u + step).hessian) / curvature - 1

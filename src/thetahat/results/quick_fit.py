@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from thetahat.data.observe import Source
-from thetahat.data.origin import LISTED, Origin
+from thetahat.data.origin import Origin
 from thetahat.data.sample import Sample
 from thetahat.estimation.estimate import estimate
 from thetahat.estimation.outcome import SampleOutcome
@@ -40,11 +40,10 @@ class QuickFit(SampleFit):
         return self._found.loglik
 
     @cached_property
-    def _source(self) -> Source:  # type: ignore[override]
-        x = self._found.x
-        return Source("x", origin=Origin.of("fit", {"family": self.family, "x": x if len(x) > LISTED else x.tolist()}))
+    def _source(self) -> Source:
+        return Source("x", origin=Origin.of("fit", {"family": self.family, "x": self._found.x}))
 
     @cached_property
-    def _outcome(self) -> SampleOutcome:  # type: ignore[override]
+    def _outcome(self) -> SampleOutcome:
         with np.errstate(all="ignore"):
             return estimate(self.family, Sample(self._found.x))

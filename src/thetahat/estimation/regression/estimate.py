@@ -9,12 +9,12 @@ import numpy as np
 from thetahat.data.design.design import Design
 from thetahat.data.design.rows import Data
 from thetahat.data.sample import EXACT
+from thetahat.estimation.climb import OUT_OF_REACH, collapsed
 from thetahat.estimation.estimate import known_in_limit
 from thetahat.estimation.regression.outcome import RegressionOutcome
 from thetahat.estimation.regression.problem import RegressionProblem, carried_over
 from thetahat.estimation.regression.search import along_faces, ascend, higher, search
 from thetahat.estimation.regression.separation import Separation, find_separation
-from thetahat.estimation.search import OUT_OF_REACH, collapsed
 from thetahat.estimation.verdict import Finding, Solution, examine, judge
 from thetahat.families.family import Family, Limit
 from thetahat.families.registry import lookup

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from thetahat.data.sample import EXACT
+from thetahat.estimation.climb import climb, collapsed, tolerance
+from thetahat.estimation.edges import try_face
 from thetahat.estimation.estimate import estimate
 from thetahat.estimation.regression.problem import RegressionProblem, carried_over
-from thetahat.estimation.search import climb, collapsed, tolerance, try_face
 from thetahat.estimation.verdict import Finding
 from thetahat.likelihood import terms
 from thetahat.likelihood.links import EDGE

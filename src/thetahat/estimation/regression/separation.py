@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thetahat.estimation.search import tolerance
+from thetahat.estimation.climb import tolerance
 from thetahat.likelihood.regression.frame import exceeds
 from thetahat.likelihood.regression.likelihood import FAR, RegressionLikelihood
 from thetahat.likelihood.regression.model import Predictor
