@@ -1,0 +1,40 @@
+"""What a fit of a million rows costs in passes of its own kernel, and in memory."""
+
+import tracemalloc
+
+import numpy as np
+import reference
+from timing import best_time, whole_fit
+
+import thetahat as th
+from thetahat.families.registry import FAMILIES
+from thetahat.likelihood.likelihood import Likelihood
+
+_PLAIN = ("weibull", "student_t", "gev", "negative_binomial", "normal", "gamma", "beta")
+CASES = [
+    ("weibull", "right"),
+    *((name, "exact") for name in _PLAIN),
+    ("weibull", "interval"),
+    ("weibull", "late entry"),
+]
+
+
+def measure(name, kind, rng):
+    """The seconds of a fit and of a bare pass, and the fit's peak memory over the size of its input."""
+    family = FAMILIES[name]
+    keywords = reference.observations(family, family.example, kind, 1_000_000, rng)
+    outcome = th.fit(name, **keywords)._outcome
+    likelihood = outcome.objective
+
+    def one_pass():
+        if likelihood.rows > outcome.sample.rows / 2:
+            return likelihood(outcome.solution.u)
+        # The rows are reduced to sums or merged as ties, and that is the only pass.
+        return Likelihood.of(likelihood.model, likelihood.constants, outcome.sample)
+
+    seconds, bare = best_time(lambda: whole_fit(name, **keywords))[0], best_time(one_pass)[0]
+    tracemalloc.start()
+    whole_fit(name, **keywords)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return seconds, bare, peak / sum(np.asarray(values).nbytes for values in keywords.values())

@@ -1,0 +1,216 @@
+"""The headline races. Each function makes its data and returns the race; `GOALS` has the ratio that it should reach."""
+
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import statsmodels.api as sm
+import surpyval
+from glum import GeneralizedLinearRegressor, NegativeBinomialDistribution
+from iminuit import Minuit
+from iminuit.cost import UnbinnedNLL
+from lifelines import WeibullAFTFitter, WeibullFitter
+from numba_stats import t as numba_t
+from scipy import special, stats
+from sklearn.linear_model import LogisticRegression, PoissonRegressor
+from timing import Peer, Race, whole_fit
+
+import thetahat as th
+
+MILLION = 1_000_000
+
+
+def scipy_peer(distribution, x, **fixed):
+    """SciPy gives no log-likelihood with its fit, so `nnlf` is part of its work."""
+    return Peer(lambda: -distribution.nnlf(distribution.fit(x, **fixed), x))
+
+
+def censored_weibull(rng, n):
+    life, limit = 120 * rng.weibull(1.7, n), 200 * rng.random(n) + 30
+    x, failed = np.minimum(life, limit), life <= limit
+    flags = (~failed).astype(int)
+    peers = {
+        "surpyval": Peer(lambda: -surpyval.Weibull.fit(x, c=flags).neg_ll()),
+        "lifelines": Peer(lambda: WeibullFitter().fit(x, failed).log_likelihood_),
+    }
+    return Race(lambda: whole_fit("weibull", x, event=failed), peers)
+
+
+def plain(family, distribution, args, fixed, rng, n):
+    x = distribution.rvs(*args, size=n, random_state=rng)
+    peers = {"SciPy": scipy_peer(distribution, x, **fixed)}
+    if family == "weibull":
+        peers["surpyval"] = Peer(lambda: -surpyval.Weibull.fit(x).neg_ll())
+    return Race(lambda: whole_fit(family, x), peers)
+
+
+def minuit_t(x, intervals=False):
+    minuit = Minuit(UnbinnedNLL(x, numba_t.logpdf, log=True), df=4.0, loc=np.median(x), scale=x.std())
+    minuit.limits["df", "scale"] = (1e-9, None)
+    minuit.migrad().minos() if intervals else minuit.migrad().hesse()
+    return -minuit.fval / 2
+
+
+def student_t(rng, n):
+    x = 3 + 2 * rng.standard_t(4.5, n)
+    return Race(lambda: whole_fit("student_t", x), {"iminuit": Peer(lambda: minuit_t(x))})
+
+
+def profile(rng):
+    x = 3 + 2 * rng.standard_t(4.5, 1000)
+
+    def ours():
+        fit = th.fit("student_t", x)
+        assert fit.se and fit.ci(method="profile")
+        return fit.loglik
+
+    return Race(ours, {"iminuit": Peer(lambda: minuit_t(x, intervals=True))})
+
+
+def negative_binomial(rng):
+    x, ones = rng.negative_binomial(2.5, 0.3, MILLION), np.ones(MILLION)
+    peer = Peer(lambda: sm.NegativeBinomial(x, ones).fit(disp=0).llf)
+    return Race(lambda: whole_fit("negative_binomial", x), {"statsmodels": peer})
+
+
+def _weibull_loop(samples):
+    return [stats.weibull_min.fit(x, floc=0) for x in samples]
+
+
+def groups(rng, count=10_000):
+    by = rng.permutation(np.repeat(np.arange(count), 50))
+    x = rng.uniform(50, 500, count)[by] * rng.weibull(rng.uniform(0.8, 4, count)[by])
+
+    def ours():
+        fits = th.fit_groups("weibull", x, by=by)
+        assert len(fits.se["shape"]) == len(fits.status) == count
+        return fits.loglik.sum()
+
+    def loop():
+        samples = x[np.argsort(by)].reshape(count, -1)
+        return samples, _weibull_loop(samples)
+
+    def loglik(found):
+        return sum(-stats.weibull_min.nnlf(params, sample) for sample, params in zip(*found))
+
+    return Race(ours, {"a loop over SciPy": Peer(loop, loglik)})
+
+
+def bootstrap(rng):
+    x = 120 * rng.weibull(1.7, 100)
+
+    def ours():
+        fit = th.fit("weibull", x)
+        assert fit.bootstrap(2000, rng=1).se
+        return fit.loglik
+
+    loop = Peer(lambda: _weibull_loop(np.random.default_rng(1).choice(x, (2000, 100))), lambda _: -np.inf)
+    return Race(ours, {"a loop over SciPy": loop})
+
+
+def _covariates(rng, n, p):
+    frame = pd.DataFrame({f"x{j}": rng.normal(size=n) for j in range(p)})
+    return frame, list(frame), frame.to_numpy() @ rng.normal(0, 0.5 / np.sqrt(p), p)
+
+
+def _regression(family, frame, terms, **keywords):
+    return lambda: whole_fit(family, "y ~ " + " + ".join(terms), frame, call=th.regress, **keywords)
+
+
+def logistic(rng):
+    frame, names, eta = _covariates(rng, MILLION, 20)
+    frame["y"] = (rng.random(MILLION) < special.expit(3 * eta - 0.4)).astype(int)
+
+    def loglik(model):
+        return stats.bernoulli.logpmf(frame.y, model.predict_proba(frame[names])[:, 1]).sum()
+
+    peer = Peer(lambda: LogisticRegression(C=np.inf).fit(frame[names], frame.y), loglik)
+    return Race(_regression("bernoulli", frame, names), {"scikit-learn": peer})
+
+
+def weibull_regression(rng, n=100_000):
+    frame, names, eta = _covariates(rng, n, 10)
+    life, limit = np.exp(4 + eta) * rng.weibull(1.7, n), 150 * rng.random(n) + 5
+    frame["y"], frame["failed"] = np.minimum(life, limit), life <= limit
+    peer = Peer(lambda: WeibullAFTFitter().fit(frame, "y", "failed").log_likelihood_)
+    return Race(_regression("weibull", frame, names, event="failed"), {"lifelines": peer})
+
+
+def _poisson_peers(frame, names):
+    def loglik(model):
+        return stats.poisson.logpmf(frame.y, model.predict(frame[names])).sum()
+
+    glum = partial(GeneralizedLinearRegressor, family="poisson", alpha=0, drop_first=True)
+    return {"glum": Peer(lambda: glum().fit(frame[names], frame.y), loglik)}, loglik
+
+
+def poisson_regression(rng):
+    frame, names, eta = _covariates(rng, MILLION, 20)
+    frame["y"] = rng.poisson(np.exp(1 + eta))
+    peers, loglik = _poisson_peers(frame, names)
+    peers["scikit-learn"] = Peer(lambda: PoissonRegressor(alpha=0).fit(frame[names], frame.y), loglik)
+    peers["statsmodels"] = Peer(lambda: sm.Poisson(frame.y, sm.add_constant(frame[names])).fit(disp=0).llf)
+    return Race(_regression("poisson", frame, names), peers)
+
+
+def negative_binomial_regression(rng):
+    frame, names, eta = _covariates(rng, MILLION, 20)
+    frame["y"] = rng.negative_binomial(2, 2 / (2 + np.exp(1 + eta)))
+    glum = partial(GeneralizedLinearRegressor, family=NegativeBinomialDistribution(0.5), alpha=0)
+    peers = {
+        "statsmodels": Peer(lambda: sm.NegativeBinomial(frame.y, sm.add_constant(frame[names])).fit(disp=0).llf),
+        "glum, told the dispersion": Peer(
+            lambda: glum().fit(frame[names], frame.y),
+            lambda model: stats.nbinom.logpmf(frame.y, 2, 2 / (2 + model.predict(frame[names]))).sum(),
+        ),
+    }
+    return Race(_regression("negative_binomial", frame, names), peers)
+
+
+def large_factor(rng):
+    frame, names, eta = _covariates(rng, MILLION, 5)
+    level = rng.integers(0, 500, MILLION)
+    frame["site"] = pd.Categorical.from_codes(level, [f"s{i:03}" for i in range(500)])
+    frame["y"] = rng.poisson(np.exp(1 + eta + rng.normal(0, 0.3, 500)[level]))
+    return Race(_regression("poisson", frame, [*names, "site"]), _poisson_peers(frame, [*names, "site"])[0])
+
+
+def command_line(_):
+    fans = Path(__file__).parents[1] / "examples" / "fans.csv"
+    ours = [Path(sys.executable).with_name("thetahat"), "fit", "weibull", fans, "--event", "failed"]
+
+    def process(command):
+        return lambda: subprocess.run(command, check=True, capture_output=True).returncode
+
+    return Race(process(ours), {"`import scipy.stats`": Peer(process([sys.executable, "-c", "import scipy.stats"]))})
+
+
+normal = partial(plain, "normal", stats.norm, (10, 2), {})
+gamma = partial(plain, "gamma", stats.gamma, (2.5, 0, 3), {"floc": 0})
+
+GOALS = [
+    ("censored Weibull, 1e6 rows", 50, partial(censored_weibull, n=MILLION)),
+    ("Weibull, 1e6", 50, partial(plain, "weibull", stats.weibull_min, (1.7, 0, 120), {"floc": 0}, n=MILLION)),
+    ("Student t, 1e6", 15, partial(student_t, n=MILLION)),
+    ("GEV, 1e6", 100, partial(plain, "gev", stats.genextreme, (-0.15, 3, 2), {}, n=MILLION)),
+    ("negative binomial, 1e6", 100, negative_binomial),
+    ("normal, 1e6", 2, partial(normal, n=MILLION)),
+    ("gamma, 1e6", 2, partial(gamma, n=MILLION)),
+    ("beta, 1e6", 2, partial(plain, "beta", stats.beta, (2.5, 6), {"floc": 0, "fscale": 1}, n=MILLION)),
+    ("censored Weibull, 100", 10, partial(censored_weibull, n=100)),
+    ("Student t, 100", 1, partial(student_t, n=100)),
+    ("normal, 100", 1, partial(normal, n=100)),
+    ("gamma, 100", 1, partial(gamma, n=100)),
+    ("10,000 Weibull groups of 50", 300, groups),
+    ("logistic regression, 1e6 x 20", 2, logistic),
+    ("censored Weibull regression, 1e5 x 10", 15, weibull_regression),
+    ("Poisson regression, 1e6 x 20", 2, poisson_regression),
+    ("negative binomial regression, 1e6 x 20", 2, negative_binomial_regression),
+    ("Poisson regression, 1e6, a factor of 500 levels", 2, large_factor),
+    ("2,000 bootstrap refits, Weibull, 100", 100, bootstrap),
+    ("fit and profile intervals, Student t, 1,000", 1, profile),
+    ("`thetahat fit` on a small CSV, whole process", 1.25, command_line),
+]
