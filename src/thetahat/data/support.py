@@ -87,8 +87,8 @@ def _confine(family: Family, given: Given, sample: Sample, below: Any, above: An
     whole, shape = family.discrete, sample.x.shape
     if sample.upper is None:
         role = "x"
-        if check(family, given, sample) and above is None and _plain_late_entry(family, sample, below):
-            return replace(sample, below=np.full(shape, np.floor(below) if whole else below))
+        if check(family, given, sample) and above is None and (plain := _late_entry(family, sample, below)):
+            return plain
         lower, upper = sample.ends()
     else:
         role = "lower"
@@ -137,15 +137,19 @@ def _confine(family: Family, given: Given, sample: Sample, below: Any, above: An
     )
 
 
-def _plain_late_entry(family: Family, sample: Sample, below: Any) -> bool:
-    """The commonest truncation, in which no row needs cutting down."""
-    support = family.values
-    if below is None or any(support.formulas) or (sample.kind is not None and sample.kind.max() > RIGHT):
-        return False
-    seen = sample.x > below
-    if not support.whole and not seen.all():
-        seen |= (sample.x == below) & (sample.kind is None or sample.kind == EXACT)
-    return bool(np.min(below) > support.low - support.whole and seen.all())
+def _late_entry(family: Family, sample: Sample, below: Any) -> Sample | None:
+    """The quick way with the commonest truncation, if no row needs cutting down."""
+    support, kind = family.values, sample.kind
+    if below is None or any(support.formulas) or (kind is not None and kind.max() > RIGHT):
+        return None
+    if np.min(below) <= support.low - support.whole or (sample.x < below).any():
+        return None
+    if (at_entry := sample.x == below).any():
+        if support.whole:
+            return None
+        if kind is not None:  # censored on entry, and so never at risk
+            kind = kind + (BLANK - RIGHT) * kind * at_entry.view(np.int8)
+    return replace(sample, kind=kind, below=np.full(sample.x.shape, np.floor(below) if support.whole else below))
 
 
 def known_ends(family: Family, known: dict[str, Any]) -> tuple[Any, Any]:
