@@ -119,7 +119,7 @@ def observations(family, params, kind, n, rng):
     keywords |= {"truncated_above": above[seen]} if cut_above else {}
     if kind in ("weighted", "mixed"):
         keywords["weights"] = rng.choice([0.5, 1, 2, 7], n)
-    limit = rng.choice(pool, n)
+    limit = np.maximum(rng.choice(pool, n), below[seen] if cut_below else -np.inf)
     if kind in ("right", "late entry"):
         censored = limit < x
         return keywords | {"x": np.where(censored, limit, x), "right_censored": censored}
