@@ -53,7 +53,7 @@ def test_paper_comes_from_the_declaration():
 def test_the_band_is_the_exact_interval_of_an_exponential():
     x, y = drawn(th.fit("exponential", LIVES), "survival", level=0.9).collections[0].get_paths()[0].vertices.T
     rates = stats.chi2.ppf([0.05, 0.95], 120) / (2 * LIVES.sum())
-    assert np.unique((-np.log(y) / x).round(7)) == pytest.approx(rates, rel=1e-5)
+    assert np.unique((-np.log(y[x > 0]) / x[x > 0]).round(7)) == pytest.approx(rates, rel=1e-5)
 
 
 def test_truncated_values_are_set_against_the_truncated_density():

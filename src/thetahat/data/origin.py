@@ -5,10 +5,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from thetahat.data.sources.options import File
+from thetahat.data.table import Column
 from thetahat.families.family import Family
 
-LISTED = 40  # values, up to which a list is kept
+_LISTED = 40  # values, up to which a list is kept
 _KEPT = (str, int, float, File, PathLike, Family)
 
 
@@ -36,10 +39,14 @@ def paths_of(table: Any) -> tuple[Path, ...]:
 def _kept(name: str, value: Any) -> Any:
     if value is None or isinstance(value, _KEPT):
         return value
+    if type(value) is Column and value.censoring is None:
+        value = value.values
+    if type(value) is np.ndarray:
+        return value.tolist() if value.size <= _LISTED and value.dtype.kind in "fiub" else Variable(name)
     if name == "interval":
         return tuple(map(_kept, ("lower", "upper"), value))
     if name != "data" and type(value) is dict:
         return {key: _kept(str(key), each) for key, each in value.items()}
-    if type(value) in (list, tuple) and len(value) <= LISTED and all(isinstance(each, _KEPT) for each in value):
+    if type(value) in (list, tuple) and len(value) <= _LISTED and all(isinstance(each, _KEPT) for each in value):
         return list(value)
     return Variable(name)

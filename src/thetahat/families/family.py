@@ -63,7 +63,7 @@ class Family:
         where: Names for parts of the formulas, such as `{"z": "(x - loc) / scale"}`.
         regress: The parameter that a regression formula drives.
         exposure: The parameter that an exposure multiplies.
-        paper: For probability plots: "weibull", "gumbel", "normal", "lognormal", "logistic" or "loglogistic".
+        paper: The paper of its probability plots, such as "weibull", "gumbel" or "lognormal".
 
     Raises:
         InputError: A formula cannot be read, the density is negative or does not sum or integrate to 1, or another

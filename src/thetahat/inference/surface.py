@@ -18,13 +18,13 @@ _PLUNGE = 1e4  # a start that is this far down is as good as impossible
 
 @dataclass(slots=True)
 class _Turned:
-    """The objective in coordinates `v`, where `u = axes @ v`."""
+    """The objective in other coordinates, whose directions are the columns of `axes`."""
 
     objective: Objective
     axes: np.ndarray
 
-    def __call__(self, v: np.ndarray) -> Point:
-        value, gradient, hessian, noise = self.objective(self.axes @ v)
+    def __call__(self, u: np.ndarray) -> Point:
+        value, gradient, hessian, noise = self.objective(self.axes @ u)
         turned = np.einsum("ia,ij...,jb->ab...", self.axes, hessian, self.axes, optimize=True)
         return Point(value, self.axes.T @ gradient, turned, noise)
 

@@ -22,6 +22,8 @@ def destination(path: str | PathLike[str], inputs: Iterable[Path] = ()) -> Path:
             raise InputError(f"Cannot write {path}: there is no folder {Path(path).parent}.")
         if target.exists() and any(each.exists() and target.samefile(each) for each in inputs):
             raise InputError(f"{path} is the input, and would be overwritten. Name another file.")
+        if not os.access(target.parent, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
+            raise InputError(f"Cannot write {path}: permission denied.")
     except InputError:
         raise
     except (OSError, RuntimeError, ValueError) as error:

@@ -97,6 +97,7 @@ generalized_pareto = Trusted(
         Case("lomax", {"scale": "scale / shape", "shape": "1 / shape"}),
     ],
     regress="scale",
+    paper="exponential",
     example={"scale": 2.0, "shape": 0.2},
     scipy=("genpareto", {"c": "shape", "scale": "scale"}),
     r=("evd::dgpd", {"scale": "scale", "shape": "shape"}),

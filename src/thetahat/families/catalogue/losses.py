@@ -16,6 +16,7 @@ pareto = Trusted(
     mean_needs="shape > 1",
     start={"minimum": "least(x) * exp(-sd(log(x)) / 4)", "shape": "1 / mean(log(x / minimum))"},
     regress="shape",
+    paper="pareto",
     example={"shape": 3.0, "minimum": 2.0},
     scipy=("pareto", {"b": "shape", "scale": "minimum"}),
     r=("actuar::dpareto1", {"shape": "shape", "min": "minimum"}),

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.ticker import Formatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import Formatter, LogLocator, MaxNLocator, NullFormatter, ScalarFormatter
 
 from thetahat.render.text import printable
 
@@ -46,12 +46,13 @@ class Canvas:
 
     def curve(self, x: Any, y: Any, label: str, position: int = 0, **style: Any) -> None:
         usual: dict[str, Any] = {"color": COLOURS[position], "linestyle": DASHES[position], "linewidth": 1.8}
-        self.key(self.ax.plot(x, y, **(usual | {"zorder": 3} | style)), label)
+        usual["zorder"] = 3
+        self.key(self.ax.plot(x, y, **(usual | style)), label)
 
     def points(self, x: Any, y: Any, label: str | None, **style: Any) -> None:
         size = 4.5 if np.size(x) < 50 else 3.2 if np.size(x) < 300 else 2.4
-        style = {"color": INK, "marker": "o", "markersize": size, "markeredgewidth": 0, "zorder": 4} | style
-        drawn = self.ax.plot(x, y, linestyle="none", **style)
+        usual: dict[str, Any] = {"color": INK, "marker": "o", "markersize": size, "markeredgewidth": 0, "zorder": 4}
+        drawn = self.ax.plot(x, y, linestyle="none", **(usual | style))
         if label and np.size(x):
             self.key(drawn, label)
 
@@ -89,6 +90,8 @@ class Canvas:
 
     def finish(self) -> None:
         ax = self.ax
+        if np.ptp(ax.get_xlim()) < 1e-5 * abs(ax.get_xlim()[0]):  # whole numbers would be too long to fit
+            ax.xaxis.set_major_formatter(ScalarFormatter())
         inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
         title = textwrap.fill(self.title, max(int(11.5 * inches), 20), max_lines=2, placeholder="…")
         ax.set_title(title, loc="left", color=INK, fontsize=11, fontweight="bold", **_LITERAL)

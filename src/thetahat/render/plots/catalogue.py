@@ -20,6 +20,7 @@ from thetahat.results.regression import RegressionFit
 from thetahat.results.sample_fit import SampleFit
 from thetahat.results.study import Study
 
+_OF_EXTREMES = ("gumbel", "exponential")  # the papers of maxima and of excesses
 _COMPARED = 4  # families, whose curves can still be told apart
 
 
@@ -53,11 +54,10 @@ def _(fit: SampleFit) -> dict[str, Kind]:
     view = View(fit)
     found = _of_distribution([view], view.subject, view.subject)
     if "probability" in found:
-        found["return_level"] = Kind(partial(tails.return_levels, view), reported=view.family.paper == "gumbel")
-    if view.params is None:
+        found["return_level"] = Kind(partial(tails.return_levels, view), reported=view.family.paper in _OF_EXTREMES)
+    if view.params is None or view.nobs == 1 or view.family.binary:
         return _of_likelihood(fit) | {name: k._replace(reported=not i) for i, (name, k) in enumerate(found.items())}
-    if not view.family.binary:
-        found["residuals"] = Kind(partial(residuals.of_sample, view), reported=not view.alike)
+    found["residuals"] = Kind(partial(residuals.of_sample, view), reported=not view.alike)
     return found | _of_likelihood(fit)
 
 

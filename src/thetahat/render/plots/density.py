@@ -9,6 +9,7 @@ from thetahat.data.sample import Sample
 from thetahat.data.stored.digest import resampled
 from thetahat.inference.checks.residuals import by_row, share_below
 from thetahat.inference.empirical import Empirical, empirical
+from thetahat.likelihood.distribution import quantile
 from thetahat.render.plots.canvas import BLUE, Canvas, padded, spaced
 from thetahat.render.plots.view import View
 
@@ -81,6 +82,9 @@ def _masses(views: Sequence[View], title: str, canvas: Canvas) -> None:
         room = max(2, (high - low) // 8)
         trials = np.max(sample.known.get("trials", np.inf))
         low, high = low - room, min(high + room, view.family.values.high, trials, data.above)
+    if view.nobs < 10 and view.alike and view.params is not None:  # so few values do not show the spread
+        least, most = quantile(view.family, np.array([0.005, 0.995]), view.params)
+        low, high = min(low, least), max(high, min(most, data.above))
     low = max(low, view.family.values.low, np.floor(data.below) + 1)
     width = math.ceil((max(high, low) - low + 1) / _MOST_BARS)
     ends = np.arange(low - 1, max(high, low) + width, width)
@@ -130,4 +134,4 @@ def _note_the_rest(canvas: Canvas, data: Empirical, rest: float) -> None:
 def given_window(data: Empirical) -> str:
     sides = (("above", data.below), ("at most", data.above))
     ends = " and ".join(f"{word} {end:,.6g}" for word, end in sides if np.isfinite(end))
-    return f"Probabilities are those of a value that is known to be {ends}."
+    return f"Drawn given that a value is {ends}."

@@ -23,12 +23,11 @@ def forest(canvas: Canvas, labels: Sequence[str] | None, value: np.ndarray, low:
         room = np.nanmax(value) - np.nanmin(value) + 3 * np.median(width[np.isfinite(width)])
         least, most = max(least, np.nanmin(value) - room), min(most, np.nanmax(value) + room)
     limits, rows, estimated = padded(least, most, log), np.arange(len(value)), np.isfinite(value)
-    for chosen, colour, label in ((estimated, BLUE, None), (~estimated, GREY, "bounds, with no estimate")):
+    for chosen, colour in ((estimated, BLUE), (~estimated, GREY)):
         if (chosen := chosen & ~np.isnan(low)).any():
             spans = np.clip([low[chosen], high[chosen]], *limits)
-            lines = canvas.ax.hlines(rows[chosen], *spans, color=colour, linewidth=1.6 if labels else 0.8)
-            if label:
-                canvas.key(lines, label)
+            canvas.ax.hlines(rows[chosen], *spans, color=colour, linewidth=1.6 if labels else 0.8)
+            canvas.notes += ["A grey line has no estimate, only bounds."] * (colour == GREY)
             for end, beyond, marker in ((limits[0], low < limits[0], "<"), (limits[1], high > limits[1], ">")):
                 at = rows[chosen & beyond]
                 canvas.points(np.full(len(at), end), at, None, color=colour, marker=marker, clip_on=False)
@@ -68,7 +67,7 @@ def ranking(comparison: Comparison, canvas: Canvas) -> None:
     reach = float(np.clip(behind.max(), 4, max(30, 1.5 * behind[:3].max())))
     canvas.ax.barh(range(len(behind)), behind.clip(max=reach), 0.65, color=[BLUE if d < 2 else PALE for d in behind])
     for row, difference in enumerate(behind):
-        canvas.say(f" {'… ' * bool(difference > reach)}{difference:,.1f}", min(difference, reach), row)
+        canvas.say(f"{'… ' * bool(difference > reach)}{difference:,.1f}", min(difference, reach) + reach / 60, row)
     canvas.ax.set_xlim(0, 1.22 * reach)
     canvas.rows(columns["family"])
     canvas.notes.append("A difference under 2 means little.")

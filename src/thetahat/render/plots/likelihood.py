@@ -43,7 +43,8 @@ def curve(fit: Fit, canvas: Canvas, name: str) -> None:
     heights, top, cut = heights + shift, top + shift, cut + shift
 
     limits = padded(values[0], values[-1], log, 0.02)
-    canvas.ax.plot(values, np.where(np.isfinite(heights), heights, np.nan), color=BLUE, linewidth=1.8, zorder=3)
+    possible = np.isfinite(heights)
+    canvas.ax.plot(values[possible], heights[possible], color=BLUE, linewidth=1.8, zorder=3)
     if fit.has_estimate:
         best = numbers.measured(outcome.estimates[j], outcome.errors[j], (values[0], values[-1]))[0]
         canvas.points([outcome.estimates[j]], [top], f"maximum, at {best}", color=ORANGE, markersize=7, clip_on=False)
@@ -52,14 +53,15 @@ def curve(fit: Fit, canvas: Canvas, name: str) -> None:
     if interval:
         if not fit.has_estimate:
             canvas.key(canvas.ax.axhline(top, color=ORANGE, linewidth=1.2, linestyle=":"), "supremum, never reached")
-        canvas.key(canvas.ax.axhline(cut, color=GREY, linewidth=1, linestyle="--"), f"cut-off, {top - cut:.2f} lower")
+        label = "χ² " * bool(abs(top - cut - drop) < 0.005) + f"cut-off, {top - cut:.2f} lower"
+        canvas.key(canvas.ax.axhline(cut, color=GREY, linewidth=1, linestyle="--"), label)
         shaded = canvas.ax.axvspan(*np.clip([interval.low[0], interval.high[0]], *limits), color=BLUE, alpha=0.1, lw=0)
         canvas.key(shaded, f"{canvas.percent}, {method_text(interval.method[0])}")
     if interval and (heights > cut).any():
         canvas.ax.set_ylim(min(top - 2.6 * drop, cut - drop), top + 0.2 * drop)
-    elif np.isfinite(heights).any():
-        highest = heights[np.isfinite(heights)].max()
-        lowest = max(heights[np.isfinite(heights)].min(), np.median(heights) - 50)
+    elif possible.any():
+        highest = heights[possible].max()
+        lowest = max(heights[possible].min(), np.median(heights) - 50)
         canvas.ax.set_ylim(padded(min(lowest, highest - 1), highest, share=0.15))
     canvas.logarithmic("x", *limits) if log else canvas.ax.set_xlim(limits)
     what = "profile " * profile + "penalized " * (penalized is not None) + "log-likelihood"
@@ -144,6 +146,8 @@ def bounded_first(fit: Fit) -> list[str]:
     """The parameters of a fit with no estimate: first those that the data bound, then by how far each ran."""
     outcome = fit._evidence
     basis, u = outcome.chart.basis, outcome.solution.u
+    if outcome.solution.finding == Finding.RIDGE and np.isfinite(outcome.solution.hessian).all():
+        u = np.linalg.eigh(outcome.solution.hessian)[1][:, -1]  # along the ridge
     rank = -abs(u if basis is None else basis @ u)
     if outcome.solution.finding <= Finding.CERTAIN and len(u) <= 4 and not is_costly(outcome):
         for j, link in enumerate(outcome.chart.links):
@@ -182,7 +186,10 @@ def _range(outcome: Outcome, j: int, drop: float, count: int) -> tuple[np.ndarra
     here, unit = solution.u[j] if chart.basis is None else chart.basis[j] @ solution.u, 1.0
     if chart.basis is not None and link.linear:
         runs = Finding.LIMIT < solution.finding <= Finding.CERTAIN
-        unit = max(2 * float(np.linalg.norm(chart.basis[j])), runs * abs(places[np.isfinite(places)]).max(initial=0))
+        unit = max(
+            2 * float(np.linalg.norm(chart.basis[j])),
+            runs * max(abs(places[np.isfinite(places)]), default=abs(here) / 50),
+        )
     known = [*places[np.isfinite(places)], *[here] * bool(solution.finding <= Finding.EDGE and abs(here) < 30 * unit)]
     for end, side in enumerate((-1, 1)):
         closed = link.side(side) in link.edges

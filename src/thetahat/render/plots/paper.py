@@ -46,6 +46,8 @@ class Paper(NamedTuple):
 PAPERS = {
     "weibull": Paper("Weibull", True, lambda p: np.log(-np.log1p(-p)), lambda y: -np.expm1(-np.exp(y))),
     "gumbel": Paper("Gumbel", False, lambda p: -np.log(-np.log(p)), lambda y: np.exp(-np.exp(-y))),
+    "exponential": Paper("exponential", False, lambda p: -np.log1p(-p), lambda y: -np.expm1(-y)),
+    "pareto": Paper("Pareto", True, lambda p: -np.log1p(-p), lambda y: -np.expm1(-y)),
     "normal": Paper("normal", False, ndtri, ndtr),
     "lognormal": Paper("lognormal", True, ndtri, ndtr),
     "logistic": Paper("logistic", False, logit, expit),

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from thetahat.data.sample import RIGHT
 from thetahat.inference.empirical import Empirical
@@ -13,7 +14,7 @@ from thetahat.render.plots.density import given_window
 from thetahat.render.plots.paper import paper_of
 from thetahat.render.plots.view import View
 
-_BAND_POINTS = 41
+_BAND_POINTS = 50
 
 
 def probability(views: Sequence[View], title: str, canvas: Canvas) -> None:
@@ -28,7 +29,7 @@ def probability(views: Sequence[View], title: str, canvas: Canvas) -> None:
     shares, limits = whole(shares), padded(positive if log else least, most, log, 0.08)
     shown = thinned(np.log(x) if log else x, paper.stretch(shares))
     canvas.points(x[shown], shares[shown], view.data.method)
-    grid, reach = spaced(*limits, 200, log), shares
+    grid, reach = _grid(view, limits, log, 200)[0], shares
     for position, each in enumerate(views):
         if each.params is not None:
             fitted = each.cdf(grid, window)
@@ -38,7 +39,9 @@ def probability(views: Sequence[View], title: str, canvas: Canvas) -> None:
                 room = max(np.ptp(heights) / 4, 1.0)
                 reach = np.append(shares, fitted.clip(*paper.share(heights + [-room, room])))  # noqa: RUF005
     if len(views) == 1 and view.params is not None:
-        canvas.band(*_band(view, spaced(*limits, _BAND_POINTS, log), canvas.level), f"{canvas.percent} band")
+        canvas.band(
+            *_band(view, _grid(view, limits, log, _BAND_POINTS // 2)[0], canvas.level), f"{canvas.percent} band"
+        )
     canvas.logarithmic("x", *limits) if log else canvas.ax.set_xlim(limits)
     paper.rule(canvas, reach)
     canvas.corner = "upper left" if len(views) == 1 else "lower right"
@@ -55,8 +58,8 @@ def survival(views: Sequence[View], title: str, canvas: Canvas) -> None:
         if each.params is not None:
             canvas.curve(grid, 1 - each.cdf(grid, window), each.label, position, **style)
     if len(views) == 1 and view.params is not None:
-        x, low, high = _band(view, _grid(view, limits, log, _BAND_POINTS)[0], canvas.level)
-        stepped = view.family.discrete and (np.diff(x) == 1).all()
+        x, low, high = _band(view, _grid(view, limits, log, _BAND_POINTS // 2)[0], canvas.level)
+        stepped = view.family.discrete and (np.diff(x[:5]) == 1).all()
         canvas.band(x, 1 - high, 1 - low, f"{canvas.percent} band", step="post" if stepped else None)
     _survival_axes(canvas, title, view.name, limits, log, float(1 - whole(0.0)))
 
@@ -126,7 +129,7 @@ def _frame(views: Sequence[View], canvas: Canvas, notes: bool = True) -> tuple[C
 
 def _band(view: View, x: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     fitted = view.cdf(x)
-    x = x[(fitted > 1e-12) & (fitted < 1 - 1e-12)]
+    x = x[((fitted > 1e-12) & (fitted < 1 - 1e-12)) | (x == view.family.values.low)]
     low, high = view.interval("cdf", x, level) if len(x) else (x, x)
     return x, low, high
 
@@ -144,7 +147,10 @@ def _span(views: Sequence[View], below: float) -> tuple[tuple[float, float], boo
 
 
 def _grid(view: View, limits: tuple[float, float], log: bool, count: int) -> tuple[np.ndarray, dict[str, Any]]:
-    grid = spaced(*limits, count, log)
+    """Evenly spaced points, and as many again where the data are."""
+    data = view.data
+    dense = data.right[data.mass.cumsum()[:-1].searchsorted(expit(np.linspace(-5, 5, count)))]
+    grid = np.union1d(spaced(*limits, count, log), dense[(dense > limits[0]) & (dense < limits[1])])
     if view.family.discrete:
         return np.unique(np.append(np.floor(grid), np.ceil(grid[-1]))), {"drawstyle": "steps-post"}
     return grid, {}
