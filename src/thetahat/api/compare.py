@@ -8,6 +8,7 @@ import numpy as np
 from thetahat.api.fit import fit_sample
 from thetahat.api.inputs import FamilyLike, Values, as_family, roles_of
 from thetahat.data.given import Given, gather
+from thetahat.data.keywords import observed_among
 from thetahat.data.observe import observe
 from thetahat.data.origin import Origin, paths_of
 from thetahat.errors import InputError
@@ -52,17 +53,7 @@ def compare(
     Raises:
         InputError: No family can take the input, or `families` mixes the two kinds.
     """
-    observed = {
-        "trials": trials,
-        "exposure": exposure,
-        "weights": weights,
-        "right_censored": right_censored,
-        "event": event,
-        "left_censored": left_censored,
-        "interval": interval,
-        "truncated_below": truncated_below,
-        "truncated_above": truncated_above,
-    }
+    observed = observed_among(locals())
     kind = families.strip().lower() if isinstance(families, str) else None
     named = None if families is None or kind in _READINGS else _named(families)
     # Only the choice of a column depends on the family here: outcomes may be labels, and other values may not.

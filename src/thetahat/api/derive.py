@@ -1,11 +1,10 @@
 """Deriving a family's estimates, with no data."""
 
-import numbers
 from collections.abc import Mapping
 
 import numpy as np
 
-from thetahat.api.inputs import FamilyLike, Values, as_family, named_parameters
+from thetahat.api.inputs import FamilyLike, Values, as_family, named_parameters, number_in
 from thetahat.derivation.examples import simulated_fits
 from thetahat.derivation.steps.case import Case
 from thetahat.derivation.working import work
@@ -46,7 +45,4 @@ def _known(family: Family, name: str, value: Values) -> float | None:
     """The number, or None for a column of them."""
     if not isinstance(value, str) and hasattr(value, "__len__") and np.ndim(value) == 1:
         return None
-    domain = family.domains[name]
-    if not isinstance(value, numbers.Real) or not domain.contains(value):
-        raise InputError(f"The fixed {name} must be a number in {domain}, or a list of them; it is {value!r:.60}.")
-    return float(value)
+    return float(number_in(family.domains[name], f"The fixed {name}", value, ", or a list of them"))

@@ -8,6 +8,7 @@ import numpy as np
 
 from thetahat.api.inputs import FamilyLike, Values, as_family, checked_start, roles_of
 from thetahat.data.given import gather
+from thetahat.data.keywords import observed_among
 from thetahat.data.observe import Source, observe
 from thetahat.data.origin import Origin, paths_of
 from thetahat.data.ownership import owned
@@ -83,17 +84,7 @@ def fit(
         x = as_column(x, "x")
         if found := shortcut(family, x.values):
             return QuickFit(family, found)
-    observed = {
-        "trials": trials,
-        "exposure": exposure,
-        "weights": weights,
-        "right_censored": right_censored,
-        "event": event,
-        "left_censored": left_censored,
-        "interval": interval,
-        "truncated_below": truncated_below,
-        "truncated_above": truncated_above,
-    }
+    observed = observed_among(locals())
     given = {"family": family, "x": x, "data": data, "fixed": fixed, "start": start, "missing": missing}
     roles, table = roles_of(family, x, data, fixed, observed)
     with np.errstate(all="ignore"):

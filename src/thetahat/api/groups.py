@@ -11,6 +11,7 @@ from thetahat.api.inputs import FamilyLike, Values, as_family, checked_start, ro
 from thetahat.data.given import Given, gather
 from thetahat.data.groups import Groups, HeldGroups
 from thetahat.data.keys import BY, Keys, encode, key_columns, labelled_rows, note_on_lost_groups
+from thetahat.data.keywords import observed_among
 from thetahat.data.observe import Source, observe
 from thetahat.data.origin import Origin, paths_of
 from thetahat.data.sources import as_column, open_table
@@ -54,17 +55,7 @@ def fit_groups(
     Raises:
         InputError: The input cannot be used. A group that has no estimate does not raise; see `GroupFits.status`.
     """
-    observed = {
-        "trials": trials,
-        "exposure": exposure,
-        "weights": weights,
-        "right_censored": right_censored,
-        "event": event,
-        "left_censored": left_censored,
-        "interval": interval,
-        "truncated_below": truncated_below,
-        "truncated_above": truncated_above,
-    }
+    observed = observed_among(locals())
     family, table = as_family(family), None if data is None else open_table(data)
     roles, table = roles_of(family, x, table, fixed, observed | _key_roles(by, table))
     first_guess = checked_start(family, start)

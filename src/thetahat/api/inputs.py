@@ -10,6 +10,7 @@ from thetahat.data.observe import FIXED
 from thetahat.data.sources import open_table
 from thetahat.data.table import Table
 from thetahat.errors import InputError
+from thetahat.families.domain import Domain
 from thetahat.families.family import Family
 from thetahat.families.registry import lookup
 
@@ -36,7 +37,7 @@ def as_family(family: FamilyLike) -> Family:
 def roles_of(
     family: Family, x: Values, data: Any, fixed: Mapping[str, Values] | None, observed: Mapping[str, Any]
 ) -> tuple[dict[str, Any], Table | None]:
-    """What plays each role, and the table that names refer to. `observed` has the keywords of `fit` but `success`."""
+    """What plays each role, and the table that names refer to. `observed` maps keywords to their columns."""
     roles = {role: value for role, value in observed.items() if value is not None}
     table = None if data is None else open_table(data)
     if "interval" in roles:
@@ -61,10 +62,14 @@ def roles_of(
 def checked_start(family: Family, start: Mapping[str, float] | None) -> dict[str, Any] | None:
     if start is None:
         return None
-    for name, value in named_parameters(family, "start", start).items():
-        if not isinstance(value, numbers.Real) or not family.domains[name].contains(value):
-            raise InputError(f"The start of {name} must be a number in {family.domains[name]}; it is {value!r:.60}.")
-    return {name: np.float64(value) for name, value in start.items()}
+    given = named_parameters(family, "start", start)
+    return {name: number_in(family.domains[name], f"The start of {name}", value) for name, value in given.items()}
+
+
+def number_in(domain: Domain, title: str, value: Any, or_else: str = "") -> np.float64:
+    if not isinstance(value, numbers.Real) or not domain.contains(value):
+        raise InputError(f"{title} must be a number in {domain}{or_else}; it is {value!r:.60}.")
+    return np.float64(value)
 
 
 def named_parameters(family: Family, keyword: str, values: Mapping[str, Any]) -> Mapping[str, Any]:

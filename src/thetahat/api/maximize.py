@@ -1,12 +1,12 @@
 """Maximizing a log-likelihood written in Python."""
 
 import math
-import numbers
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
+from thetahat.api.inputs import number_in
 from thetahat.data.observe import Source
 from thetahat.data.origin import Origin
 from thetahat.errors import InputError
@@ -68,10 +68,9 @@ def _links(start: Mapping[str, float], bounds: Mapping[str, str]) -> list[Link]:
 def _inside(link: Link, value: Any) -> float:
     """A start on a closed end moves in a little, since the coordinates have no slope there."""
     low, high = link.domain.low, link.domain.high
-    if not isinstance(value, numbers.Real) or not link.domain.contains(value):
-        raise InputError(f"The start of {link.name} must be a number in {link.domain}; it is {value!r:.60}.")
-    room = 0.01 * min(high - low, abs(float(value)) or 1.0)
-    return low + room if value == low else high - room if value == high else float(value)
+    start = float(number_in(link.domain, f"The start of {link.name}", value))
+    room = 0.01 * min(high - low, abs(start) or 1.0)
+    return low + room if start == low else high - room if start == high else start
 
 
 def _first_terms(function: Function, origin: list[float]) -> np.ndarray:

@@ -1,13 +1,12 @@
 """Regression: parameters that depend on covariates."""
 
-import numbers
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from thetahat.api.inputs import FamilyLike, Values, as_family, roles_of
+from thetahat.api.inputs import FamilyLike, Values, as_family, number_in, roles_of
 from thetahat.data.design.covariates import Covariates
 from thetahat.data.design.design import Design
 from thetahat.data.design.factors import distinct
@@ -15,6 +14,7 @@ from thetahat.data.design.formula import Formula, parse_formula
 from thetahat.data.design.rows import Data, Guard, covariate_roles, observe_rows, with_covariates
 from thetahat.data.design.stored import RowChecker, as_data, survey_rows
 from thetahat.data.given import Given
+from thetahat.data.keywords import observed_among
 from thetahat.data.observe import FIXED, Source
 from thetahat.data.origin import Origin, paths_of
 from thetahat.data.sources import open_table
@@ -24,6 +24,7 @@ from thetahat.data.stored.sample import StoredSample
 from thetahat.data.table import Table
 from thetahat.errors import InputError
 from thetahat.estimation.regression.estimate import estimate_regression
+from thetahat.families.domain import parse_domain
 from thetahat.families.family import Family
 from thetahat.inference.regression.sandwich import with_sandwich
 from thetahat.likelihood.regression.model import for_regression
@@ -85,18 +86,7 @@ def regress(
     Raises:
         InputError: The input cannot be used. Data that have no estimate do not raise; see `Fit.status`.
     """
-    observed = {
-        "trials": trials,
-        "exposure": exposure,
-        "weights": weights,
-        "right_censored": right_censored,
-        "event": event,
-        "left_censored": left_censored,
-        "interval": interval,
-        "truncated_below": truncated_below,
-        "truncated_above": truncated_above,
-        "cluster": cluster,
-    }
+    observed = observed_among(locals()) | {"cluster": cluster}
     if penalty not in (None, "firth"):
         raise InputError(f"penalty must be 'firth' or None; it is {penalty!r:.60}.")
     if data is None:
@@ -136,7 +126,7 @@ def _read(
     whole: bool,
 ) -> _Read:
     """The checked rows and their designs. They stay on file if they are very many, unless they are needed `whole`."""
-    table, response = open_table(data), _response(formula, observed["interval"])
+    table, response = open_table(data), _response(formula, observed.get("interval"))
     roles, _ = roles_of(family, response and response.columns[0], table, fixed, observed)
     parsed = _formulas(family, formula, formulas, roles, table)
     named = {role.removeprefix(FIXED): value for role, value in roles.items() if isinstance(value, str)}
@@ -207,11 +197,8 @@ def _checked_start(family: Family, start: Mapping[str, float] | None, designs: M
     names += [name for name in family.params if name not in designs]
     if not isinstance(start, Mapping) or not start.keys() <= set(names):
         raise InputError(f"start must map names to numbers; the names here are {listed(names)}.")
-    for name, value in start.items():
-        domain = family.domains.get(name)
-        if not isinstance(value, numbers.Real) or not (domain.contains(value) if domain else abs(value) < np.inf):
-            raise InputError(f"The start of {name} must be a number in {domain or '(-inf, inf)'}; it is {value!r:.60}.")
-    return {name: np.float64(value) for name, value in start.items()}
+    domains = dict.fromkeys(names, parse_domain("(-inf, inf)")) | family.domains
+    return {name: number_in(domains[name], f"The start of {name}", value) for name, value in start.items()}
 
 
 def _clusters(given: Given) -> np.ndarray:

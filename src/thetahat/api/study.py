@@ -1,12 +1,11 @@
 """Studying estimators by simulation."""
 
-import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from thetahat.api.inputs import FamilyLike, as_family
+from thetahat.api.inputs import FamilyLike, as_family, number_in
 from thetahat.data.support import known_ends
 from thetahat.errors import InputError
 from thetahat.families.family import Family
@@ -91,8 +90,7 @@ def _true_values(family: Family, at: Mapping[str, float]) -> dict[str, Any]:
     if set(_named("at", at)) != set(names):
         raise InputError(f"at must give {', '.join(names)} for {family.name}; it has {', '.join(at or ['nothing'])}.")
     for name, domain in family.domains.items():
-        if not isinstance(at[name], numbers.Real) or not domain.contains(at[name]):
-            raise InputError(f"The true {name} must be a number in {domain}; it is {at[name]!r:.60}.")
+        number_in(domain, f"The true {name}", at[name])
     if family.needs_trials:
         checked_count("trials", at["trials"], 1, 10**15)
     params = {name: np.float64(at[name]) for name in names}

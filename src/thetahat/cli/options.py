@@ -1,29 +1,21 @@
 """The options that commands share, and their meaning as keywords of the library."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, get_args
 
 import click
 
 from thetahat.api.inputs import as_family
+from thetahat.data.keywords import COLUMNS
 from thetahat.data.sources import File, open_table, parse_values
 from thetahat.data.table import Table
 from thetahat.errors import InputError
 from thetahat.families.family import Family
+from thetahat.inference.intervals import METHODS, Side
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 _READING = ("sheet", "encoding", "separator", "decimal", "header", "keep_totals", "keep_case")
-_OBSERVED = {
-    "trials": "Trials behind each count.",
-    "exposure": "Time at risk.",
-    "weights": "Frequencies: a row of weight 3 is three rows.",
-    "event": "True where the value was observed; the other rows are right-censored.",
-    "right_censored": "True where only X > x is known.",
-    "left_censored": "True where only X <= x is known.",
-    "truncated_below": "A row could be seen only if X was above this.",
-    "truncated_above": "A row could be seen only if X was at or below this.",
-}
 
 
 def together(*decorators: Decorator) -> Decorator:
@@ -46,7 +38,7 @@ values_options = together(
     click.option("--values", metavar="2,0,3", help="Values in place of a FILE. Each COLUMN is then a list too."),
 )
 observed_options = together(
-    *(click.option("--" + name.replace("_", "-"), metavar="COLUMN", help=text) for name, text in _OBSERVED.items()),
+    *(click.option("--" + name.replace("_", "-"), metavar="COLUMN", help=text) for name, text in COLUMNS.items()),
     click.option("--interval", nargs=2, metavar="LOWER UPPER", help="In place of -x: LOWER < X <= UPPER."),
     click.option("--success", metavar="LABEL", help="The label that counts as 1."),
     click.option(
@@ -70,13 +62,11 @@ start_option = click.option("--start", multiple=True, metavar="NAME=VALUE", help
 seed_option = click.option("--seed", type=click.IntRange(0), help="Makes whatever is simulated repeatable.")
 confidence_options = together(
     click.option("--level", type=float, default=0.95, show_default=True, help="The confidence level."),
-    click.option(
-        "--side", type=click.Choice(["both", "lower", "upper"]), default="both", help="Which bound is wanted."
-    ),
+    click.option("--side", type=click.Choice(get_args(Side)), default="both", help="Which bound is wanted."),
     click.option(
         "--ci",
         "method",
-        type=click.Choice(["auto", "exact", "profile", "wald", "bootstrap"]),
+        type=click.Choice(list(METHODS)),
         default="auto",
         help="The method of the intervals.",
     ),
@@ -122,7 +112,7 @@ def data_keywords(file: str | None, options: dict[str, Any]) -> dict[str, Any]:
         raise InputError("There are no data: give a FILE (- for standard input), or --values 2,0,3.")
     table = None if file is None else open_table(File(file, **reading))
 
-    keywords = {name: column_or_values(options.pop(name), table, name) for name in _OBSERVED}
+    keywords = {name: column_or_values(options.pop(name), table, name) for name in COLUMNS}
     keywords |= {"data": table, "success": options.pop("success"), "missing": options.pop("missing")}
     if x is not None or values is not None:
         keywords["x"] = x if values is None else parse_values(values)

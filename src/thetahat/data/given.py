@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from thetahat.data.keywords import FLAGS
 from thetahat.data.sources import as_column
 from thetahat.data.table import Column, Rows, Table, counted_from
 from thetahat.errors import InputError
@@ -112,6 +113,6 @@ def _assemble(roles: Mapping[str, Any], rows: Rows) -> Given:
     if len(columns) > 1 and any(len(column.values) != length for column in columns.values()):
         lengths = ", ".join(f"{given.title(role)} has {len(c.values):,}" for role, c in columns.items())
         raise InputError(f"The columns must have the same number of rows, but {lengths}.")
-    for role in scalars.keys() & {"x", "lower", "upper", "weights", "event", "right_censored", "left_censored"}:
+    for role in scalars.keys() & {"x", "lower", "upper", "weights", *FLAGS}:
         columns[role] = Column(role, np.full(length, scalars.pop(role)))
     return given

@@ -8,6 +8,7 @@ import numpy as np
 
 from thetahat.data import labels, support
 from thetahat.data.given import Given, is_missing
+from thetahat.data.keywords import FLAGS
 from thetahat.data.origin import Origin
 from thetahat.data.sample import Sample
 from thetahat.errors import InputError
@@ -94,7 +95,7 @@ def _check_roles(family: Family, given: Given, success: Any) -> None:
         raise InputError(f"{family.name} takes no exposure; that is for counts of events, such as the poisson.")
     if "event" in roles and "right_censored" in roles:
         raise InputError("event and right_censored are opposite flags for the same thing; give only one of them.")
-    flags = roles & {"event", "right_censored", "left_censored"}
+    flags = roles & FLAGS.keys()
     if flags and "lower" in roles:
         raise InputError(f"{min(flags)} cannot go with interval=; leave an end blank or infinite instead.")
     if family.periodic and roles & {*flags, "lower", "truncated_below", "truncated_above"}:
@@ -182,7 +183,7 @@ def marks_note(count: int) -> str:
 def _censoring(given: Given, source: Source) -> np.ndarray | None:
     """The kinds of the rows, from their flags and from cells written "<0.5" or ">1000"."""
     sides: dict[str, np.ndarray] = {}
-    for role, side in (("event", "right"), ("right_censored", "right"), ("left_censored", "left")):
+    for role, side in FLAGS.items():
         if role in given.columns:
             true, word = labels.flag(given, role)
             sides[side] = ~true if role == "event" else true

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from thetahat.data.given import gather
+from thetahat.data.keywords import observed_among
 from thetahat.data.observe import FIXED, observe
 from thetahat.derivation.board import Step
 from thetahat.derivation.formula import by_formula
@@ -72,18 +73,7 @@ class Derivation:
             InputError: The input cannot be used, or there is no closed form for it.
             NoEstimateError: The likelihood of these values has no maximum, or the formula does not give it.
         """
-        roles = {
-            "x": x,
-            "trials": trials,
-            "exposure": exposure,
-            "weights": weights,
-            "right_censored": right_censored,
-            "event": event,
-            "left_censored": left_censored,
-            "truncated_below": truncated_below,
-            "truncated_above": truncated_above,
-        }
-        roles = {role: value for role, value in roles.items() if value is not None}
+        roles = {"x": x} | observed_among(locals())
         given = gather(roles | {FIXED + name: value for name, value in self._fixed.items()}, None)
         sample, source = observe(self.family, given, success)
         fit = SampleFit.of(estimate(self.family, sample), source)

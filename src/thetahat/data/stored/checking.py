@@ -8,13 +8,12 @@ import numpy as np
 
 from thetahat.data import labels
 from thetahat.data.given import Given
+from thetahat.data.keywords import FLAGS
 from thetahat.data.observe import NothingToFit, Source, marks_note, observe
 from thetahat.data.sample import Sample
 from thetahat.data.sources.columns import as_column
 from thetahat.data.table import Column, Rows, Table
 from thetahat.families.family import Family
-
-_FLAGS = ("event", "right_censored", "left_censored")
 
 
 def is_chunked(roles: Mapping[str, Any], table: Table | None) -> bool:
@@ -68,7 +67,7 @@ class Checker:
             return None, np.arange(0), Remarks("", given.rows.notes, error.dropped, nothing=nothing)
         notes = tuple(note for note in source.notes if note != marks_note(source.marked))
         remarks = Remarks(source.name, notes, source.dropped, source.marked)
-        for role in given.columns.keys() & {*_FLAGS, *["x"] * self.family.binary}:
+        for role in given.columns.keys() & {*FLAGS, *["x"] * self.family.binary}:
             remarks.labels[role, given.columns[role].name] = _first_places(given, role)
         return sample, source.kept, remarks
 

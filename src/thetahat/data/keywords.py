@@ -1,0 +1,25 @@
+"""The keywords that say how each row was observed. The entry points and the command line take them from here."""
+
+from collections.abc import Mapping
+from typing import Any
+
+# Each names a column, which `observe` turns into a part of the sample. The text is the command line's help.
+COLUMNS = {
+    "trials": "Trials behind each count.",
+    "exposure": "Time at risk.",
+    "weights": "Frequencies: a row of weight 3 is three rows.",
+    "event": "True where the value was observed; the other rows are right-censored.",
+    "right_censored": "True where only X > x is known.",
+    "left_censored": "True where only X <= x is known.",
+    "truncated_below": "A row could be seen only if X was above this.",
+    "truncated_above": "A row could be seen only if X was at or below this.",
+}
+
+# The columns of truth values, each with the side that it censors.
+FLAGS = {"event": "right", "right_censored": "right", "left_censored": "left"}
+
+
+def observed_among(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Of an entry point's `locals()`, those of these keywords that were given, and the `interval`."""
+    given = {name: value for name, value in arguments.items() if value is not None}
+    return {name: value for name, value in given.items() if name in COLUMNS or name == "interval"}
