@@ -14,7 +14,7 @@ from thetahat.likelihood.links import EDGE
 from thetahat.render import numbers
 from thetahat.render.plots.canvas import BLUE, GREY, ORANGE, Canvas, padded, spaced
 from thetahat.render.plots.view import is_costly
-from thetahat.render.summary import method_text
+from thetahat.render.summaries.estimates import method_text
 from thetahat.results.fit import Fit
 from thetahat.results.grid import GridSearch
 
@@ -73,7 +73,7 @@ def contour(fit: Fit, canvas: Canvas, *names: str) -> None:
     which, smooth = [outcome.names.index(name) for name in names], _is_smooth(outcome)
     levels = sorted({0.5, 0.8, canvas.level})
     drops = chdtri(2, 1 - np.array(levels)) / 2
-    rows = getattr(outcome.objective, "rows", 1000) if len(outcome.names) == 2 else np.inf
+    rows = getattr(outcome.objective, "rows", np.inf) if len(outcome.names) == 2 else np.inf
     count = _FEW if smooth else 121 if rows < 300 else 61 if rows < 2000 else 31
     (x, log_x), (y, log_y) = (_range(outcome, j, 1.35 * drops[-1], count) for j in which)
     heights = profile_at(outcome, which, [each.ravel() for each in np.meshgrid(x, y, indexing="ij")])
