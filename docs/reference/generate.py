@@ -14,10 +14,10 @@ import click
 import thetahat as th
 from thetahat.cli import main
 from thetahat.families.registry import FAMILIES
-from thetahat.render.families import family_summary
-from thetahat.results.group_estimate import GroupEstimate
-from thetahat.results.prediction import Prediction
-from thetahat.results.regression import RegressionFit
+from thetahat.render.summaries.families import family_summary
+from thetahat.results.groups.estimate import GroupEstimate
+from thetahat.results.regression.fit import RegressionFit
+from thetahat.results.regression.prediction import Prediction
 from thetahat.results.sample_fit import SampleFit
 from thetahat.results.study import Performance
 

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from thetahat.results.estimate import Interval as Interval
     from thetahat.results.fit import Fit as Fit
     from thetahat.results.grid import GridSearch as GridSearch
-    from thetahat.results.groups import GroupFits as GroupFits
+    from thetahat.results.groups.fits import GroupFits as GroupFits
     from thetahat.results.study import Study as Study
     from thetahat.results.test import Test as Test
 
@@ -53,7 +53,7 @@ _HOMES = {
     "Family": "families.family",
     "File": "data.sources",
     "Fit": "results.fit",
-    "GroupFits": "results.groups",
+    "GroupFits": "results.groups.fits",
     "GridSearch": "results.grid",
     "InputError": "errors",
     "Interval": "results.estimate",

@@ -21,7 +21,7 @@ from thetahat.data.table import Column, Table
 from thetahat.errors import InputError
 from thetahat.estimation.groups import GroupOutcomes, Solved
 from thetahat.progress import track
-from thetahat.results.groups import GroupFits
+from thetahat.results.groups.fits import GroupFits
 
 
 def fit_groups(

@@ -14,7 +14,7 @@ from thetahat.inference.ratio import Mixture, inward_correlation, mixture
 from thetahat.inference.regression.nesting import regression_law
 from thetahat.results.fit import Fit
 from thetahat.results.reasons import listed
-from thetahat.results.regression import RegressionFit
+from thetahat.results.regression.fit import RegressionFit
 from thetahat.results.sample_fit import SampleFit
 from thetahat.results.test import Test
 

@@ -29,7 +29,7 @@ from thetahat.families.family import Family
 from thetahat.inference.regression.sandwich import with_sandwich
 from thetahat.likelihood.regression.model import for_regression
 from thetahat.likelihood.regression.stored import of_full_rank
-from thetahat.results.regression import RegressionFit
+from thetahat.results.regression.fit import RegressionFit
 
 
 def regress(

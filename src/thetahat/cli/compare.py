@@ -7,7 +7,7 @@ from thetahat.cli import NO_ESTIMATE, completion
 from thetahat.cli import options as shared
 from thetahat.cli.files import Files, output_options
 from thetahat.cli.output import Output
-from thetahat.render.comparison import comparison_summary
+from thetahat.render.summaries.comparison import comparison_summary
 
 
 @click.command("compare", short_help="Rank the families that suit a sample.")

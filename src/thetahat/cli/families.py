@@ -2,7 +2,7 @@ import click
 
 from thetahat.cli import completion
 from thetahat.families.registry import FAMILIES, lookup
-from thetahat.render.families import family_summary
+from thetahat.render.summaries.families import family_summary
 from thetahat.render.summary import Table
 from thetahat.render.text import summary_text, table_text
 

@@ -8,7 +8,7 @@ from thetahat.cli import options as shared
 from thetahat.cli.files import Files, output_options
 from thetahat.cli.groups import show_groups
 from thetahat.cli.output import Output
-from thetahat.render.summary import estimates_table
+from thetahat.render.summaries.estimates import estimates_table
 
 
 @click.command("fit", short_help="Fit a family to a sample, or to each group.")

@@ -10,7 +10,7 @@ from thetahat.cli import options as shared
 from thetahat.cli.files import Files
 from thetahat.cli.output import Output
 from thetahat.errors import InputError
-from thetahat.render.groups import estimate_summary
+from thetahat.render.summaries.groups import estimate_summary
 
 _ONE_FIT_ONLY = ("check", "explain", "bootstrap")
 

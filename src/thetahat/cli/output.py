@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from thetahat.render.spreadsheet import to_csv
-from thetahat.render.summary import estimates_table
+from thetahat.render.summaries.estimates import estimates_table
 from thetahat.render.text import table_text
 from thetahat.results.estimate import Estimate
 from thetahat.results.plain import to_json

@@ -10,10 +10,10 @@ from thetahat.cli.output import Output
 from thetahat.data.sources import File, open_table
 from thetahat.data.table import Table
 from thetahat.errors import InputError
-from thetahat.render.regression import rows_table
+from thetahat.render.summaries.regression import rows_table
 from thetahat.render.text import table_text
-from thetahat.results.prediction import estimate_columns
-from thetahat.results.regression import RegressionFit
+from thetahat.results.regression.fit import RegressionFit
+from thetahat.results.regression.prediction import estimate_columns
 
 
 @click.command("regress", short_help="Fit a family whose parameters depend on covariates.")

@@ -1,17 +1,19 @@
 """Summaries as HTML. Templates escape whatever they are given."""
 
 from importlib import import_module
+from pkgutil import iter_modules
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from thetahat.inference.intervals import Confidence
+from thetahat.render import summaries
 from thetahat.render.summary import Summary, summarize
 from thetahat.render.text import printable
 
-for _registers_summaries in ("comparison", "grid", "groups", "regression", "simulation", "tests"):
-    import_module(f"thetahat.render.{_registers_summaries}")
+for _registers_summaries in iter_modules(summaries.__path__):
+    import_module(f"{summaries.__name__}.{_registers_summaries.name}")
 
 TEMPLATES = Environment(
     loader=PackageLoader("thetahat.render"),

@@ -18,7 +18,7 @@ from thetahat.render.files import destination, write_whole
 from thetahat.render.html import TEMPLATES
 from thetahat.render.summary import Summary, summarize
 from thetahat.results.fit import Fit
-from thetahat.results.regression import RegressionFit
+from thetahat.results.regression.fit import RegressionFit
 from thetahat.results.sample_fit import SampleFit
 
 _SIZE = (5.0, 3.8)  # inches; small, so that the text is still legible on a phone

@@ -1,32 +1,11 @@
 """What a result says, as labelled facts and tables of text, ready for a terminal or a page."""
 
-import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import singledispatch
 from typing import Any
 
-import numpy as np
-
-from thetahat.data.sample import BLANK, EXACT, INTERVAL, LEFT, RIGHT, Sample
-from thetahat.estimation.verdict import Status
-from thetahat.families.family import Family
 from thetahat.inference.intervals import Confidence
-from thetahat.render import numbers
-from thetahat.results.estimate import Estimate, Interval
-from thetahat.results.fit import Fit
-from thetahat.results.sample_fit import SampleFit
-
-_KINDS = {
-    EXACT: "exact",
-    RIGHT: "right-censored",
-    LEFT: "left-censored",
-    INTERVAL: "interval-censored",
-    BLANK: "with no information",
-}
-_METHODS = {"profile": "profile likelihood", "wald": "Wald"}
-_SLOW_PROFILE = 20_000  # rows, beyond which a likelihood with a corner at each of them takes seconds to profile
 
 
 @dataclass(frozen=True)
@@ -49,123 +28,3 @@ class Summary:
 def summarize(result: Any, confidence: Confidence) -> Summary:
     """Each kind of result registers how it is told."""
     raise TypeError(f"{type(result).__name__} has no summary.")
-
-
-@summarize.register
-def fit_summary(
-    fit: Fit,
-    confidence: Confidence,
-    facts: Sequence[tuple[str, str]] = (),
-    intervals: dict[str, Interval] | None = None,
-) -> Summary:
-    """A caller that has the `intervals` already passes them; if they are empty, there is no table."""
-    source = fit._source
-    facts = [*facts, *(("Note", note) for note in source.notes), ("Verdict", f"{fit.status}. {fit.reason}")]
-    summary = Summary(f"{fit.family.name} fit" + (f" of {source.name}" if source.name != "x" else ""), facts)
-    if intervals != {} and (fit.has_estimate or (fit.status is Status.NO_MAXIMUM and fit.loglik < math.inf)):
-        intervals = intervals or fit.ci(confidence.level, confidence.method, confidence.side, confidence.rng)  # type: ignore[arg-type]
-        params, se = (fit.params, fit.se) if fit.has_estimate else (dict.fromkeys(intervals, math.nan) | fit._fixed, {})
-        rows = [
-            [name, *estimate_cells(value, se.get(name, math.nan), intervals[name])]
-            if name in intervals
-            else [name, f"{value:.15g}", "", "fixed", ""]
-            for name, value in params.items()
-        ]
-        summary.tables.append(estimate_table(rows, confidence.level, confidence.side))
-    if fit.has_estimate:
-        bic = f"   BIC {fit.bic:,.2f}" if fit.nobs > 0 else ""
-        summary.footer.append(f"log-likelihood {fit.loglik:,.2f}   AIC {fit.aic:,.2f}{bic}")
-    elif fit.status is Status.NO_MAXIMUM and fit.loglik < math.inf:
-        summary.footer.append(f"The log-likelihood approaches {fit.loglik:,.2f}.")
-    if fit.limit:
-        limit = summarize(fit.limit, Confidence(confidence.level, side=confidence.side))
-        summary.after.append(Summary(f"The limit: {limit.title}", model_facts(fit.limit.family), limit.tables))
-    return summary
-
-
-@summarize.register
-def _(fit: SampleFit, confidence: Confidence) -> Summary:
-    outcome = fit._evidence
-    facts = [*model_facts(fit.family), ("Data", data_fact(outcome.sample, fit))]
-    facts += [("", f"{name} is fixed, row by row") for name in outcome.model.columns if name in fit.family.params]
-    if confidence.method == "auto" and outcome.model.sharp and outcome.objective.rows > _SLOW_PROFILE:
-        facts.append(("Note", "Profile intervals would be slow, so Wald's are shown; method='profile' gives them."))
-        confidence = Confidence(confidence.level, "wald", confidence.side)
-    return fit_summary(fit, confidence, facts)
-
-
-def model_facts(family: Family) -> list[tuple[str, str]]:
-    """The density, with the parts that it names, so that the convention is never in doubt."""
-    formula = str(family.pdf or family.logpdf)
-    left = ("" if family.pdf else "log ") + ("P(x)" if family.discrete else "f(x)")
-    support = f"x = {family.support}" if family.discrete else f"x in {family.support}"
-    parts: list[str] = []
-    for name, meaning in reversed(list(family.where.items())):
-        if name in re.findall(r"\w+", " ".join([formula, *parts])):
-            parts.insert(0, f"{name} = {meaning}")
-    return [("Model", f"{left} = {formula}"), ("", "for " + support + (f", where {', '.join(parts)}" if parts else ""))]
-
-
-def data_fact(sample: Sample, fit: Fit) -> str:
-    text = f"n = {numbers.count(sample.nobs)}"
-    if sample.weighted_rows:
-        text += f" in {sample.weighted_rows:,} weighted rows"
-    if sample.kind is not None:
-        counts = ((sample.count_of(kind), words) for kind, words in _KINDS.items())
-        text += ": " + ", ".join(f"{numbers.count(n)} {words}" for n, words in counts if n)
-    parts = [text]
-    if fit._source.success:
-        parts.append(f"{numbers.count(sample.total('x'))} successes, where {fit._source.success} counts as success")
-    for name in ("trials", "exposure"):
-        if name in sample.known:
-            total = sample.total(name)
-            parts.append(f"{numbers.count(sample.total('x'))} in a total of {numbers.count(total)} {name}")
-    for side, ends in (("below", sample.below), ("above", sample.above)):
-        if ends is not None:
-            parts.append(f"truncated {side} " + (f"at {ends[0]:.15g}" if (ends == ends[0]).all() else "row by row"))
-    if fit._source.dropped:
-        parts.append(f"{fit._source.dropped:,} row{'s' * (fit._source.dropped > 1)} with a missing value left out")
-    return "; ".join(parts)
-
-
-def estimate_table(rows: Sequence[Sequence[str]], level: float, side: str) -> Table:
-    interval = f"{100 * level:.6g}% " + ("interval" if side == "both" else f"{side} bound")
-    return Table(["", "estimate", "std. error", interval, "method"], rows, numeric=(1, 2))
-
-
-def estimate_cells(value: float, error: float, interval: Interval, whole: bool = False) -> list[str]:
-    estimate, se, low, high = numbers.measured(value, error, (interval.low, interval.high), whole)
-    ends = {"both": f"{low} to {high}", "lower": f"at least {low}", "upper": f"at most {high}"}[interval.side]
-    return [estimate, se, ends, method_text(interval.description)]
-
-
-def method_text(description: str) -> str:
-    name, _, detail = description.partition(" ")
-    return f"{_METHODS.get(name, name)} {detail}".strip()
-
-
-@summarize.register
-def estimate_summary(estimate: Estimate, _: Confidence | None = None) -> Summary:
-    footer = [f"There is no estimate. {estimate.reason}"] if estimate.reason else []
-    return Summary("", tables=[estimates_table([estimate])], footer=footer)
-
-
-def estimates_table(estimates: Sequence[Estimate]) -> Table:
-    """A row for each entry of each estimate; they share a level and a side."""
-    rows = []
-    for estimate in estimates:
-        interval = estimate.ci
-        value, se = (math.nan, math.nan) if estimate.reason else (estimate.value, estimate.se)
-        entries = np.broadcast(
-            np.nan if estimate.at is None else estimate.at, value, se, *interval, interval.description
-        )
-        for at, value, se, low, high, description in entries:
-            label = estimate.name if estimate.at is None else f"{estimate.name}({at:.15g})"
-            whole = (
-                math.isnan(se) and all(number % 1 == 0 for number in (value, low) if math.isfinite(number)) and high > 1
-            )
-            one = Interval(float(low), float(high), str(description), interval.level, interval.side)
-            rows.append(
-                [label, *estimate_cells(float(value), float(se), one, whole and (high == math.inf or high % 1 == 0))]
-            )
-    return estimate_table(rows, estimates[0].ci.level, estimates[0].ci.side)

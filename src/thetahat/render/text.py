@@ -2,8 +2,7 @@
 
 import textwrap
 
-from thetahat.render.summary import Summary, Table, estimate_summary
-from thetahat.results.estimate import Estimate
+from thetahat.render.summary import Summary, Table
 
 _WIDTH = 100
 
@@ -33,10 +32,6 @@ def table_text(table: Table) -> str:
         for row in rows
     )
     return "\n".join("   ".join(row).rstrip() for row in aligned)
-
-
-def estimate_text(estimate: Estimate) -> str:
-    return summary_text(estimate_summary(estimate))
 
 
 def printable(text: str) -> str:

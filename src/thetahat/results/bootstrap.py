@@ -13,8 +13,7 @@ from thetahat.inference.intervals import Confidence, Side
 from thetahat.inference.resampling import MAX_REPLICATES, checked_count, generator
 from thetahat.results.estimate import Interval, shaped
 from thetahat.results.fit import Fit, quietly
-from thetahat.results.frames import frame
-from thetahat.results.plain import FORMAT_VERSION, plain
+from thetahat.results.plain import FORMAT_VERSION, frame, plain
 from thetahat.results.shown import Plotted
 
 
@@ -112,7 +111,7 @@ class Bootstrap(Replicates, Plotted):
 
     def summary(self, level: float = 0.95, side: Side = "both") -> str:
         """What `print` shows, with a choice of intervals."""
-        from thetahat.render.simulation import summarize
+        from thetahat.render.summaries.simulation import summarize
         from thetahat.render.text import summary_text
 
         return summary_text(summarize(self, Confidence(level, "bootstrap", side)))

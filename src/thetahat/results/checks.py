@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from thetahat.inference.checks.calibration import LEVEL, Check
-from thetahat.results.frames import frame
-from thetahat.results.plain import FORMAT_VERSION, plain
+from thetahat.results.plain import FORMAT_VERSION, frame, plain
 from thetahat.results.shown import Shown
 from thetahat.results.test import Test
 
@@ -61,7 +60,7 @@ class Checks(Mapping[str, Test], Shown):
         return frame(self.to_columns())
 
     def summary(self) -> str:
-        from thetahat.render.tests import checks_summary
+        from thetahat.render.summaries.tests import checks_summary
         from thetahat.render.text import summary_text
 
         return summary_text(checks_summary(self))

@@ -12,8 +12,7 @@ from thetahat.errors import NoEstimateError
 from thetahat.inference.intervals import Confidence, Method, Side
 from thetahat.results.estimate import Estimate
 from thetahat.results.fit import numeric
-from thetahat.results.frames import frame
-from thetahat.results.plain import FORMAT_VERSION, plain
+from thetahat.results.plain import FORMAT_VERSION, frame, plain
 from thetahat.results.sample_fit import SampleFit
 from thetahat.results.shown import Plotted
 
@@ -119,7 +118,7 @@ class Comparison(Sequence[SampleFit], Plotted):
         self, quantile: Any = None, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: Any = None
     ) -> str:
         """What `print` shows; with `quantile`, each family's estimate of it too."""
-        from thetahat.render.comparison import comparison_summary
+        from thetahat.render.summaries.comparison import comparison_summary
         from thetahat.render.text import summary_text
 
         return summary_text(comparison_summary(self, Confidence(level, method, side, rng), quantile))

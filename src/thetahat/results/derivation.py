@@ -15,7 +15,7 @@ from thetahat.derivation.working import work
 from thetahat.errors import NoEstimateError
 from thetahat.estimation.estimate import estimate
 from thetahat.families.family import Family
-from thetahat.render import derivation as render
+from thetahat.render.derivation import documents as render
 from thetahat.results.fit import quietly
 from thetahat.results.plain import FORMAT_VERSION
 from thetahat.results.sample_fit import SampleFit

@@ -94,9 +94,10 @@ class Estimate(Shown):
         return plain(record | {"ci_method": self.ci.method, "level": self.ci.level, "side": self.ci.side})
 
     def __repr__(self) -> str:
-        from thetahat.render.text import estimate_text
+        from thetahat.render.summaries.estimates import estimate_summary
+        from thetahat.render.text import summary_text
 
-        return estimate_text(self)
+        return summary_text(estimate_summary(self))
 
 
 def shaped(lanes: np.ndarray, shape: tuple[int, ...]) -> Any:

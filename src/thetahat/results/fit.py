@@ -16,8 +16,7 @@ from thetahat.inference import answers
 from thetahat.inference.intervals import Confidence, Method, Side, parameter_bounds
 from thetahat.results import reasons
 from thetahat.results.estimate import Estimate, Interval, shaped
-from thetahat.results.frames import frame
-from thetahat.results.plain import FORMAT_VERSION, plain
+from thetahat.results.plain import FORMAT_VERSION, frame, plain
 from thetahat.results.shown import Plotted
 
 if TYPE_CHECKING:
@@ -244,7 +243,7 @@ class Fit(Plotted):
 
     def summary(self, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: Any = None) -> str:
         """What `print` shows, with a choice of intervals."""
-        from thetahat.render.summary import summarize
+        from thetahat.render.summaries.fit import summarize
         from thetahat.render.text import summary_text
 
         return summary_text(summarize(self, Confidence(level, method, side, rng)))

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from thetahat.results.frames import frame
-from thetahat.results.plain import FORMAT_VERSION, plain
+from thetahat.results.plain import FORMAT_VERSION, frame, plain
 from thetahat.results.reasons import listed
 from thetahat.results.shown import Plotted
 
@@ -84,7 +83,7 @@ class GridSearch(Plotted):
 
     def summary(self) -> str:
         """What `print` shows."""
-        from thetahat.render.grid import grid_summary
+        from thetahat.render.summaries.grid import grid_summary
         from thetahat.render.text import summary_text
 
         return summary_text(grid_summary(self))

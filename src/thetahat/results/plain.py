@@ -1,4 +1,4 @@
-"""Results as plain data, and as strict JSON."""
+"""Results as plain data, as strict JSON and as data frames."""
 
 import json
 import math
@@ -32,3 +32,9 @@ def to_json(record: Any) -> str:
         return value
 
     return json.dumps(strict(plain(record)), indent=2, allow_nan=False, default=str)
+
+
+def frame(columns: Mapping[str, Any]) -> Any:
+    import pandas
+
+    return pandas.DataFrame(dict(columns))

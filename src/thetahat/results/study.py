@@ -10,8 +10,7 @@ from thetahat.families.family import Family
 from thetahat.inference.intervals import Confidence
 from thetahat.inference.study import MLE, Design, Trials, Truth
 from thetahat.results.bootstrap import count_statuses
-from thetahat.results.frames import frame
-from thetahat.results.plain import FORMAT_VERSION, plain
+from thetahat.results.plain import FORMAT_VERSION, frame, plain
 from thetahat.results.shown import Plotted
 
 
@@ -128,7 +127,7 @@ class Study(Mapping[Any, Performance], Plotted):
 
     def summary(self) -> str:
         """What `print` shows."""
-        from thetahat.render.simulation import summarize
+        from thetahat.render.summaries.simulation import summarize
         from thetahat.render.text import summary_text
 
         return summary_text(summarize(self, Confidence()))

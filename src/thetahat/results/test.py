@@ -26,7 +26,7 @@ class Test(Shown):
         return plain({"format_version": FORMAT_VERSION} | asdict(self))
 
     def summary(self) -> str:
-        from thetahat.render.tests import test_summary
+        from thetahat.render.summaries.tests import test_summary
         from thetahat.render.text import summary_text
 
         return summary_text(test_summary(self))

@@ -15,8 +15,8 @@ from thetahat.results.bootstrap import Bootstrap
 from thetahat.results.comparison import Comparison
 from thetahat.results.fit import Fit
 from thetahat.results.grid import GridSearch
-from thetahat.results.groups import GroupFits
-from thetahat.results.regression import RegressionFit
+from thetahat.results.groups.fits import GroupFits
+from thetahat.results.regression.fit import RegressionFit
 from thetahat.results.sample_fit import SampleFit
 from thetahat.results.study import Study
 

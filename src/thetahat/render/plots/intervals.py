@@ -7,7 +7,7 @@ import numpy as np
 from thetahat.inference.intervals import Confidence
 from thetahat.render.plots.canvas import BLUE, GREY, PALE, Canvas, padded
 from thetahat.results.comparison import Comparison
-from thetahat.results.groups import GroupFits
+from thetahat.results.groups.fits import GroupFits
 
 NAMED = 40  # rows, beyond which they are ranked and have no labels
 _RANKED = 100

@@ -13,8 +13,8 @@ from thetahat.render.plots import residuals
 from thetahat.render.plots.canvas import COLOURS, GREY, INK, Canvas, padded
 from thetahat.render.plots.intervals import NAMED, forest
 from thetahat.render.plots.view import SAMPLED
-from thetahat.results.prediction import Prediction
-from thetahat.results.regression import RegressionFit
+from thetahat.results.regression.fit import RegressionFit
+from thetahat.results.regression.prediction import Prediction
 
 _SCATTERED = 1500
 _BINS = 15

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from thetahat.render.plots.canvas import BLUE, COLOURS, GREY, INK, ORANGE, Canvas, padded
-from thetahat.render.summary import method_text
+from thetahat.render.summaries.estimates import method_text
 from thetahat.results.bootstrap import Bootstrap
 from thetahat.results.study import Performance, Study
 

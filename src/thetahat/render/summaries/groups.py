@@ -9,11 +9,13 @@ from thetahat.data.keys import Keys
 from thetahat.estimation.verdict import Finding, Status
 from thetahat.inference.intervals import Confidence
 from thetahat.render import numbers
-from thetahat.render.summary import Summary, Table, estimate_cells, estimate_table, model_facts, summarize
+from thetahat.render.summaries.estimates import estimate_cells, estimate_table
+from thetahat.render.summaries.fit import model_facts
+from thetahat.render.summary import Summary, Table, summarize
 from thetahat.results import reasons
 from thetahat.results.estimate import Interval
-from thetahat.results.group_estimate import GroupEstimate
-from thetahat.results.groups import GroupFits
+from thetahat.results.groups.estimate import GroupEstimate
+from thetahat.results.groups.fits import GroupFits
 
 _ALL, _AT_EACH_END = 40, 10  # groups shown
 _NAMED = 3

@@ -10,20 +10,12 @@ from thetahat.data.given import shown
 from thetahat.estimation.verdict import Status
 from thetahat.inference.intervals import Confidence
 from thetahat.inference.regression.coefficients import chosen, is_slow
-from thetahat.render.summary import (
-    Summary,
-    Table,
-    data_fact,
-    estimate_cells,
-    estimate_table,
-    estimates_table,
-    fit_summary,
-    model_facts,
-    summarize,
-)
+from thetahat.render.summaries.estimates import estimate_cells, estimate_table, estimates_table
+from thetahat.render.summaries.fit import data_fact, fit_summary, model_facts
+from thetahat.render.summary import Summary, Table, summarize
 from thetahat.results.estimate import Estimate
-from thetahat.results.prediction import Prediction
-from thetahat.results.regression import RegressionFit
+from thetahat.results.regression.fit import RegressionFit
+from thetahat.results.regression.prediction import Prediction
 
 _SHOWN_ROWS = 20
 

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from thetahat.families.family import Family
-from thetahat.render.summary import Summary, model_facts
+from thetahat.render.summaries.fit import model_facts
+from thetahat.render.summary import Summary
 
 
 def family_summary(family: Family) -> Summary:

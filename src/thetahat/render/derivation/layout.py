@@ -12,7 +12,7 @@ from sympy import Expr
 
 from thetahat.derivation import notation as nt
 from thetahat.derivation.board import spelled
-from thetahat.render.escape import GREEK
+from thetahat.render.derivation.escape import GREEK
 
 _HEADS = {sp.exp: "exp", sp.log: "log", sp.loggamma: "lgamma", sp.gamma: "gamma", sp.beta: "beta", nt.Phi: "Phi"}
 _HEADS |= {nt.Bell: "phi", nt.Sign: "sign", nt.Where: "where", sp.Min: "min", sp.Max: "max", sp.atan2: "atan2"}

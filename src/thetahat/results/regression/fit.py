@@ -14,11 +14,11 @@ from thetahat.errors import InputError, NoEstimateError
 from thetahat.estimation.regression.outcome import RegressionOutcome
 from thetahat.inference.intervals import Confidence, Method, Side
 from thetahat.inference.regression.coefficients import chosen, coefficient_bounds, is_slow, ratio_name
-from thetahat.results import regression_reasons
 from thetahat.results.estimate import Estimate, Interval
 from thetahat.results.fit import Fit, quietly
 from thetahat.results.plain import plain
-from thetahat.results.prediction import Prediction
+from thetahat.results.regression import reasons
+from thetahat.results.regression.prediction import Prediction
 
 if TYPE_CHECKING:
     from thetahat.results.checks import Checks
@@ -43,7 +43,7 @@ class RegressionFit(Fit):
     @quietly
     def reason(self) -> str:
         """Why the status is what it is, and what to do."""
-        return regression_reasons.reason(self._evidence if self._outcome.separation else self._outcome)
+        return reasons.reason(self._evidence if self._outcome.separation else self._outcome)
 
     @cached_property
     def limit(self) -> "RegressionFit | None":
@@ -204,7 +204,7 @@ class RegressionFit(Fit):
 
     def summary(self, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: Any = None) -> str:
         """What `print` shows, with a choice of intervals."""
-        import thetahat.render.regression  # noqa: F401  (it registers how a regression is told)
+        import thetahat.render.summaries.regression  # noqa: F401  (it registers how a regression is told)
 
         return super().summary(level, method, side, rng)
 

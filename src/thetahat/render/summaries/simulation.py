@@ -5,7 +5,8 @@ from collections.abc import Mapping
 
 from thetahat.inference.intervals import Confidence
 from thetahat.render import numbers
-from thetahat.render.summary import Summary, Table, estimate_cells, estimate_table, summarize
+from thetahat.render.summaries.estimates import estimate_cells, estimate_table
+from thetahat.render.summary import Summary, Table, summarize
 from thetahat.results.bootstrap import Bootstrap
 from thetahat.results.study import Study
 

@@ -16,12 +16,11 @@ from thetahat.inference.regression.coefficients import chosen
 from thetahat.inference.regression.prediction import answer_rows
 from thetahat.results.estimate import Estimate, Interval, shaped
 from thetahat.results.fit import numeric, quietly
-from thetahat.results.frames import frame
-from thetahat.results.plain import FORMAT_VERSION, plain
+from thetahat.results.plain import FORMAT_VERSION, frame, plain
 from thetahat.results.shown import Shown
 
 if TYPE_CHECKING:
-    from thetahat.results.regression import RegressionFit
+    from thetahat.results.regression.fit import RegressionFit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -171,7 +170,7 @@ class Prediction(Shown):
 
     def summary(self, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: Any = None) -> str:
         """What `print` shows, with a choice of intervals."""
-        from thetahat.render.regression import summarize
+        from thetahat.render.summaries.regression import summarize
         from thetahat.render.text import summary_text
 
         return summary_text(summarize(self, Confidence(level, method, side, rng)))

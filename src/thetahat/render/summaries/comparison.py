@@ -6,7 +6,9 @@ from typing import Any
 
 from thetahat.inference.intervals import Confidence
 from thetahat.render import numbers
-from thetahat.render.summary import Summary, Table, data_fact, estimates_table, summarize
+from thetahat.render.summaries.estimates import estimates_table
+from thetahat.render.summaries.fit import data_fact
+from thetahat.render.summary import Summary, Table, summarize
 from thetahat.results.comparison import Comparison
 
 _COLUMNS = {

@@ -9,8 +9,8 @@ from sympy.printing.latex import LatexPrinter
 from sympy.printing.mathml import MathMLPresentationPrinter
 from sympy.printing.str import StrPrinter
 
-from thetahat.render.escape import GREEK, latex_text
-from thetahat.render.layout import Layout
+from thetahat.render.derivation.escape import GREEK, latex_text
+from thetahat.render.derivation.layout import Layout
 
 # Each as text, LaTeX and Unicode.
 _SIGNS = {

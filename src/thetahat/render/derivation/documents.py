@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from thetahat.derivation.board import Grid, Math, Prose, Step
-from thetahat.render.escape import latex_text, markdown_text
-from thetahat.render.mathematics import Latex, MathML, Text
+from thetahat.render.derivation.escape import latex_text, markdown_text
+from thetahat.render.derivation.mathematics import Latex, MathML, Text
 from thetahat.render.summary import Table
 from thetahat.render.text import printable, table_text
 

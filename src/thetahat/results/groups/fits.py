@@ -21,9 +21,8 @@ from thetahat.progress import track
 from thetahat.results import reasons
 from thetahat.results.estimate import Interval
 from thetahat.results.fit import numeric, quietly
-from thetahat.results.frames import frame
-from thetahat.results.group_estimate import GroupEstimate, estimate_columns, frozen, with_keys
-from thetahat.results.plain import FORMAT_VERSION
+from thetahat.results.groups.estimate import GroupEstimate, estimate_columns, frozen, with_keys
+from thetahat.results.plain import FORMAT_VERSION, frame
 from thetahat.results.sample_fit import SampleFit
 from thetahat.results.shown import Plotted
 
@@ -266,7 +265,7 @@ class GroupFits(Plotted):
 
     def summary(self, level: float = 0.95, method: Method = "auto", side: Side = "both") -> str:
         """What `print` shows, with a choice of intervals. Of many groups, it shows the first and the last."""
-        from thetahat.render.groups import groups_summary
+        from thetahat.render.summaries.groups import groups_summary
         from thetahat.render.text import summary_text
 
         return summary_text(groups_summary(self, Confidence(level, method, side)))

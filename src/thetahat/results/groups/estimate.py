@@ -7,8 +7,7 @@ import numpy as np
 
 from thetahat.data.keys import Keys
 from thetahat.results.estimate import Interval
-from thetahat.results.frames import frame
-from thetahat.results.plain import FORMAT_VERSION, plain
+from thetahat.results.plain import FORMAT_VERSION, frame, plain
 from thetahat.results.shown import Shown
 
 
@@ -53,7 +52,7 @@ class GroupEstimate(Shown):
         return plain(record | {"level": self.ci.level, "side": self.ci.side})
 
     def __repr__(self) -> str:
-        from thetahat.render.groups import estimate_summary
+        from thetahat.render.summaries.groups import estimate_summary
         from thetahat.render.text import summary_text
 
         return summary_text(estimate_summary(self))

@@ -1,0 +1,1 @@
+"""The fit of a regression, and its predictions."""
