@@ -18,7 +18,7 @@ from thetahat.data.keywords import observed_among
 from thetahat.data.observe import FIXED, Source
 from thetahat.data.origin import Origin, paths_of
 from thetahat.data.sources import open_table
-from thetahat.data.sources.names import folded, listed
+from thetahat.data.sources.names import folded, quoted
 from thetahat.data.stored.checking import is_chunked
 from thetahat.data.stored.sample import StoredSample
 from thetahat.data.table import Table
@@ -174,7 +174,7 @@ def _formulas(
     parsed = {main: parse_formula(formula, others)}
     for name, text in (formulas or {}).items():
         if name == main or name not in family.params:
-            rest = listed([name for name in family.params if name != main]) or "none"
+            rest = quoted([name for name in family.params if name != main]) or "none"
             raise InputError(
                 f"formulas names {name!r}. The main formula drives {main}; the other parameters of a {family.name}"
                 f" regression are {rest}."
@@ -196,7 +196,7 @@ def _checked_start(family: Family, start: Mapping[str, float] | None, designs: M
     names = [f"{name}:{term}" for name, design in designs.items() for term in design.names]
     names += [name for name in family.params if name not in designs]
     if not isinstance(start, Mapping) or not start.keys() <= set(names):
-        raise InputError(f"start must map names to numbers; the names here are {listed(names)}.")
+        raise InputError(f"start must map names to numbers; the names here are {quoted(names)}.")
     domains = dict.fromkeys(names, parse_domain("(-inf, inf)")) | family.domains
     return {name: number_in(domains[name], f"The start of {name}", value) for name, value in start.items()}
 

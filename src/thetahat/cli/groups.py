@@ -12,7 +12,7 @@ from thetahat.cli.output import Output
 from thetahat.errors import InputError
 from thetahat.render.summaries.groups import estimate_summary
 
-_ONE_FIT_ONLY = ("check", "explain", "bootstrap")
+_ONE_FIT_ONLY = ("check", "explain")
 
 
 def show_groups(family: Any, keywords: dict[str, Any], options: dict[str, Any], files: Files) -> NoReturn:

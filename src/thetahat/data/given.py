@@ -60,6 +60,17 @@ class Given:
         if not np.all(good):
             self.refuse(role, np.logical_not(good), cause, advice)
 
+    def plain(self, role: str) -> np.ndarray:
+        """A column that may not mark censored cells."""
+        column = self.columns[role]
+        if column.censoring is not None:
+            self.require(role, column.censoring == 0, "must hold plain numbers, with no < or > before them")
+        return column.values
+
+    def require_numbers(self, role: str) -> None:
+        if (values := self.columns[role].values).dtype == object:
+            self.require(role, [v is None or isinstance(v, numbers.Real) for v in values], "must hold numbers")
+
     def place(self, position: int) -> str:
         return self.rows.place(int(position if self.kept is None else self.kept[position]))
 
@@ -74,6 +85,11 @@ def shown(value: Any) -> str:
 
 def is_missing(value: Any) -> bool:
     return value is None or value != value
+
+
+def blanks(values: np.ndarray) -> np.ndarray:
+    """`is_missing`, of each value."""
+    return (values != values) | (values == None) if values.dtype == object else values != values  # noqa: E711
 
 
 def gather(roles: Mapping[str, Any], table: Table | None) -> Given:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from thetahat.data.given import Given, shown
+from thetahat.data.given import Given, blanks, shown
 from thetahat.data.sources.columns import objects
 from thetahat.data.table import Column
 from thetahat.errors import InputError
@@ -82,13 +82,14 @@ def _encode_objects(column: Column) -> tuple[np.ndarray, np.ndarray]:
         raise InputError(f"The values of {column.name!r} cannot serve as labels of groups: {error}.") from None
     labels = [level for level in column.levels or () if level in distinct]
     if len(labels) < len(distinct):
-        labels = _sorted(list(distinct))
+        labels = in_order(list(distinct))
     positions = {label: position for position, label in enumerate(labels)}
     codes = np.fromiter(map(positions.__getitem__, items), np.intp, len(items))
     return codes, objects(labels).astype(column.values.dtype)
 
 
-def _sorted(labels: list[Any]) -> list[Any]:
+def in_order(labels: list[Any]) -> list[Any]:
+    """The order of groups, and of a factor's levels, where none is declared."""
     try:
         return sorted(labels)
     except TypeError:  # such as numbers among words: the numbers first
@@ -108,7 +109,7 @@ def sorting_order(codes: np.ndarray) -> np.ndarray:
 def labelled_rows(given: Given) -> np.ndarray:
     """The positions of the rows that have all their labels."""
     values = [column.values for column in key_columns(given, None)]
-    return np.flatnonzero(np.all([(each == each) & (each != None) for each in values], 0))  # noqa: E711
+    return np.flatnonzero(~np.any([blanks(each) for each in values], 0))
 
 
 def note_on_lost_groups(before: Keys, after: Keys) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from thetahat.data import labels, support
-from thetahat.data.given import Given, is_missing
+from thetahat.data.given import Given, blanks, is_missing
 from thetahat.data.keywords import FLAGS
 from thetahat.data.origin import Origin
 from thetahat.data.sample import Sample
@@ -109,7 +109,7 @@ def _blank(values: np.ndarray) -> np.ndarray | None:
         return None if least == least else np.isnan(values)
     if values.dtype != object or not any(map(is_missing, set(values.tolist()))):
         return None
-    return np.fromiter(map(is_missing, values), bool, len(values))
+    return blanks(values)
 
 
 def _without_unused_rows(given: Given, source: Source, missing: str) -> Given:
@@ -126,20 +126,20 @@ def _without_unused_rows(given: Given, source: Source, missing: str) -> Given:
                 raise NothingToFit(f"Every row of {given.title('weights')} is 0: there is nothing to fit.")
             given = given.keep(weights != 0)
 
-    blanks = {role: blank for role, column in given.columns.items() if (blank := _blank(column.values)) is not None}
-    if not blanks:
+    gaps = {role: blank for role, column in given.columns.items() if (blank := _blank(column.values)) is not None}
+    if not gaps:
         return given
-    lower, upper = blanks.pop("lower", False), blanks.pop("upper", False)
+    lower, upper = gaps.pop("lower", False), gaps.pop("upper", False)
     if np.any(lower & upper):  # one blank end is an open end
-        blanks["lower"] = np.asarray(lower & upper)
-    if not blanks:
+        gaps["lower"] = np.asarray(lower & upper)
+    if not gaps:
         return given
     if missing == "raise":
-        role = next(iter(blanks))
+        role = next(iter(gaps))
         given.refuse(
-            role, blanks[role], "has missing values", "To leave such rows out, use missing='drop' (--missing drop)."
+            role, gaps[role], "has missing values", "To leave such rows out, use missing='drop' (--missing drop)."
         )
-    dropped = np.logical_or.reduce(list(blanks.values()))
+    dropped = np.logical_or.reduce(list(gaps.values()))
     if dropped.all():
         raise NothingToFit("Every row has a missing value: there is nothing left to fit.", len(dropped))
     source.dropped = int(dropped.sum())
@@ -151,13 +151,8 @@ def _numbers(given: Given, role: str, may_be_censored: bool = False) -> Any:
         value = given.scalars[role]
         given.require(role, isinstance(value, (numbers.Real, np.bool_)) and value == value, "must be a number")
         return np.float64(value)
-    column = given.columns[role]
-    if column.censoring is not None and not may_be_censored:
-        given.require(role, column.censoring == 0, "must hold plain numbers, with no < or > before them")
-    values = column.values
-    if values.dtype == object:
-        numeric = [value is None or isinstance(value, numbers.Real) for value in values]
-        given.require(role, numeric, "must hold numbers")
+    values = given.columns[role].values if may_be_censored else given.plain(role)
+    given.require_numbers(role)
     return values if values.dtype is _FLOAT and values.flags.c_contiguous else values.astype(np.float64)
 
 

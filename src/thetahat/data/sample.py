@@ -74,6 +74,10 @@ class Sample:
         own = {name: array for name in _BY_ROW if (array := getattr(self, name)) is not None}
         return own | {f"known {name}": value for name, value in self.known.items() if np.ndim(value)}
 
+    def columns(self) -> list[np.ndarray]:
+        """The arrays that tell one row from another: all but the weights."""
+        return [values for name, values in self.arrays().items() if name != "weights"]
+
     @property
     def nbytes(self) -> int:
         return sum(array.nbytes for array in self.arrays().values())
@@ -105,6 +109,13 @@ class Sample:
             return self.x
         x = self.x + ((self.kind == RIGHT) | (self.kind == INTERVAL)) if whole else self.x
         return x if self.upper is None else np.where(self.kind == INTERVAL, x / 2 + self.upper / 2, x)
+
+
+def spaced_rows(rows: int, weights: np.ndarray | None, jitter: np.ndarray) -> np.ndarray:
+    """A row from each of `len(jitter)` equal slices of the total weight, at that share of the way through it."""
+    total = rows if weights is None else weights.sum()
+    points = (np.arange(len(jitter)) + jitter) * (total / len(jitter))
+    return np.minimum(points.astype(np.intp) if weights is None else weights.cumsum().searchsorted(points), rows - 1)
 
 
 def classify(lower: np.ndarray, upper: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -23,7 +23,10 @@ _FOREIGN = {
 }
 
 
-def lookup(name: str) -> Family:
+def lookup(name: str | Family) -> Family:
+    """A limit or a case may hold a family that has no place here, which stands for itself."""
+    if not isinstance(name, str):
+        return name
     if name in FAMILIES:
         return FAMILIES[name]
     key = name.strip().lower().replace("-", "_").replace(" ", "_")

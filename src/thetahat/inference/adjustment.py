@@ -34,7 +34,7 @@ def inflation(outcome: SampleOutcome) -> Lanes:
         excess = 0.5
         informative = sample.total("x") - family.values.low * sample.nobs
     limits = [limit.family for limit in family.limits if not limit.truncated]
-    if k == 2 and any(any((lookup(f) if isinstance(f, str) else f).values.formulas) for f in limits):
+    if k == 2 and any(any(lookup(f).values.formulas) for f in limits):
         excess = excess + _SHORT_TAIL
     return 1 + excess / np.maximum(informative, 1.0)
 

@@ -36,7 +36,7 @@ class Refitter(NamedTuple):
     simulated: bool = False  # from the fitted model, in place of resampling
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Replicates:
     """The refits of one lane of an outcome."""
 
@@ -61,8 +61,7 @@ def _(outcome: SampleOutcome, lane: int) -> Refitter:
         sample = sample.map(lambda values: values[lane, real])
     if sample.nobs < _FEW and sample.kind is None and (sample.weights is None or not (sample.weights % 1).any()):
         return _simulator(outcome, lane, sample)
-    columns: list[Any] = [sample.x, sample.kind, sample.upper, sample.below, sample.above, *sample.known.values()]
-    urn = Urn(sample.rows, sample.weights, [column for column in columns if np.ndim(column)])
+    urn = Urn(sample.rows, sample.weights, sample.columns())
 
     def refit(lanes: int, rng: np.random.Generator) -> Outcome:
         index, weights = urn.draw(lanes, rng)
@@ -89,9 +88,7 @@ def _simulator(outcome: SampleOutcome, lane: int, sample: Sample) -> Refitter:
     family, weights = outcome.family, sample.weights
     if weights is not None:
         sample = replace(sample.map(lambda values: values.repeat(weights.astype(int))), weights=None)
-    params = sample.known | dict(zip(outcome.names, _in_lane(outcome.estimates, lane)))
-    if "exposure" in params:
-        params[str(family.exposure)] = params[str(family.exposure)] * params.pop("exposure")
+    params = distribution.by_row(family, sample, dict(zip(outcome.names, _in_lane(outcome.estimates, lane))))
 
     def refit(lanes: int, rng: np.random.Generator) -> Outcome:
         x = distribution.draw(family, rng, (lanes, sample.rows), params, sample.below, sample.above)

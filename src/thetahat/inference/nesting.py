@@ -60,7 +60,7 @@ def nesting(small: Family, held: Values, large: Family, fixed: Values, below: An
     if large.periodic in free:  # an angle and a length are polar coordinates, and their origin is no edge
         edges = []
     ends = {name for _, name, _, _ in moving_ends(large) if name in free and not np.isnan(values[name]).any()}
-    regular = all(limit.truncated or not moving_ends(_family(limit.family)) for limit in limits)
+    regular = all(limit.truncated or not moving_ends(lookup(limit.family)) for limit in limits)
     return Nesting(values, edges, len(limits), len(ends), regular)
 
 
@@ -70,7 +70,7 @@ def places(large: Family, small: Family, values: Values) -> Iterator[Place]:
         yield Place(values)
         return
     for case in large.cases:
-        simpler = _family(case.family)
+        simpler = lookup(case.family)
         for inner, limits in places(simpler, small, values):
             if all(_equal(inner[name], value) for name, value in case.fixed.items()):
                 arguments = (np.asarray(inner[name], float)[()] for name in simpler.params)
@@ -80,7 +80,7 @@ def places(large: Family, small: Family, values: Values) -> Iterator[Place]:
             others = {own: inner[renamed.get(own, own)] for own in large.params if own != edge}
             yield Place(others | {edge: large.domains[edge].low}, limits)
     for limit in large.limits:
-        for inner, limits in places(_family(limit.family), small, values):
+        for inner, limits in places(lookup(limit.family), small, values):
             if all(_equal(inner[name], value) for name, value in limit.fixed.items()):
                 kept = {own: inner[name] for own, name in limit.keeps.items() if own not in limit.runs}
                 yield Place(dict.fromkeys(large.params, math.nan) | kept, (*limits, limit))
@@ -118,10 +118,6 @@ def _knows_ends(family: Family, held: Values) -> bool:
 
 def _equal(one: Any, other: Any) -> bool:
     return bool(np.allclose(one, other, rtol=1e-12, atol=0))
-
-
-def _family(family: str | Family) -> Family:
-    return lookup(family) if isinstance(family, str) else family
 
 
 @lru_cache(maxsize=64)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from thetahat.data.ties import distinct_rows
 from thetahat.errors import InputError
 
 MAX_REPLICATES = 10_000_000
@@ -31,12 +32,10 @@ class Urn:
         """Rows that agree in all of `columns` may be drawn as one."""
         self.positions, self.weights = np.arange(rows), weights
         if len(columns) and _TIED * len(np.unique(probe := columns[0][:: 1 + rows // 4096])) <= len(probe):
-            order = np.lexsort(columns)
-            changes = np.logical_or.reduce([column[order[1:]] != column[order[:-1]] for column in columns])
-            starts = np.flatnonzero(np.append(True, changes))
-            if _TIED * len(starts) <= rows:
-                self.positions = order[starts]
-                self.weights = np.add.reduceat(np.ones(rows) if weights is None else weights[order], starts)
+            one_lane = None if weights is None else weights[None]
+            (positions,), (totals,) = distinct_rows([column[None] for column in columns], one_lane)
+            if _TIED * len(positions) <= rows:
+                self.positions, self.weights = positions, totals
 
     @property
     def rows(self) -> int:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
+from thetahat.data.sample import Sample
 from thetahat.data.support import known_ends
 from thetahat.errors import InputError
 from thetahat.families.family import Family
@@ -25,6 +26,14 @@ from thetahat.symbolic.codegen import elementwise, jet_function
 
 Params = Mapping[str, Any]
 _TABULATED = 100  # draws, from which a table of quantiles pays for itself
+
+
+def by_row(family: Family, sample: Sample, estimates: Params) -> dict[str, Any]:
+    """The parameters as each row has them: with what is known, and at its exposure."""
+    params = sample.known | dict(estimates)
+    if "exposure" in params:
+        params[str(family.exposure)] = params[str(family.exposure)] * params.pop("exposure")
+    return params
 
 
 def log_density(family: Family, x: Real, params: Params) -> Real:

@@ -133,6 +133,11 @@ def _compiled(link: Link) -> Callable[..., Jet]:
     return elementwise(jet(link.expression(), [link.variable]), [link.variable, *link.constants])
 
 
+def without_hair(loglik: Lanes) -> Lanes:
+    """A log-likelihood that differs from 0 only because an edge is evaluated a hair inside, as 0."""
+    return where(abs(loglik) <= 1e-25, 0.0, loglik)
+
+
 def off_edges(domains: Mapping[str, Domain], known: Mapping[str, Real], hair: float = 1.0) -> dict[str, Real]:
     return {name: off_edge(domains.get(name), value, hair) for name, value in known.items()}
 

@@ -121,9 +121,6 @@ class Bootstrap(Replicates, Plotted):
         """The files that it came from. The call is not kept, since it may have had no seed."""
         return self.fit._origin and self.fit._origin._replace(function="")
 
-    def __repr__(self) -> str:
-        return self.summary()
-
 
 def count_statuses(findings: np.ndarray) -> dict[str, int]:
     counts: dict[str, int] = {}

@@ -64,6 +64,3 @@ class Checks(Mapping[str, Test], Shown):
         from thetahat.render.text import summary_text
 
         return summary_text(checks_summary(self))
-
-    def __repr__(self) -> str:
-        return self.summary()

@@ -122,6 +122,3 @@ class Comparison(Sequence[SampleFit], Plotted):
         from thetahat.render.text import summary_text
 
         return summary_text(comparison_summary(self, Confidence(level, method, side, rng), quantile))
-
-    def __repr__(self) -> str:
-        return self.summary()

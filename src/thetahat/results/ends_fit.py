@@ -12,7 +12,7 @@ from thetahat.likelihood import distribution
 from thetahat.results.estimate import Estimate, Interval
 from thetahat.results.fit import numeric, quietly
 from thetahat.results.sample_fit import SampleFit
-from thetahat.symbolic.parse import substitute
+from thetahat.symbolic.parse import written_out
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,7 +74,7 @@ class EndsFit(SampleFit):
     def derived(
         self, formula: str, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: Any = None
     ) -> Estimate:
-        found = self._inner.derived(substitute(formula, self._ends.usual), level, method, side, rng)
+        found = self._inner.derived(written_out(formula, self._ends.usual), level, method, side, rng)
         return replace(found, name=formula)
 
     def bootstrap(self, replicates: int = 2000, rng: Any = None) -> Any:

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from thetahat.data.observe import Source
+from thetahat.data.sample import Sample
 from thetahat.errors import InputError, NoEstimateError
 from thetahat.estimation.outcome import Outcome
 from thetahat.estimation.verdict import STATUSES, Finding, Status
 from thetahat.families.family import Family
 from thetahat.inference import answers
 from thetahat.inference.intervals import Confidence, Method, Side, parameter_bounds
+from thetahat.likelihood.links import without_hair
 from thetahat.results import reasons
 from thetahat.results.estimate import Estimate, Interval, shaped
 from thetahat.results.plain import FORMAT_VERSION, frame, plain
@@ -97,8 +99,7 @@ class Fit(Plotted):
         """With every constant. Under `no_maximum` it is the supremum."""
         if self.status is Status.NOT_CONVERGED:
             raise NoEstimateError(self.reason)
-        value = float(self._outcome.solution.value)
-        return value if abs(value) > 1e-25 else 0.0  # an edge is evaluated a hair inside
+        return float(without_hair(self._outcome.solution.value))
 
     @property
     def aic(self) -> float:
@@ -141,7 +142,7 @@ class Fit(Plotted):
                 )
         shape = values[0].shape if values else ()
         found = outcome.loglik_at([value.ravel() if shape else value[()] for value in values])
-        return shaped(np.ravel(np.where(abs(found) > 1e-25, found, 0.0)), shape)
+        return shaped(np.ravel(without_hair(found)), shape)
 
     @quietly
     def ci(
@@ -248,9 +249,6 @@ class Fit(Plotted):
 
         return summary_text(summarize(self, Confidence(level, method, side, rng)))
 
-    def __repr__(self) -> str:
-        return self.summary()
-
     @property
     def _evidence(self) -> Outcome:
         """The outcome, for work that goes back to the rows."""
@@ -265,6 +263,11 @@ class Fit(Plotted):
         if not self.has_bounds:
             raise NoEstimateError(self.reason)
         return self._evidence
+
+
+def fixed_values(family: Family, sample: Sample) -> dict[str, float]:
+    """The parameters that are held at one known value."""
+    return {name: float(value) for name, value in sample.known.items() if name in family.params and not np.ndim(value)}
 
 
 def numeric(name: str, values: Any) -> np.ndarray:

@@ -87,6 +87,3 @@ class GridSearch(Plotted):
         from thetahat.render.text import summary_text
 
         return summary_text(grid_summary(self))
-
-    def __repr__(self) -> str:
-        return self.summary()

@@ -14,7 +14,7 @@ from thetahat.inference import answers
 from thetahat.inference.intervals import Confidence, Method, Side
 from thetahat.likelihood import distribution
 from thetahat.results.estimate import Estimate
-from thetahat.results.fit import Fit, numeric, quietly
+from thetahat.results.fit import Fit, fixed_values, numeric, quietly
 
 if TYPE_CHECKING:
     from thetahat.results.checks import Checks
@@ -31,7 +31,7 @@ class SampleFit(Fit):
     @classmethod
     def of(cls, outcome: SampleOutcome, source: Source, checksums: list[int] | None = None) -> "SampleFit":
         family, sample = outcome.family, outcome.sample
-        fixed = {name: float(sample.known[name]) for name in outcome.model.scalars if name in family.params}
+        fixed = fixed_values(family, sample)
         nobs = sample.rows if sample.weights is None else float(sample.nobs)
         return cls(outcome, family, int(nobs) if nobs % 1 == 0 else nobs, fixed, source, checksums)
 

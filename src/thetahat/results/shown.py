@@ -1,6 +1,6 @@
-"""What results share: HTML in a notebook, plots and a report. Each is imported only when it is wanted."""
+"""What results share: printing, HTML in a notebook, plots and a report. Each is imported only when it is wanted."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,11 @@ if TYPE_CHECKING:
 
 
 class Shown:
+    summary: Callable[..., str]
+
+    def __repr__(self) -> str:
+        return self.summary()
+
     def _repr_html_(self) -> str:
         from thetahat.render.html import result_html
 

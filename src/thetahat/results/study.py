@@ -132,9 +132,6 @@ class Study(Mapping[Any, Performance], Plotted):
 
         return summary_text(summarize(self, Confidence()))
 
-    def __repr__(self) -> str:
-        return self.summary()
-
 
 def _performance(quantity: str, estimator: str, n: Any, truth: Truth, trials: Sequence[Trials]) -> Performance:
     estimates = np.array([each.estimates[quantity, estimator] for each in trials])

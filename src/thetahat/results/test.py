@@ -30,6 +30,3 @@ class Test(Shown):
         from thetahat.render.text import summary_text
 
         return summary_text(test_summary(self))
-
-    def __repr__(self) -> str:
-        return self.summary()

@@ -51,8 +51,8 @@ def parse(formula: str) -> Node:
     return _parse(formula)
 
 
-def substitute(formula: str, parts: Mapping[str, str]) -> str:
-    """The formula with some names written out."""
+def written_out(formula: str, parts: Mapping[str, str]) -> str:
+    """The text of the formula, with these parts in place of their names."""
     parse(formula)
     return _TOKEN.sub(lambda token: f"({parts[token[0]]})" if token[0] in parts else token[0], formula)
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from thetahat.data.design.reading import numeric, reading_of, role
 from thetahat.data.given import Given, shown
-from thetahat.data.sources.names import folded, listed
+from thetahat.data.keys import in_order
+from thetahat.data.sources.names import folded, quoted
 from thetahat.errors import InputError
 
 MAX_COLUMNS = 5000
@@ -79,11 +80,11 @@ class Factor:
             )
         if reading.levels is None:
             self._refuse_near_twins(labels)
-        order = reading.levels or declared or sorted(labels, key=lambda label: (isinstance(label, str), label))
+        order = reading.levels or declared or in_order(labels)
         present = set(labels)
         levels = tuple(level for level in order if level in present)
         if reading.reference is not None and reading.reference not in levels:
-            raise InputError(f"{self.text} has no level {reading.reference!r}; its levels are {listed(levels)}.")
+            raise InputError(f"{self.text} has no level {reading.reference!r}; its levels are {quoted(levels)}.")
         reference = 0 if reading.reference is None else levels.index(reading.reference)
         factor = replace(self, levels=levels, reference=reference, learnt=learnt)
         return factor, factor._codes(given, codes, labels)
@@ -116,7 +117,7 @@ class Factor:
         table = np.array([position.get(label, -1) for label in labels])
         if table.min() < 0:
             cause = "has a level that the model does not have"
-            given.refuse(role(self.columns[0]), table[codes] < 0, cause, f"The levels are {listed(list(position))}.")
+            given.refuse(role(self.columns[0]), table[codes] < 0, cause, f"The levels are {quoted(list(position))}.")
         return table.astype(np.int16).take(codes)
 
     def _refuse_near_numbers(self, given: Given, codes: np.ndarray, labels: list[Any]) -> None:

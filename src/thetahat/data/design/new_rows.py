@@ -8,7 +8,8 @@ import numpy as np
 from thetahat.data.design.covariates import Covariates
 from thetahat.data.design.design import Design
 from thetahat.data.design.factors import require_finite, role
-from thetahat.data.design.rows import Data, blanks, with_covariates
+from thetahat.data.design.rows import Data, with_covariates
+from thetahat.data.given import blanks
 from thetahat.data.observe import FIXED, checked_known
 from thetahat.data.sources import open_table
 from thetahat.data.sources.names import folded

@@ -1,7 +1,6 @@
 """The text of a factor as a function of the rows. It is read against a fixed list, and never run."""
 
 import ast
-import numbers
 import operator
 import re
 from collections.abc import Callable, Mapping
@@ -56,16 +55,12 @@ def role(column: str) -> str:
 
 
 def _raw(column: str, given: Given, _: Any) -> np.ndarray:
-    found = given.columns[role(column)]
-    if found.censoring is not None:
-        given.require(role(column), found.censoring == 0, "must hold plain numbers, with no < or > before them")
-    return found.values
+    return given.plain(role(column))
 
 
 def numeric(column: str, given: Given, _: Any) -> np.ndarray:
     values = _raw(column, given, _)
-    if values.dtype == object:
-        given.require(role(column), [v is None or isinstance(v, numbers.Real) for v in values], "must hold numbers")
+    given.require_numbers(role(column))
     return values.astype(float, copy=False)
 
 

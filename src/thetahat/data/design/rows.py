@@ -8,7 +8,7 @@ import numpy as np
 
 from thetahat.data.design.covariates import Covariates, Scan
 from thetahat.data.design.factors import Factor, is_covariate, require_finite, role
-from thetahat.data.given import Given, gather, is_missing
+from thetahat.data.given import Given, blanks, gather
 from thetahat.data.observe import Source, observe
 from thetahat.data.ownership import CHANGED, owned, require_unchanged
 from thetahat.data.sample import Sample
@@ -102,7 +102,3 @@ def _response(given: Given, response: Factor) -> Column:
     values = np.full(len(given), np.nan)
     values[~blank] = response.values(given.keep(~blank))
     return Column(response.text, values)
-
-
-def blanks(values: np.ndarray) -> np.ndarray:
-    return np.fromiter(map(is_missing, values), bool, len(values)) if values.dtype == object else values != values

@@ -17,6 +17,7 @@ from thetahat.data.observe import NothingToFit, Source
 from thetahat.data.sample import Sample
 from thetahat.data.sources import as_column
 from thetahat.data.sources.cells import whole_numbers_as_integers
+from thetahat.data.sources.frames import DaskTable
 from thetahat.data.stored.checking import Checker
 from thetahat.data.stored.parts import Partitions
 from thetahat.data.stored.survey import survey
@@ -74,7 +75,7 @@ def _witnesses(checker: RowChecker, roles: Mapping[str, Any], table: Table, fact
     """
     work = partial(_first_of_each, checker, factors)
     chunks: Iterable[_Found] = map(work, track(gather_chunks(roles, table), "Finding levels"))
-    if hasattr(table, "select"):
+    if isinstance(table, DaskTable):
         chunks = Partitions.of(table, roles).map(work)
     found: dict[tuple[str, Any], _Witness] = {}
     columns: dict[str, Column] = {}

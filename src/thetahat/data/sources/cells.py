@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from thetahat.data.sources.columns import encoded
-from thetahat.data.sources.names import folded, listed
+from thetahat.data.sources.names import folded, quoted
 from thetahat.data.sources.numerals import (
     MISSING_LABELS,
     decimal_mark,
@@ -192,7 +192,7 @@ class ColumnReader:
     def notes(self) -> list[str]:
         if not self._respelled:
             return []
-        spellings, labels = listed(list(self._respelled), 5), listed(list(self._respelled.values()), 5)
+        spellings, labels = quoted(list(self._respelled), 5), quoted(list(self._respelled.values()), 5)
         return [
             f"In column {self.name!r}, read {spellings} as {labels}. "
             f"To keep them apart, use {option('keep_case', True)}."

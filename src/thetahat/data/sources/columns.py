@@ -91,7 +91,7 @@ def _from_array(array: np.ndarray, name: str) -> Column:
             return Column(name, objects([None if np.isnat(item) else item for item in array]))
         return Column(name, array.astype(object))
     if kind == "S":
-        array = np.char.decode(array, "utf-8", "replace")
+        array = np.strings.decode(array, "utf-8", "replace")
     return _from_objects(array.astype(object, copy=False), name)
 
 

@@ -11,7 +11,7 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
-def listed(items: Sequence[object], limit: int = 20) -> str:
+def quoted(items: Sequence[object], limit: int = 20) -> str:
     shown = ", ".join(repr(item) for item in items[:limit])
     return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"
 
@@ -25,7 +25,7 @@ def position_of(name: str, names: Sequence[str], source: str = "the data", kind:
     matches = matches or [i for i, other in enumerate(names) if folded(other) == folded(name)]
     if len(matches) == 1:
         return matches[0]
-    known = f"The {kind}s are {listed(names)}." if names else f"It has no {kind}s."
+    known = f"The {kind}s are {quoted(names)}." if names else f"It has no {kind}s."
     if matches:
         positions = " and ".join(str(i + 1) for i in matches)
         raise InputError(f"{name!r} names more than one {kind} of {source} ({kind}s {positions}); rename one. {known}")

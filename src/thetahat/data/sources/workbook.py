@@ -3,7 +3,7 @@
 from typing import Any
 
 from thetahat.data.sources.grid import Grid
-from thetahat.data.sources.names import folded, listed, position_of
+from thetahat.data.sources.names import folded, position_of, quoted
 from thetahat.data.sources.options import File, option
 from thetahat.data.sources.stream import Stream
 from thetahat.errors import InputError
@@ -49,11 +49,11 @@ def _choose_sheet(book: Any, source: str, options: File) -> Grid:
     columns = set(map(folded, chosen.names))
     if any(columns & set(map(folded, grids[name].names)) for name in tables[1:]):
         raise InputError(
-            f"{source} has tables on the sheets {listed(tables)}. Choose with {option('sheet', tables[0])}."
+            f"{source} has tables on the sheets {quoted(tables)}. Choose with {option('sheet', tables[0])}."
         )
     if len(grids) + len(refusals) > 1:
-        chosen.layout.hint += f" To read another sheet ({listed(others)}), use {option('sheet', others[0])}."
-        chosen.layout.notes.insert(0, f"Read sheet {tables[0]!r} of {source}, and not {listed(others)}.")
+        chosen.layout.hint += f" To read another sheet ({quoted(others)}), use {option('sheet', others[0])}."
+        chosen.layout.notes.insert(0, f"Read sheet {tables[0]!r} of {source}, and not {quoted(others)}.")
     return chosen
 
 

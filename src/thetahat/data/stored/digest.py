@@ -5,13 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from thetahat.data.keys import encode
-from thetahat.data.sample import BLANK, EXACT, INTERVAL, Sample
-from thetahat.data.table import Column
+from thetahat.data.sample import BLANK, EXACT, INTERVAL, Sample, spaced_rows
+from thetahat.data.ties import merge_ties
 
 PILOT_ROWS = 32_768
 _RARE = 16  # each kind of row gets at least 1 in this many of a pilot's rows
-_PROBE = 1024
 
 
 @dataclass(slots=True)
@@ -89,20 +87,6 @@ def joined(samples: Sequence[Sample]) -> Sample:
     )
 
 
-def merge_ties(sample: Sample) -> Sample:
-    """Equal rows as one row with a weight, if a probe finds that this would at least halve them."""
-    columns = [values for name, values in sample.arrays().items() if name != "weights"]
-    probe = [values[:: 1 + sample.rows // _PROBE].tolist() for values in columns]
-    if len(set(zip(*probe))) > len(probe[0]) // 2:
-        return sample
-    codes, keys = encode(
-        [Column("", values.astype(np.int64) if values.itemsize == 1 else values) for values in columns]
-    )
-    index = np.empty(len(keys), np.intp)
-    index[codes] = np.arange(len(codes))
-    return replace(sample.take(index), weights=np.bincount(codes, sample.weights) * 1.0)
-
-
 def resampled(sample: Sample, size: int) -> Sample:
     """About `size` rows that stand for the sample: one from each equal slice of the total weight of each kind, so the
     order of the rows does not matter."""
@@ -115,9 +99,7 @@ def resampled(sample: Sample, size: int) -> Sample:
         count = sample.rows if rows is None else len(rows)
         total = count if own is None else own.sum()
         draws = min(int(size * max(total / sample.nobs, 1 / _RARE)), size) or 1
-        points = (np.arange(draws) + jitter[:draws]) * (total / draws)
-        found = points.astype(np.intp) if own is None else own.cumsum().searchsorted(points)
-        index, times = np.unique(np.minimum(found, count - 1), return_counts=True)
+        index, times = np.unique(spaced_rows(count, own, jitter[:draws]), return_counts=True)
         picked.append(index if rows is None else rows[index])
         weights.append(times * (total / draws))
     index = np.concatenate(picked)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol, TypeVar
+from uuid import uuid4
 
 import numpy as np
 
@@ -90,7 +91,7 @@ class Partitions:
     def map(self, work: Callable[[Given], Result]) -> tuple[Result, ...]:
         import dask
 
-        task = dask.delayed(partial(_on_partition, work, self.roles), name="thetahat-" + dask.base.tokenize(object()))
+        task = dask.delayed(partial(_on_partition, work, self.roles), name=f"thetahat-{uuid4().hex}")
         return dask.compute(*(task(partition, number) for number, partition in enumerate(self.delayed)))
 
 

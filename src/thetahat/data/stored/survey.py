@@ -7,13 +7,15 @@ from typing import Any, Protocol
 from thetahat.data.given import Given, gather_chunks
 from thetahat.data.observe import Source
 from thetahat.data.sample import Sample
+from thetahat.data.sources.frames import DaskTable
 from thetahat.data.stored import digest as digests
 from thetahat.data.stored.checking import Checker, Remarks
-from thetahat.data.stored.digest import Digest, joined, merge_ties
+from thetahat.data.stored.digest import Digest, joined
 from thetahat.data.stored.parts import DaskParts, LateSpool, LocalParts, Partitions, fingerprint
 from thetahat.data.stored.sample import StoredSample
 from thetahat.data.stored.spool import Spool
 from thetahat.data.table import Table
+from thetahat.data.ties import merge_ties
 from thetahat.progress import track
 
 HELD_BYTES = 32_000_000  # checked rows stay in memory up to this
@@ -34,7 +36,7 @@ def survey(
     checker: Checker, roles: Mapping[str, Any], table: Table, summer: Summer | None = None
 ) -> tuple[Sample, Source]:
     """An ordinary sample if the rows, with the equal ones merged, turn out to fit in memory; else a stored one."""
-    if hasattr(table, "select"):
+    if isinstance(table, DaskTable):
         sample, rows, remarks = _survey_partitions(checker, roles, table)
     else:
         remarks = Remarks()

@@ -5,6 +5,7 @@ from thetahat.derivation.notation import Hat
 from thetahat.derivation.solve import How, Solved
 from thetahat.derivation.steps.case import Case
 from thetahat.estimation.verdict import STATUSES
+from thetahat.likelihood.links import without_hair
 
 
 def result(board: Board, case: Case) -> None:
@@ -22,7 +23,7 @@ def result(board: Board, case: Case) -> None:
         estimates = [math_of(Hat(name), "=", value) for name, value in own.items()]
         board.say("In the family's own parameters, that is {}.", estimates)
     value = float(case.fit.solution.value)
-    board.say("The log-likelihood there, with its constant, is {}.", number(value if abs(value) > 1e-25 else 0.0, 8))
+    board.say("The log-likelihood there, with its constant, is {}.", number(without_hair(value), 8))
     board.say("The verdict is {}. {}", status, case.reason)
 
 

@@ -70,7 +70,7 @@ def _separated(problem: RegressionProblem, run: Run, separation: Separation, lim
 
 def _fit_limit(problem: RegressionProblem, run: Run, limit: Limit) -> RegressionOutcome | None:
     """The same regression on a family that this one tends to, where the formulas carry over to it."""
-    simpler = lookup(limit.family) if isinstance(limit.family, str) else limit.family
+    simpler = lookup(limit.family)
     names = carried_over(problem, limit)
     if names is None:
         return None

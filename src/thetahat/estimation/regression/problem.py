@@ -82,7 +82,7 @@ def carried_over(problem: RegressionProblem, limit: Limit) -> dict[str, str] | N
 
     None where the limit is no smooth regression on the same columns.
     """
-    simpler = lookup(limit.family) if isinstance(limit.family, str) else limit.family
+    simpler = lookup(limit.family)
     family, fixed = problem.family, problem.sample.known.keys() & problem.family.params.keys()
     if (
         limit.truncated

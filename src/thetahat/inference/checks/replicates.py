@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from thetahat.data.sample import Sample
+from thetahat.data.sample import Sample, spaced_rows
 from thetahat.data.support import known_ends
+from thetahat.data.ties import merge_ties
 from thetahat.families.family import Family
 from thetahat.inference.checks.recording import Recording, Watch, window
-from thetahat.inference.checks.residuals import by_row, share_below
-from thetahat.likelihood.distribution import draw
+from thetahat.inference.checks.residuals import share_below
+from thetahat.likelihood.distribution import by_row, draw
 
 UNITS = 400
 
@@ -29,9 +30,7 @@ class Replicates:
         self.total = float(sample.nobs)
         self.size = count = min(round(self.total), units)
         # One unit from each equal stretch of the weights: every unit once, if there are no more than that.
-        marks = (np.arange(count) + rng.random(count)) * (self.total / count)
-        rows = marks.astype(int) if sample.weights is None else sample.weights.cumsum().searchsorted(marks)
-        self.rows = rows = np.minimum(rows, sample.rows - 1)
+        self.rows = rows = spaced_rows(sample.rows, sample.weights, rng.random(count))
         self.units = replace(sample.map(lambda values: values[rows]), kind=None, upper=None, weights=None)
         self.params = by_row(family, self.units, {name: _at(value, rows) for name, value in estimates.items()})
         self.copies = 1
@@ -39,7 +38,8 @@ class Replicates:
             self._allow_for_rare_events()
 
     def draw(self, lanes: int) -> Sample:
-        return _merge_ties(self._draw_rare(lanes) if self.copies > 1 else self._draw_each(lanes))
+        """With ties merged, since counts and bins take few values and their tails are dear."""
+        return merge_ties(self._draw_rare(lanes) if self.copies > 1 else self._draw_each(lanes))
 
     def _draw_each(self, lanes: int) -> Sample:
         units, stop_at = self.units, self.recording.stop_at
@@ -89,27 +89,6 @@ class Replicates:
             weights=np.hstack([self.copies - events, happened]).astype(float),
         )
         return self.recording.record(units, Watch(*(part[owners] for part in self.watch)))
-
-
-def _merge_ties(batch: Sample) -> Sample:
-    """Equal rows of a lane as one row with a weight, since counts and bins take few values and their tails are dear."""
-    lanes, rows = batch.x.shape
-    if 2 * len(np.unique(batch.x[0])) > rows:
-        return batch
-    parts = (batch.x, batch.kind, batch.upper, batch.below, batch.above, *batch.known.values())
-    columns = [part for part in parts if isinstance(part, np.ndarray) and part.ndim]
-    order = np.lexsort(columns)
-    fresh = np.zeros((lanes, rows), bool)
-    for column in (np.take_along_axis(column, order, -1) for column in columns):
-        fresh[:, 1:] |= column[:, 1:] != column[:, :-1]
-    group = fresh.cumsum(-1)
-    size = group.max() + 1
-    kept = np.repeat(order[:, :1], size, -1)  # a short lane is padded with its first row
-    np.put_along_axis(kept, group, order, -1)
-    weights = None if batch.weights is None else np.take_along_axis(batch.weights, order, -1).ravel()
-    totals = np.bincount((group + size * np.arange(lanes)[:, None]).ravel(), weights, lanes * size)
-    merged = batch.map(lambda values: np.take_along_axis(values, kept, -1))
-    return replace(merged, weights=totals.reshape(lanes, size).astype(float))
 
 
 def _at(value: Any, rows: np.ndarray) -> Any:

@@ -5,7 +5,6 @@ statistics spread the row evenly over it (Czado, Gneiting and Held 2009, "Predic
 """
 
 import math
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,14 +28,6 @@ class Residuals(NamedTuple):
     low: np.ndarray
     high: np.ndarray
     weights: np.ndarray
-
-
-def by_row(family: Family, sample: Sample, estimates: Mapping[str, Any]) -> dict[str, Any]:
-    """The parameters as each row has them."""
-    params = sample.known | dict(estimates)
-    if "exposure" in params:
-        params[str(family.exposure)] = params[str(family.exposure)] * params.pop("exposure")
-    return params
 
 
 def residuals(family: Family, sample: Sample, params: Params) -> Residuals:

@@ -17,8 +17,9 @@ from thetahat.inference.checks import advice
 from thetahat.inference.checks.calibration import LEVEL, Check, calibrate, repeatable
 from thetahat.inference.checks.recording import rounding_step, unrounded
 from thetahat.inference.checks.replicates import UNITS, Replicates
-from thetahat.inference.checks.residuals import Residuals, anderson_darling, by_row, excess_spread, residuals
+from thetahat.inference.checks.residuals import Residuals, anderson_darling, excess_spread, residuals
 from thetahat.inference.checks.serial import independence
+from thetahat.likelihood.distribution import by_row
 
 NAMES = ("goodness_of_fit", "dispersion", "independence")
 _FEWEST = 3

@@ -12,17 +12,11 @@ from thetahat.data.sample import BLANK
 from thetahat.estimation.regression.outcome import RegressionOutcome
 from thetahat.inference.checks.calibration import LEVEL, Check, calibrate, repeatable
 from thetahat.inference.checks.replicates import UNITS, Replicates
-from thetahat.inference.checks.residuals import (
-    Residuals,
-    anderson_darling,
-    by_row,
-    excess_spread,
-    normal_scores,
-    residuals,
-)
+from thetahat.inference.checks.residuals import Residuals, anderson_darling, excess_spread, normal_scores, residuals
 from thetahat.inference.checks.sample import NAMES, why_no_dispersion
 from thetahat.inference.checks.serial import independence
 from thetahat.inference.resampling import generator
+from thetahat.likelihood.distribution import by_row
 from thetahat.likelihood.regression.likelihood import RegressionLikelihood
 from thetahat.likelihood.regression.model import RegressionModel
 from thetahat.numerics.newton import maximize

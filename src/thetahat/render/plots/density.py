@@ -7,9 +7,9 @@ import numpy as np
 
 from thetahat.data.sample import Sample
 from thetahat.data.stored.digest import resampled
-from thetahat.inference.checks.residuals import by_row, share_below
+from thetahat.inference.checks.residuals import share_below
 from thetahat.inference.empirical import Empirical, empirical
-from thetahat.likelihood.distribution import quantile
+from thetahat.likelihood.distribution import by_row, quantile
 from thetahat.render.plots.canvas import BLUE, Canvas, padded, spaced
 from thetahat.render.plots.view import View
 

@@ -8,8 +8,9 @@ from scipy.special import betaincinv, ndtri
 
 from thetahat.data.sample import BLANK, EXACT, Sample, classify
 from thetahat.families.family import Family
-from thetahat.inference.checks.residuals import by_row, residuals
+from thetahat.inference.checks.residuals import residuals
 from thetahat.inference.empirical import empirical
+from thetahat.likelihood.distribution import by_row
 from thetahat.render.plots.canvas import Canvas, padded, thinned
 from thetahat.render.plots.tails import positions
 from thetahat.render.plots.view import View

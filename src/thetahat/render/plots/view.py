@@ -10,8 +10,9 @@ import numpy as np
 from thetahat.data.sample import Sample
 from thetahat.data.stored.sample import StoredSample
 from thetahat.estimation.outcome import Outcome
-from thetahat.inference.checks.residuals import by_row, share_below
+from thetahat.inference.checks.residuals import share_below
 from thetahat.inference.empirical import Empirical, empirical
+from thetahat.likelihood.distribution import by_row
 from thetahat.likelihood.stored import StoredLikelihood
 from thetahat.results.sample_fit import SampleFit
 

@@ -17,10 +17,11 @@ from thetahat.families.family import Family
 from thetahat.inference import answers
 from thetahat.inference.answers import Answer
 from thetahat.inference.intervals import Bounds, Confidence, Method, Side, parameter_bounds
+from thetahat.likelihood.links import without_hair
 from thetahat.progress import track
 from thetahat.results import reasons
 from thetahat.results.estimate import Interval
-from thetahat.results.fit import numeric, quietly
+from thetahat.results.fit import fixed_values, numeric, quietly
 from thetahat.results.groups.estimate import GroupEstimate, estimate_columns, frozen, with_keys
 from thetahat.results.plain import FORMAT_VERSION, frame
 from thetahat.results.sample_fit import SampleFit
@@ -54,13 +55,13 @@ class GroupFits(Plotted):
         family, parts = outcomes.family, []
         for groups, outcome in solved:
             solution, names = outcome.solution, outcome.names
-            fixed = {name: float(outcome.sample.known[name]) for name in outcome.model.scalars if name in family.params}
+            fixed = fixed_values(family, outcome.sample)
             rows = (groups, solution.finding, outcome.sample.nobs, solution.value, *outcome.estimates, *outcome.errors)
             parts.append(np.vstack(rows, dtype=float))
         table = np.hstack(parts)
         _, findings, nobs, loglik, *numbers = table[:, table[0].argsort()]
         nobs = nobs if (nobs % 1).any() else nobs.astype(np.int64)
-        loglik = np.where(findings == Finding.FAILED, np.nan, np.where(abs(loglik) > 1e-25, loglik, 0.0))
+        loglik = np.where(findings == Finding.FAILED, np.nan, without_hair(loglik))
         estimates, errors = frozen(np.where(findings <= Finding.EDGE, np.reshape(numbers, (2, -1, len(keys))), np.nan))
         findings = findings.astype(np.int8)
         return cls(
@@ -269,6 +270,3 @@ class GroupFits(Plotted):
         from thetahat.render.text import summary_text
 
         return summary_text(groups_summary(self, Confidence(level, method, side)))
-
-    def __repr__(self) -> str:
-        return self.summary()

@@ -15,7 +15,7 @@ from thetahat.estimation.regression.outcome import RegressionOutcome
 from thetahat.inference.intervals import Confidence, Method, Side
 from thetahat.inference.regression.coefficients import chosen, coefficient_bounds, is_slow, ratio_name
 from thetahat.results.estimate import Estimate, Interval
-from thetahat.results.fit import Fit, quietly
+from thetahat.results.fit import Fit, fixed_values, quietly
 from thetahat.results.plain import plain
 from thetahat.results.regression import reasons
 from thetahat.results.regression.prediction import Prediction
@@ -35,7 +35,7 @@ class RegressionFit(Fit):
     @classmethod
     def of(cls, outcome: RegressionOutcome, source: Source, columns: dict[str, str], guard: Guard) -> "RegressionFit":
         family, sample = outcome.model.family, outcome.likelihood.data.sample
-        fixed = {name: float(sample.known[name]) for name in outcome.model.row.scalars if name in family.params}
+        fixed = fixed_values(family, sample)
         nobs = float(sample.nobs)
         return cls(outcome, family, int(nobs) if nobs % 1 == 0 else nobs, fixed, source, columns, guard)
 

@@ -175,9 +175,6 @@ class Prediction(Shown):
 
         return summary_text(summarize(self, Confidence(level, method, side, rng)))
 
-    def __repr__(self) -> str:
-        return self.summary()
-
 
 def estimate_columns(estimates: list[Estimate]) -> dict[str, list[Any]]:
     columns: dict[str, list[Any]] = {}

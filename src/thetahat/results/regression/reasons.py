@@ -3,7 +3,7 @@
 import numpy as np
 
 from thetahat.data.sample import LEFT, RIGHT
-from thetahat.data.sources.names import listed as quoted
+from thetahat.data.sources.names import quoted
 from thetahat.estimation.regression.outcome import RegressionOutcome
 from thetahat.estimation.regression.separation import Separation
 from thetahat.estimation.verdict import Finding
