@@ -100,3 +100,9 @@ def test_a_grid_says_where_to_widen():
     assert search.surface[1, 2] == search.to_frame()["loglik"][5] == normal(X)(1, 9).sum()
     with pytest.raises(th.InputError, match=r"math domain error|positive input"):
         th.grid_search(poisson, {"lam": [-2, -1]})
+
+
+@pytest.mark.parametrize("member", ["quantile", "sf", "cdf", "mean", "return_level", "to_scipy"])
+def test_what_needs_a_distribution_is_refused_with_advice(member):
+    with pytest.raises(th.InputError, match="derived"):
+        getattr(th.maximize(poisson, {"lam": 1}), member)(0.5)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
@@ -178,6 +178,15 @@ class Fit(Plotted):
     def check(self, rng: Any = None) -> Any:
         """Test the model's assumptions. Only the fit of a family has any."""
         raise InputError("check() needs a family and its rows, and a log-likelihood of your own shows neither.")
+
+    def _no_distribution(self, *_: Any, **__: Any) -> NoReturn:
+        raise InputError(
+            "A log-likelihood of your own does not tell the distribution of a row. Write the quantity in the"
+            " parameters, for derived(); or give the density to th.Family."
+        )
+
+    if not TYPE_CHECKING:  # only `SampleFit` answers these
+        quantile = sf = cdf = mean = return_level = to_scipy = _no_distribution
 
     def _estimate(self, name: str, at: Any, answer: answers.Answer, confidence: Confidence) -> Estimate:
         shape = np.shape(at)

@@ -1,5 +1,6 @@
 """The fit that `estimation.shortcut` found."""
 
+from dataclasses import FrozenInstanceError
 from functools import cached_property
 from typing import Any
 
@@ -25,6 +26,9 @@ class QuickFit(SampleFit):
 
     def __init__(self, family: Family, found: Shortcut) -> None:
         self.__dict__.update(family=family, nobs=len(found.x), _found=found, _fixed={})
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise FrozenInstanceError(f"cannot assign to field {name!r}")  # a dataclass guards only its own fields here
 
     @property
     def params(self) -> dict[str, float]:
