@@ -45,6 +45,7 @@ def cases(seed=0):
         yield plain(f"{family} at 1e12", family, 1e12 * near(stats.gamma(3), 14))
         yield plain(f"{family} with a spread of 0.1%", family, near(stats.norm(800, 0.8), 12))
     yield plain("weibull of shape 1e6", "weibull", near(stats.norm(1e9, 1e3), 12))
+    yield plain("gamma of shape 1e10", "gamma", near(stats.norm(1e9, 1e4), 12))
     yield plain("gamma of shape 0.02", "gamma", near(stats.gamma(0.02), 16))
     yield plain("beta of shapes near 1e6", "beta", near(stats.beta(6e5, 1.4e6), 12))
     yield plain("beta near its ends", "beta", near(stats.beta(0.05, 0.12), 10))

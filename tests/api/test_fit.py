@@ -92,6 +92,13 @@ def test_a_maximum_that_a_rule_of_thumb_would_miss():
     assert fit.loglik > -5 * np.log(np.mean(x)) - 5
 
 
+@pytest.mark.parametrize("family", ["gamma", "gompertz"])
+def test_a_maximum_beyond_floating_point_is_not_said_to_be_absent(family):
+    fit = th.fit(family, 1e9 + np.array([0.1, 0.5, 0.6, 0.9, 1.7]))
+    assert fit.status == "not_converged"
+    assert "floating-point" in fit.reason
+
+
 def test_the_highest_of_several_maxima():
     x, grid = np.array([-8.2, -8.1, -8.0, -1.0, 0.7, 2.9, 5.5]), np.linspace(-10, 10, 20_001)
     best = grid[stats.cauchy.logpdf(x, grid[:, None], 0.15).sum(1).argmax()]
@@ -118,6 +125,7 @@ def test_the_highest_of_several_maxima():
         ("normal", {"x": [1, np.inf]}, "finite.*row 2"),
         ("normal", {"x": [1, "a"]}, "numbers; found 'a' in row 2"),
         ("normal", {"x": []}, "empty"),
+        ("normal", {"x": [1e200, 3e200]}, "row 2.*other units"),
         ("normal", {"x": [1, 2], "weights": [1, 2, 3]}, "weights has 3.*x has 2"),
         ("normal", {"x": [1, 2], "weights": [1, -2]}, "-2 in row 2"),
         ("normal", {"x": [1, 2], "fixed": {"scale": 1}}, "mean, sd"),

@@ -91,6 +91,8 @@ def test_a_shrinking_interval_tends_to_the_exact_value(family, seed):
         assert fit.loglik - np.log(upper - lower).sum() == pytest.approx(exact.loglik, abs=1e-5 + 2000 * width)
         if exact.has_estimate:
             assert fit.params == pytest.approx(exact.params, rel=1e-6 + 100 * width)
+            if exact.status == "interior":  # a Laplace's median row has a score of 0 once it is an interval
+                assert fit.se == pytest.approx(exact.se, rel=0.02)
 
 
 @EVERY

@@ -14,6 +14,7 @@ from thetahat.families.family import Family
 from thetahat.symbolic.algebra import symbol
 from thetahat.symbolic.codegen import elementwise
 
+_LARGEST = 1e70
 _SLICE = 32_768
 _UNLESS_GIVEN = {"x": None, "kind": np.int8(EXACT), "upper": None, "below": -np.inf, "above": np.inf}
 
@@ -23,7 +24,13 @@ def plainly_inside(family: Family, column: Column) -> bool:
     x, support = column.values, family.values
     if support.whole or column.censoring is not None or x.dtype != float or not (x.flags.c_contiguous and len(x)):
         return False
-    return bool(support.low < x[x.argmin()] and x[x.argmax()] < support.high)
+    least, greatest = x.item(x.argmin()), x.item(x.argmax())
+    return support.low < least and greatest < support.high and of_usual_size(least, greatest)
+
+
+def of_usual_size(least: float, greatest: float) -> bool:
+    """Beyond these sizes, the powers in a Hessian leave the range of floating point."""
+    return 1 / _LARGEST < max(-least, greatest) < _LARGEST or least == greatest == 0
 
 
 def check(family: Family, given: Given, sample: Sample) -> bool:
@@ -36,6 +43,9 @@ def check(family: Family, given: Given, sample: Sample) -> bool:
     low, high = known_ends(family, sample.known)
     if support.whole and not _whole(x):
         given.refuse("x", np.floor(x) != x, f"must be whole numbers for {family.name}")
+    if not of_usual_size(least, greatest) and -np.inf < least <= greatest < np.inf:
+        cause = f"must have its largest value between {1 / _LARGEST:g} and {_LARGEST:g} in size"
+        given.refuse("x", abs(x) == max(-least, greatest), cause, "Give the values in other units.")
     may_touch = support.whole or (sample.kind is None and support.closed[0])
     if not (np.ndim(low) or np.ndim(high)) and (low < least or (low == least and may_touch)) and greatest < high:
         return True
@@ -80,7 +90,8 @@ def confine(family: Family, given: Given, sample: Sample, below: Any, above: Any
                         np.full(shape, usual or 0, np.result_type(values)) if array is None else array.copy()
                     )
                 array[rows] = values
-    return replace(sample, **{name: array if name in used else None for name, array in arrays.items()})
+    changes: dict[str, Any] = {name: array if name in used else None for name, array in arrays.items()}
+    return replace(sample, **changes)
 
 
 def _confine(family: Family, given: Given, sample: Sample, below: Any, above: Any) -> Sample:

@@ -21,17 +21,29 @@ from thetahat.families.registry import lookup
 from thetahat.likelihood import ends, terms
 from thetahat.likelihood.kernel import TRUSTED_NOISE
 from thetahat.numerics.kinks import level_slope
-from thetahat.numerics.lanes import Lanes, choose, negate, revise, some, where
+from thetahat.numerics.lanes import Lanes, choose, every, negate, revise, some, where
 from thetahat.numerics.newton import Run
 
 
-def estimate(
-    family: Family, sample: Sample, start: Mapping[str, Any] | None = None, careful: bool = False
-) -> SampleOutcome:
+def estimate(family: Family, sample: Sample, start: Mapping[str, Any] | None = None) -> SampleOutcome:
     """The caller silences NumPy's warnings: the search tries points where the arithmetic overflows."""
-    problem = Problem(family, sample, careful, start)
+    outcome = _solve(Problem(family, sample, start=start), start)
+    solution, model, single = outcome.solution, outcome.model, sample.x.ndim == 1
+    # Sufficient statistics can cancel. Where they did, or left any doubt, the rows themselves decide.
+    trusted = (solution.noise < TRUSTED_NOISE + 1e-12 * abs(solution.value)) & (solution.finding <= Finding.EDGE)
+    if every(trusted) or not model.sufficient:
+        return outcome
+    if not single:
+        again = _solve(Problem(family, sample.map(lambda values: values[~trusted]), True, start), start)
+        if again.model is model:
+            outcome.solution = revise(~trusted, solution, lambda _: again.solution)
+        return outcome
+    return _solve(Problem(family, sample, True, start), start)
+
+
+def _solve(problem: Problem, start: Mapping[str, Any] | None) -> SampleOutcome:
     run, tied = search(problem, start)
-    limits = [_fit_limit(problem, run, limit) for limit in family.limits]
+    limits = [_fit_limit(problem, run, limit) for limit in problem.family.limits]
     level: Lanes = Finding.PEAK
     for j in problem.model.sharp:
         run, level = _centre_flat_top(problem, run, j, level)
@@ -40,19 +52,7 @@ def estimate(
         solution = solution._replace(finding=where(solution.finding == Finding.PEAK, level, solution.finding))
     if problem.unaided:
         solution = _finish_unaided(problem, solution)
-
-    # Sufficient statistics can cancel. Where they did, or left any doubt, the rows themselves decide.
-    if not careful and problem.model.sufficient:
-        doubtful = negate(solution.noise < TRUSTED_NOISE + 1e-12 * abs(solution.value)) | (
-            solution.finding > Finding.EDGE
-        )
-        if some(doubtful):
-            if sample.x.ndim == 1:
-                return estimate(family, sample, start, careful=True)
-            again = estimate(family, sample.map(lambda values: values[doubtful]), start, careful=True)
-            if again.model is problem.model:
-                solution = revise(doubtful, solution, lambda _: again.solution)
-    return SampleOutcome(problem.likelihood, problem.likelihood.chart, solution, sample, limits, problem.remarks)
+    return SampleOutcome(problem.likelihood, problem.likelihood.chart, solution, problem.given, limits, problem.remarks)
 
 
 def _finish_unaided(problem: Problem, solution: Solution) -> Solution:
@@ -120,6 +120,8 @@ def _centre_flat_top(problem: Problem, run: Run, j: int, finding: Lanes) -> tupl
         (points,) = place(points, *(params[name] for name in terms.plain_symbols(problem.family)))
     below, above = neighbours(points, here)
     closed = above - below < np.inf
+    if problem.sample.upper is not None:  # a narrow interval only rounds off a corner
+        level = level & (above - below > 1e-3 * abs(likelihood.chart.natural(run.u)[1][j]))
     middle = problem.model.links[j].coordinate((below + above) / 2, likelihood.chart.constants_of(j))
     u, held = run.u.copy(), run.held.copy()
     u[j] = where(level & closed, middle, u[j])

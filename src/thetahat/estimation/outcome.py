@@ -18,7 +18,7 @@ from thetahat.likelihood.likelihood import Likelihood
 from thetahat.likelihood.links import EDGE
 from thetahat.likelihood.model import Model
 from thetahat.numerics.lanes import Lanes, diagonal, some, where
-from thetahat.numerics.linear import covariance
+from thetahat.numerics.linear import covariance, solve
 from thetahat.numerics.objective import Objective
 
 
@@ -151,15 +151,22 @@ class SampleOutcome(Outcome):
 
     @property
     def curvature(self) -> np.ndarray:
-        """On a corner of the density there is none, and the squared scores stand for the expected information."""
-        hessian, held = self.solution.hessian, self.solution.held
+        """Where the density has a corner, the curvature at the top is an accident of the nearest row, or there is none.
+        The squared scores then stand for the expected information."""
+        likelihood, hessian, u, held = self.objective, self.solution.hessian, self.solution.u, self.solution.held
         for j in self.model.sharp:
-            hessian = hessian.copy()
+            information = likelihood.sums(u, "squares")[1 + j]
+            if self.sample.truncated:  # the windows' share, which is taken off, can be too much in a small sample
+                information = where(
+                    information > 0, information, information - likelihood.windows().sums(u, "squares")[1 + j]
+                )
+            expected = hessian.copy()
             if self.family.start is None:  # no symmetry is known to make the corner independent of the rest
-                step = (np.zeros_like(self.solution.u).T + 1e-9 * (np.arange(len(held)) == j)).T
-                mixed = sum(self.objective(self.solution.u + side * step).hessian[j] for side in (-1, 1)) / 2
-                hessian[j] = hessian[:, j] = np.where(held[j] & ~held, mixed, hessian[j])
-            hessian[j, j] = where(held[j], -self.objective.sums(self.solution.u, "squares")[1 + j], hessian[j, j])
+                step = (np.zeros_like(u).T + 1e-9 * (np.arange(len(u)) == j)).T
+                mixed = sum(likelihood(u + side * step).hessian[j] for side in (-1, 1)) / 2
+                expected[j] = expected[:, j] = np.where(held[j] & ~held, mixed, hessian[j])
+            expected[j, j] = -information
+            hessian = where(held[j] | solve(expected, 0 * u).definite, expected, hessian)
         return hessian
 
     @property

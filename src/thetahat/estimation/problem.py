@@ -34,6 +34,7 @@ class Problem:
     def __init__(
         self, family: Family, sample: Sample, careful: bool = False, start: Mapping[str, Any] | None = None
     ) -> None:
+        self.given = sample
         if sample.known:
             sample = sample.knowing(partial(off_edges, family.domains))
         self.family, self.sample, self.careful = family, sample, careful

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from thetahat.data.sample import EXACT, Sample
+from thetahat.data.support import of_usual_size
 from thetahat.estimation.starts import equal_shares, start_expressions
 from thetahat.estimation.statistics import functions_with_statistics
 from thetahat.families.family import Family, Trusted
@@ -46,7 +47,7 @@ def shortcut(family: Family, x: np.ndarray) -> Shortcut | None:
         support.low < least < greatest < support.high or (support.contains(least) and least < greatest < support.high)
     ):
         return None
-    if support.whole and (np.floor(x) != x).any():
+    if not of_usual_size(least, greatest) or (support.whole and (np.floor(x) != x).any()):
         return None
     value, size, curvature, conditioning, gain, *numbers = map(float, fused(x, equal_shares(n)))
     regular = curvature > 0 and conditioning > 1e-3 and n * gain < CONVERGED_GAIN * conditioning**2

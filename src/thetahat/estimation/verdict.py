@@ -14,6 +14,7 @@ import numpy as np
 from thetahat.data.sample import EXACT, Sample
 from thetahat.estimation.climb import collapsed, tolerance
 from thetahat.estimation.problem import Problem
+from thetahat.estimation.remarks import Remark
 from thetahat.estimation.unaided import in_spike
 from thetahat.likelihood.links import EDGE
 from thetahat.numerics.lanes import (
@@ -81,8 +82,8 @@ class Solution(NamedTuple):
 def judge(problem: Problem, run: Run, tied: Lanes, limits: Sequence[Solution | None]) -> Solution:
     """`limits` has the solution of each of the family's limits that applies."""
     beaten: Lanes = False
-    for limit in filter(None, limits):
-        beaten = beaten | (limit.value > run.value + 1000 * tolerance(run))
+    for other in filter(None, limits):
+        beaten = beaten | (other.value > run.value + 1000 * tolerance(run))
     if not every(run.settled):  # the search stops a slow climb early, and it may have been on its way to a far maximum
         unfinished = negate(run.settled | beaten) & (run.value > -np.inf)
         run = revise(unfinished, run, partial(_climb_on, problem.likelihood, run))
@@ -131,8 +132,24 @@ def _in_terms_of_the_sample(problem: Problem, run: Run, solution: Solution, spik
         unbounded = unbounded | (densities & _common_point(sample))
     finding, value = where(unbounded, Finding.UNBOUNDED, finding), where(unbounded, np.inf, value)
 
+    if some(lost := densities & (finding >= Finding.RUNS) & (finding <= Finding.RIDGE)):
+        lost = lost & _out_of_range(problem, run) & negate(_common_point(sample))
+        problem.remarks.update([Remark.OUT_OF_RANGE] * some(lost))
+        finding, value = where(lost, Finding.FAILED, finding), where(lost, run.value, value)
+
     certain = negate(densities) & (abs(value) < 1e-6) & (finding > Finding.EDGE) & (inner(run.u, run.u) > 0)
     return solution._replace(finding=where(certain, Finding.CERTAIN, finding), value=where(certain, 0.0, value))
+
+
+def _out_of_range(problem: Problem, run: Run) -> Lanes:
+    """Where exact values that differ seem to have no maximum, whether that is the fault of floating point."""
+    model, sample = problem.model, problem.sample
+    if problem.unaided or sample.truncated:
+        return False
+    if model.sufficient and not model.faces:  # a regular exponential family always has one
+        return sample.count_of(EXACT) == sample.nobs
+    sizes = abs(problem.likelihood.chart.natural(run.u)[0])
+    return ((sizes > 0) & (sizes < 1e-280)).any(0)
 
 
 def _climb_on(objective: Objective, run: Run, index: Index) -> Run:

@@ -14,7 +14,8 @@ _PROBE = 512
 def relative_width(support: Domain, sample: Sample, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
     """Beside the sample's spread, or the distance from an end of the support if that is less."""
     some = slice(None, None, 1 + sample.rows // _PROBE)
-    probe = Sample(*(None if values is None else values[..., some] for values in (sample.x, sample.kind, sample.upper)))
+    kind, ends = (None if values is None else values[..., some] for values in (sample.kind, sample.upper))
+    probe = Sample(sample.x[..., some], kind, ends)
     typical = np.sort(probe.typical(support.whole), axis=-1)
     quarter = (typical.shape[-1] - 1) // 4
     room = np.minimum(lower - support.low, typical[..., -1 - quarter, None] - typical[..., quarter, None])

@@ -31,9 +31,16 @@ class Kernel:
     """`single` takes numbers and columns of shape (rows,); `batch` takes (lanes, 1), and (rows,) or (lanes, rows)."""
 
     def __init__(
-        self, outputs: Sequence[Expr], variables: Sequence[str], constants: Sequence[str], columns: Sequence[str]
+        self,
+        outputs: Sequence[Expr],
+        variables: Sequence[str],
+        constants: Sequence[str],
+        columns: Sequence[str],
+        cancelled: Expr | None = None,
     ) -> None:
-        """The first output is the value, whose rounding error is estimated. A column WEIGHTS multiplies each row."""
+        """The first output is the value, whose rounding error is estimated from the size of its terms, and of any that
+        have `cancelled` inside them. A column WEIGHTS multiplies each row."""
+        outputs = [*outputs, cancelled or Expr()]
         if WEIGHTS in columns:
             outputs = [output.expanded_times(symbol(WEIGHTS)) for output in outputs]
         program = Program([*variables, *constants, *columns], columns, outputs)
@@ -47,10 +54,10 @@ class Kernel:
 
         sums = {product: f"statistics[{i}]" for i, product in enumerate(steady)}
         sums |= {product: program.total(product) for product in products if product not in sums}
-        results = [program.emit(program.combination((c, sums[p]) for p, c in group.items())) for group in groups]
+        results = [program.emit(program.combination((c, sums[p]) for p, c in group.items())) for group in groups[:-1]]
         sizes = [
             program.emit(f"abs({program.value(Expr([term]))} * {sums[product]})")
-            for product, coefficient in groups[0].items()
+            for product, coefficient in (*groups[0].items(), *groups[-1].items())
             for term in coefficient.terms
         ]
         noise = program.emit(program.combination([(lift(1.0), size) for size in sizes]))

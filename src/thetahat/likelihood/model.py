@@ -69,7 +69,8 @@ class Model:
             else:
                 results = jet(row, self.variables if outputs == "jet" else [])
             columns = ["x", *["upper"] * (kind in (INTERVAL, terms.NARROW)), *self.columns, *[WEIGHTS] * weighted]
-            self._kernels[key] = Kernel(results, self.variables, self.constants, columns)
+            cancelled = terms.cancelled_between(self.family, self.by_row) if kind == INTERVAL else None
+            self._kernels[key] = Kernel(results, self.variables, self.constants, columns, cancelled)
         return self._kernels[key]
 
     @cached_property

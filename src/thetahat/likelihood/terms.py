@@ -158,12 +158,26 @@ def _accumulate(
 
 
 def _log_between(family: Family, names: Names, a: Expr, b: Expr) -> Expr:
-    if not (family.logsf or family.logcdf) and family.values.formulas in ((None, None), (None, "trials")):
+    if _is_totalled(family):
         return log_mass(family, names, a, b)
     above_a, above_b = (log_tail(family, names, end, upper=True) for end in (a, b))
     below_a, below_b = (log_tail(family, names, end, upper=False) for end in (a, b))
     # The difference of the smaller tails keeps more digits.
     return fn.where(fn.less(above_a, below_b), _log_difference(above_a, above_b), _log_difference(below_b, below_a))
+
+
+def cancelled_between(family: Family, names: Names) -> Expr:
+    """How many times an interval's probability the tails are whose difference it is."""
+    if _is_totalled(family):
+        return Expr()
+    a, b = observed(family, "x"), observed(family, "upper")
+    smaller = fn.elementary("min", log_tail(family, names, a, upper=True), log_tail(family, names, b, upper=False))
+    return fn.exp(smaller - _log_between(family, names, a, b))
+
+
+def _is_totalled(family: Family) -> bool:
+    """Whether an interval's probability is summed or integrated directly."""
+    return not (family.logsf or family.logcdf) and family.values.formulas in ((None, None), (None, "trials"))
 
 
 def _log_difference(larger: Expr, smaller: Expr) -> Expr:

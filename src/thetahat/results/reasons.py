@@ -32,6 +32,11 @@ def reason(outcome: Outcome) -> str:
             "The search stopped where an end of the support meets a value of the sample, and it cannot follow an end"
             " that several parameters move; fix all but one of them, or make that end a parameter of its own."
         )
+    if Remark.OUT_OF_RANGE in remarks and finding == Finding.FAILED:
+        return (
+            "The values lie so close together, for their size, that the maximum is beyond the reach of floating-point"
+            " numbers; fit normal or gumbel, or measure them from a nearer origin."
+        )
     if Remark.ROUNDING in remarks and finding == Finding.FAILED:
         return (
             "The formula loses its digits to rounding near the highest point found, so nothing can be said of it;"
