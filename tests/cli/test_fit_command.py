@@ -41,6 +41,10 @@ def test_each_way_in(args, stdin, params):
     assert json.loads(result.stdout)["params"] == pytest.approx(params)
 
 
+def test_a_flag_that_was_left_out_is_pointed_out():
+    assert "'failed'" in run("fit", "weibull", FANS).stdout
+
+
 def test_csv_output():
     lines = run("fit", "poisson", "--values", "0,0", "--format", "csv").stdout.splitlines()
     assert lines[0] == "parameter,estimate,se,low,high,method"

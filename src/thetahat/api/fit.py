@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from thetahat.api.inputs import FamilyLike, Values, as_family, checked_start, roles_of
+from thetahat.api.inputs import FamilyLike, Values, as_family, checked_start, roles_of, unused_flag_note
 from thetahat.data.given import gather
 from thetahat.data.keywords import observed_among
 from thetahat.data.observe import Source, observe
@@ -93,6 +93,8 @@ def fit(
             sample, source = survey(Checker(family, success, missing), roles, table, Summer(family))
         else:
             sample, source = observe(family, gather(roles, table), success, missing)
+        if x is None and table is not None:
+            source.notes += unused_flag_note(family, table, roles, sample)
         source.origin = Origin.of("fit", given | observed | {"success": success}, paths_of(table))
         return fit_sample(family, sample, source, start)
 

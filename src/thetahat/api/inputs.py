@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from thetahat.data.observe import FIXED
+from thetahat.data.sample import Sample
 from thetahat.data.sources import open_table
 from thetahat.data.table import Table
 from thetahat.errors import InputError
@@ -85,9 +86,22 @@ def named_parameters(family: Family, keyword: str, values: Mapping[str, Any]) ->
     return values
 
 
-def _only_column(family: Family, table: Table, roles: Mapping[str, Any]) -> str:
+def unused_flag_note(family: Family, table: Table, roles: Mapping[str, Any], sample: Sample) -> tuple[str, ...]:
+    """For a caller who left the choice of column to us, and may have expected the same of a censoring flag."""
+    unused = _unused(table, roles)
+    if family.discrete or sample.kind is not None or not unused:
+        return ()
+    names = ", ".join(map(repr, unused[:5]))
+    return (f"Every row was taken as exact. Not used: {names}. For a censoring flag, give event= (--event).",)
+
+
+def _unused(table: Table, roles: Mapping[str, Any]) -> list[str]:
     used = {value.strip().casefold() for value in roles.values() if isinstance(value, str)}
-    unused = [name for name in table.names if name.strip().casefold() not in used]
+    return [name for name in table.names if name.strip().casefold() not in used]
+
+
+def _only_column(family: Family, table: Table, roles: Mapping[str, Any]) -> str:
+    unused = _unused(table, roles)
     if len(unused) > 1 and not family.binary:  # whose outcomes may be labels
         unused = [name for name in table.numeric_names() if name in unused] or unused
     if len(unused) != 1:
