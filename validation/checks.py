@@ -15,7 +15,8 @@ from scipy import stats
 
 import thetahat as th
 from thetahat.inference.checks.calibration import LEVEL, Check
-from thetahat.inference.checks.sample import NAMES, without_advice
+from thetahat.inference.checks.common import NAMES
+from thetahat.inference.checks.sample import without_advice
 
 LIMIT = 0.07
 NEIGHBOURS = 0.5  # the correlation of the normal scores of neighbouring rows, for the power of `independence`

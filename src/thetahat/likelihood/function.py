@@ -12,7 +12,7 @@ from thetahat.errors import InputError
 from thetahat.likelihood.chart import Chart
 from thetahat.numerics.differences import Stencil, gradient_and_hessian
 from thetahat.numerics.lanes import Index
-from thetahat.numerics.objective import Point
+from thetahat.numerics.objective import Point, stacked
 
 _UNRESOLVED = 2e-9  # differences cannot tell a curvature from none when it is this small a part of the others
 
@@ -96,7 +96,7 @@ class Differenced:
 
     def __call__(self, u: np.ndarray) -> Point:
         if u.ndim > 1:
-            return Point(*(np.stack(part, -1) for part in zip(*map(self, u.T))))
+            return stacked(map(self, u.T))
         value, gradient, hessian = gradient_and_hessian(self.value, u, self.stencil)
         if not np.isfinite(hessian).all():
             self.stencil = Stencil()

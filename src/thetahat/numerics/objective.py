@@ -1,5 +1,6 @@
 """What the solver climbs, and the ways to alter it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -13,6 +14,11 @@ class Point(NamedTuple):
     gradient: np.ndarray
     hessian: np.ndarray
     noise: Lanes  # the size of the rounding error in `value`
+
+
+def stacked(points: Iterable[Point]) -> Point:
+    """Points that were worked out one by one, as the lanes of one."""
+    return Point(*(np.stack(field, -1) for field in zip(*points)))
 
 
 class Objective(Protocol):

@@ -111,6 +111,7 @@ class LazyTable:
 
     def chunks(self, names: Sequence[str]) -> Iterator[Rows]:
         first = 1
+        # Polars calls collect_batches unstable, but slices would run the whole query once for each.
         for batch in steady_types(self._select(names)).collect_batches(chunk_size=rows_per_chunk(len(names))):
             yield Rows(open_frame(batch).read(names).columns, counted_from(first))
             first += batch.height

@@ -30,11 +30,7 @@ def estimate_regression(
     firth: bool = False,
 ) -> RegressionOutcome:
     """`designs` has one for each parameter with a formula. The caller silences NumPy's warnings."""
-    return solve(RegressionProblem(family, data, designs), start, firth)
-
-
-def solve(problem: Any, start: Mapping[str, Any] | None = None, firth: bool = False) -> RegressionOutcome:
-    """`problem` is a `RegressionProblem`, or has the same attributes."""
+    problem: Any = RegressionProblem(family, data, designs)  # it stands in for a `Problem`
     likelihood, chart = problem.likelihood, problem.model.chart
     penalized = Firth(likelihood) if firth else None
     if any(each.frame.aliased.size for each in problem.model.predictors):

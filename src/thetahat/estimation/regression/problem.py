@@ -13,6 +13,7 @@ from thetahat.data.sample import Sample
 from thetahat.data.stored.sample import StoredSample
 from thetahat.errors import InputError
 from thetahat.estimation.problem import thinned
+from thetahat.estimation.remarks import Remark
 from thetahat.estimation.starts import Starts
 from thetahat.families.family import Family, Limit
 from thetahat.families.registry import lookup
@@ -36,7 +37,7 @@ class Pilot(NamedTuple):
 
 
 class RegressionProblem:
-    """It has what `search.climb`, `search.try_face` and `verdict.judge` ask of a `Problem`.
+    """It has what `climb`, `try_face` and `judge` ask of a `Problem`.
 
     The origin of the coordinates gives every row the family's start.
     """
@@ -68,6 +69,7 @@ class RegressionProblem:
             if isinstance(sample, StoredSample)
             else RegressionLikelihood.of(self.model, data)
         )
+        self.remarks: set[Remark] = set()
         self.pilot: Pilot | None = None
         if thin:
             thinning = self.likelihood.rows / thin.sample.rows

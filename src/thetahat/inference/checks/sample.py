@@ -1,6 +1,5 @@
 """The checks of a family's fit to one sample."""
 
-import math
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -12,18 +11,24 @@ from thetahat.estimation.estimate import estimate
 from thetahat.estimation.outcome import SampleOutcome
 from thetahat.estimation.verdict import Finding
 from thetahat.families.family import Family
-from thetahat.families.registry import lookup
 from thetahat.inference.checks import advice
 from thetahat.inference.checks.calibration import LEVEL, Check, calibrate, repeatable
+from thetahat.inference.checks.common import (
+    FEW_REPLICATES,
+    FEWEST_REPLICATES,
+    NAMES,
+    NO_RESIDUALS,
+    notes_on_weights,
+    variance_of_residuals,
+    why_no_dispersion,
+)
 from thetahat.inference.checks.recording import rounding_step, unrounded
 from thetahat.inference.checks.replicates import UNITS, Replicates
 from thetahat.inference.checks.residuals import Residuals, anderson_darling, excess_spread, residuals
 from thetahat.inference.checks.serial import independence
 from thetahat.likelihood.distribution import by_row
 
-NAMES = ("goodness_of_fit", "dispersion", "independence")
 _FEWEST = 3
-_FEWEST_REPLICATES = 40
 _COARSE = 0.03  # n times the mean squared probability of a rounding step, from which rounding moves the statistic
 
 
@@ -37,14 +42,13 @@ def check_sample(outcome: SampleOutcome, rng: Any) -> tuple[dict[str, Check | st
 
 
 def without_advice(outcome: SampleOutcome, rng: Any) -> tuple[dict[str, Check | str], list[str]]:
-    family, sample, rng, notes = outcome.family, outcome.sample, repeatable(rng), []
+    family, sample, rng = outcome.family, outcome.sample, repeatable(rng)
     if sample.kind is not None:
         informative = sample.kind != BLANK
         sample = sample if informative.all() else sample.map(lambda values: values[informative])
     if sample.nobs < _FEWEST:
         return dict.fromkeys(NAMES, f"It takes at least {_FEWEST} observations; weights count as frequencies."), []
-    if sample.weights is not None and (sample.weights % 1).any():
-        notes.append("The weights are read as frequencies. If they are survey weights, the p-values do not hold.")
+    notes = notes_on_weights(sample)
     estimates = dict(zip(outcome.names, outcome.estimates))
     found = residuals(family, sample, by_row(family, sample, estimates))
     order = independence(sample, found, rng)
@@ -85,14 +89,14 @@ def _by_simulation(
 
     observed = np.array([statistic(found) for statistic in statistics])
     if not np.isfinite(observed).all():
-        return neither("The fitted distribution function could not be computed at every row.")
+        return neither(NO_RESIDUALS)
     # Rare events make the statistic small, so what counts as none is in proportion to them.
     none = 1e-7 * np.average(1 - (found.high - found.low), weights=found.weights) + 1e-24 * sample.nobs
     if observed[0] <= none and np.mean(simulate(40)[0] > none) < 0.25:
         return neither("The model can match these frequencies whatever they are, so they cannot count against it.")
     simulated, pvalues, lost = calibrate(observed, simulate, 5 if replicates.size <= UNITS / 2 else 3)
-    if simulated.shape[1] < _FEWEST_REPLICATES:
-        return neither("Too few samples simulated from this fit have an estimate.")
+    if simulated.shape[1] < FEWEST_REPLICATES:
+        return neither(FEW_REPLICATES)
 
     against = f"against {simulated.shape[1]:,} simulated samples"
     if replicates.size < 0.75 * sample.nobs:
@@ -106,7 +110,7 @@ def _by_simulation(
         return {"goodness_of_fit": fit, "dispersion": no_dispersion}
     spread = Check(
         f"the counts vary no more than the {family.name} allows",
-        float(1 + observed[1] * math.sqrt(2 / sample.nobs)),
+        variance_of_residuals(observed[1], sample),
         float(pvalues[1]),
         f"variance of the residuals (1 under the model), {against}",
     )
@@ -117,17 +121,6 @@ def _by_simulation(
 def _without_scan(family: Family) -> Family:
     """Where rows need tails, trying the location at each would take most of the time, and change little."""
     return replace(family, scan=None) if family.scan else family
-
-
-def why_no_dispersion(family: Family, sample: Sample, estimates: dict[str, Any]) -> str | None:
-    if not family.discrete:
-        return "It is for counts."
-    if family.binary or np.max(sample.known.get("trials", 2)) < 2:
-        return "Single trials cannot show that p varies; count the successes in batches, and check a binomial."
-    for name, (simpler, _) in family.on_edge.items():
-        if name in estimates and lookup(simpler).overdispersed == family.name:
-            return f"The model fits the spread itself, with {name}."
-    return None
 
 
 def _as_rounded(

@@ -1,6 +1,5 @@
 """A regression's quantile residuals, and the checks that are made of them."""
 
-import math
 from dataclasses import replace
 from typing import Any
 
@@ -11,9 +10,18 @@ from thetahat.data.design.rows import Data
 from thetahat.data.sample import BLANK
 from thetahat.estimation.regression.outcome import RegressionOutcome
 from thetahat.inference.checks.calibration import LEVEL, Check, calibrate, repeatable
+from thetahat.inference.checks.common import (
+    FEW_REPLICATES,
+    FEWEST_REPLICATES,
+    NAMES,
+    NO_RESIDUALS,
+    has_two_outcomes,
+    notes_on_weights,
+    variance_of_residuals,
+    why_no_dispersion,
+)
 from thetahat.inference.checks.replicates import UNITS, Replicates
 from thetahat.inference.checks.residuals import Residuals, anderson_darling, excess_spread, normal_scores, residuals
-from thetahat.inference.checks.sample import NAMES, why_no_dispersion
 from thetahat.inference.checks.serial import independence
 from thetahat.inference.resampling import generator
 from thetahat.likelihood.distribution import by_row
@@ -24,7 +32,6 @@ from thetahat.numerics.newton import maximize
 _POSITION = ".position"
 _UNITS_PER_COEFFICIENT = 20
 _SPARE = 3  # observations, beyond the coefficients
-_FEWEST_REPLICATES = 40
 _TREND_ADVICE = "The residuals bend with the fitted values. Add a square, a spline or an interaction, or take a log."
 
 
@@ -43,12 +50,10 @@ def _residuals(model: RegressionModel, data: Data, u: np.ndarray) -> Residuals:
 
 def check_regression(outcome: RegressionOutcome, rng: Any) -> tuple[dict[str, Check | str], list[str]]:
     """Each check or why it does not apply, and notes on them all. The caller silences NumPy's warnings."""
-    data, rng, notes = outcome.likelihood.data, repeatable(rng), []
-    data = _informative(data)
+    data, rng = _informative(outcome.likelihood.data), repeatable(rng)
     if data.sample.nobs < len(outcome.names) + _SPARE:
         return dict.fromkeys(NAMES, f"It takes at least {_SPARE} more observations than coefficients."), []
-    if data.sample.weights is not None and (data.sample.weights % 1).any():
-        notes.append("The weights are read as frequencies. If they are survey weights, the p-values do not hold.")
+    notes = notes_on_weights(data.sample)
     order = independence(data.sample, _residuals(outcome.model, data, outcome.solution.u), rng)
     if isinstance(order, Check) and order.pvalue <= LEVEL:
         order = order._replace(advice="Neighbouring rows are related. Add a term for time or place, or use cluster=.")
@@ -67,7 +72,7 @@ def _by_simulation(outcome: RegressionOutcome, data: Data, rng: np.random.Genera
     family, estimates = model.family, model.parameters_at(u, covariates, sample.rows)
     no_dispersion = why_no_dispersion(family, sample, estimates)
     # Two outcomes have no shape to get wrong.
-    shaped = not (family.binary or np.max(sample.known.get("trials", 2)) < 2)
+    shaped = not has_two_outcomes(family, sample)
     main = next((each for each in model.predictors if each.name == family.regress), model.predictors[0])
 
     def statistics(data: Data, u: np.ndarray) -> np.ndarray:
@@ -92,11 +97,11 @@ def _by_simulation(outcome: RegressionOutcome, data: Data, rng: np.random.Genera
         return found
 
     observed = statistics(data, u)
-    reason = "The fitted distribution function could not be computed at every row."
+    reason = NO_RESIDUALS
     if np.isfinite(observed).all():
         simulated, pvalues, _ = calibrate(observed, simulate, 3 if len(u) <= 20 else 1)
-        reason = "Too few samples simulated from this fit have an estimate."
-    if not np.isfinite(observed).all() or simulated.shape[1] < _FEWEST_REPLICATES:
+        reason = FEW_REPLICATES
+    if not np.isfinite(observed).all() or simulated.shape[1] < FEWEST_REPLICATES:
         return {"goodness_of_fit": reason, "dispersion": no_dispersion or reason}
 
     against = f"against {simulated.shape[1]:,} simulated samples, each refitted"
@@ -119,7 +124,7 @@ def _by_simulation(outcome: RegressionOutcome, data: Data, rng: np.random.Genera
     advice = f"The counts vary more than the model allows, so its intervals are too narrow. {wider} sandwich=True."
     spread = Check(
         f"the counts vary no more than the {family.name} regression allows",
-        float(1 + observed[2] * math.sqrt(2 / sample.nobs)),
+        variance_of_residuals(observed[2], sample),
         float(pvalues[2]),
         f"variance of the quantile residuals (1 under the model), {against}",
         advice if pvalues[2] <= LEVEL else None,

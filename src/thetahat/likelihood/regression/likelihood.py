@@ -9,16 +9,18 @@ import numpy as np
 from thetahat.data.design.rows import Data
 from thetahat.data.sample import BLANK, EXACT, Sample
 from thetahat.likelihood.blocks import Block, by_kind
-from thetahat.likelihood.kernel import DOT_ROWS
+from thetahat.likelihood.chart import Chart
+from thetahat.likelihood.kernel import DOT_ROWS, ROUNDING
 from thetahat.likelihood.regression.matrix import Matrix, slices
 from thetahat.likelihood.regression.model import MOVING, STEADY, RegressionModel
 from thetahat.numerics.jets import pairs
 from thetahat.numerics.lanes import Index
-from thetahat.numerics.objective import Point
+from thetahat.numerics.objective import Point, stacked
+from thetahat.numerics.threads import in_order, one_blas_thread
 
 _KEPT_CELLS = 1_000_000  # a larger design is made again at each pass, which is quicker than keeping it
 _NARROW = 2  # columns, with the intercept
-_ROUNDING = 4e-16
+_STRETCHES = 24
 _ROUGH = 3
 _TALLIED = 2000  # with more rows than this, and no larger count, terms in the count alone are worked out once for each
 FAR = 150.0  # on the scale of a log or a logit
@@ -79,6 +81,10 @@ class RegressionLikelihood:
     def rows(self) -> int:
         return self.data.sample.rows
 
+    @property
+    def chart(self) -> Chart:
+        return self.model.chart
+
     def value(self, u: np.ndarray) -> float:
         """The value alone; -inf where it is not defined."""
         value = sum(weighted(chunk, jet[0]).sum() for chunk, _, jet in self.by_row(u, derivatives=False))
@@ -97,26 +103,15 @@ class RegressionLikelihood:
         """With `squares`, minus the products of each row's scores take the place of its second derivatives. The
         Hessian may be estimated from one chunk in `every`."""
         spans, count = self.model.spans, len(self.model.spans)
-        value, size, gradient, hessian = 0.0, 0.0, np.zeros(len(u)), np.zeros((len(u), len(u)))
         tallied = self.tally is not None and not squares
-        for n, (chunk, matrices, jet) in enumerate(self.by_row(u, exact=MOVING if tallied else EXACT)):
-            if squares:
-                jet = [*jet[: 1 + count], *(-jet[1 + i] * jet[1 + j] for i, j in pairs(count))]
-            jet = [weighted(chunk, values) for values in jet]
-            part = jet[0].sum()
-            value, size = (
-                value + part,
-                size + abs(part) + (len(jet[0]) if chunk.weights is None else chunk.weights.sum()),
-            )
-            for span, matrix, slopes in zip(spans, matrices, jet[1:]):
-                gradient[span] += slopes.sum() if matrix is None else matrix.totals(slopes)
-            for (i, j), bends in zip(pairs(count), jet[1 + count :] if n % every == 0 else ()):
-                first, second, block = matrices[i], matrices[j], hessian[spans[i], spans[j]]
-                if first is not None and second is not None:
-                    first.add_products(block, bends, second)
-                else:
-                    matrix = first or second
-                    block += bends.sum() if matrix is None else matrix.totals(bends).reshape(block.shape)
+        # The stretches depend on the data alone, so the number of threads changes no digit. Each needs its own Hessian.
+        length = every * -(
+            -len(self.chunks) // (every * int(np.clip(self.rows // (20 * len(u) ** 2 + 1), 1, _STRETCHES)))
+        )
+        stretches = [replace(self, chunks=self.chunks[i : i + length]) for i in range(0, len(self.chunks), length or 1)]
+        with one_blas_thread():
+            parts = in_order(lambda stretch: stretch._sums(u, squares, every, tallied), stretches or [self])
+        value, size, gradient, hessian = parts[0] if len(parts) == 1 else map(sum, zip(*parts))
         if every > 1:
             hessian *= self.rows / sum(chunk.rows.stop - chunk.rows.start for chunk in self.chunks[::every])
         if tallied and self.tally:
@@ -128,6 +123,27 @@ class RegressionLikelihood:
             gradient[at] += rest[:count]
             for (i, j), bend in zip(pairs(count), rest[count:]):
                 hessian[at[i], at[j]] += bend
+        return Sums(value, size, gradient, hessian)
+
+    def _sums(self, u: np.ndarray, squares: bool, every: int, tallied: bool) -> Sums:
+        spans, count = self.model.spans, len(self.model.spans)
+        value, size, gradient, hessian = 0.0, 0.0, np.zeros(len(u)), np.zeros((len(u), len(u)))
+        for n, (chunk, matrices, jet) in enumerate(self.by_row(u, exact=MOVING if tallied else EXACT)):
+            if squares:
+                jet = [*jet[: 1 + count], *(-jet[1 + i] * jet[1 + j] for i, j in pairs(count))]
+            jet = [weighted(chunk, values) for values in jet]
+            part = jet[0].sum()
+            value += part
+            size += abs(part) + (len(jet[0]) if chunk.weights is None else chunk.weights.sum())
+            for span, matrix, slopes in zip(spans, matrices, jet[1:]):
+                gradient[span] += slopes.sum() if matrix is None else matrix.totals(slopes)
+            for (i, j), bends in zip(pairs(count), jet[1 + count :] if n % every == 0 else ()):
+                first, second, block = matrices[i], matrices[j], hessian[spans[i], spans[j]]
+                if first is not None and second is not None:
+                    first.add_products(block, bends, second)
+                else:
+                    matrix = first or second
+                    block += bends.sum() if matrix is None else matrix.totals(bends).reshape(block.shape)
         return Sums(value, size, gradient, hessian)
 
     def matrices(self, chunk: Chunk) -> list[Matrix]:
@@ -213,12 +229,11 @@ def finished(model: RegressionModel, sums: Sums, u: np.ndarray) -> Point:
         # Rounding a large predictor shifts each row's value by its score times that rounding.
         reach = abs(each.anchor) / each.width + abs(u[span]).max()
         size += reach * abs(hessian[span.start, span.start]) ** 0.5
-    return Point(value, gradient, hessian, _ROUNDING * size)
+    return Point(value, gradient, hessian, ROUNDING * size)
 
 
 def lane_by_lane(objective: Any, u: np.ndarray) -> Point:
-    points = [objective(np.ascontiguousarray(lane)) for lane in u.T]
-    return Point(*(np.stack(field, axis=-1) for field in zip(*points)))
+    return stacked(objective(np.ascontiguousarray(lane)) for lane in u.T)
 
 
 def _tally(sample: Sample) -> tuple[np.ndarray, np.ndarray] | None:

@@ -147,6 +147,7 @@ class RegressionModel:
     """
 
     sharp: Sequence[int] = ()
+    sufficient = None  # every pass needs the rows
 
     def __init__(self, row: RowModel, constants: list[Any], frames: dict[str, Frame], anchors: dict[str, Any]) -> None:
         """`constants` are the row model's; `anchors` has the value that each driven parameter starts from."""

@@ -18,7 +18,7 @@ from thetahat.likelihood.regression.frame import Frame
 from thetahat.likelihood.regression.likelihood import RegressionLikelihood, Sums, finished
 from thetahat.likelihood.regression.matrix import slices
 from thetahat.likelihood.regression.model import RegressionModel
-from thetahat.numerics.objective import Point
+from thetahat.numerics.objective import Point, stacked
 
 _MOVES = 1e-7  # of a column's own size: more than rounding
 
@@ -39,7 +39,7 @@ class StoredRegressionLikelihood(RegressionLikelihood):
     def __call__(self, u: np.ndarray) -> Point:
         lanes = [np.ascontiguousarray(lane) for lane in np.atleast_2d(u.T)]
         points = [finished(self.model, sums, lane) for sums, lane in zip(self._totals(lanes, False), lanes)]
-        return points[0] if u.ndim == 1 else Point(*(np.stack(field, axis=-1) for field in zip(*points)))
+        return points[0] if u.ndim == 1 else stacked(points)
 
     def sums(self, u: np.ndarray, squares: bool = False, every: int = 1) -> Sums:
         return self._totals([u], squares)[0]
