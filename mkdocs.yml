@@ -50,3 +50,4 @@ nav:
       - reference/command-line.md
   - The project:
       - architecture.md
+      - contributing.md
