@@ -29,6 +29,7 @@ from thetahat.families.family import Family
 from thetahat.inference.regression.sandwich import with_sandwich
 from thetahat.likelihood.regression.model import for_regression
 from thetahat.likelihood.regression.stored import of_full_rank
+from thetahat.numerics.threads import one_blas_thread
 from thetahat.results.regression.fit import RegressionFit
 
 
@@ -92,7 +93,7 @@ def regress(
     if data is None:
         raise InputError("A regression needs data: a data frame, a mapping of columns or a path.")
     family = for_regression(asked := as_family(family))
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), one_blas_thread():
         read = _read(family, formula, formulas, data, fixed, observed, success, missing, whole=bool(penalty))
         start = _checked_start(family, start, read.designs)
         outcome = estimate_regression(family, read.data, read.designs, start, firth=bool(penalty))

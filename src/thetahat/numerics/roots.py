@@ -87,8 +87,8 @@ def least_whole(
 
     For a test that is costly, and to be trusted only near the answer: it gallops from a start, then bisects.
     """
-    no: np.ndarray = np.where(at_start, first - 1, start)
-    yes: np.ndarray = np.where(at_start, start, last)
+    no: Real = np.where(at_start, first - 1, start)
+    yes: Real = np.where(at_start, start, last)
     stride = 1.0
     while len(lanes := np.flatnonzero((yes - no > 1) & (no < LARGEST_WHOLE) & (yes > -LARGEST_WHOLE))):
         middle = np.floor(no / 2 + yes / 2)

@@ -2,10 +2,12 @@
 
 import contextvars
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from functools import cache
+from typing import Any, TypeVar
 
 from thetahat.errors import InputError
 
@@ -13,6 +15,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _limit: contextvars.ContextVar[int | None] = contextvars.ContextVar("threads", default=None)
+_blas_lock = threading.Lock()
+_blas_limits: list[Any] = []
 _LEAST_SHARE = 3  # items that a thread must have to be worth starting
 
 
@@ -27,6 +31,31 @@ def threads(count: int) -> Iterator[None]:
         yield
     finally:
         _limit.reset(token)
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS's own threads change the last digits of matrix products, so `in_order` shares out the work instead.
+
+    The setting belongs to the whole process: the first block to begin changes it, and the last to end puts it back.
+    """
+    with _blas_lock:
+        _blas_limits.append(_blas_limits[0] if _blas_limits else _blas().limit(limits=1))
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            if len(_blas_limits) == 1:
+                _blas_limits[0].restore_original_limits()
+            _blas_limits.pop()
+
+
+@cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401  # it brings a BLAS of its own, which must be loaded to be found
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
 
 
 def _checked(count: object, what: str) -> int:

@@ -1,5 +1,6 @@
 """A regression's log-likelihood: a sum over chunks of rows, each of which adds to a few plain arrays."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -104,14 +105,13 @@ class RegressionLikelihood:
         Hessian may be estimated from one chunk in `every`."""
         spans, count = self.model.spans, len(self.model.spans)
         tallied = self.tally is not None and not squares
-        # The stretches depend on the data alone, so the number of threads changes no digit. Each needs its own Hessian.
-        length = every * -(
-            -len(self.chunks) // (every * int(np.clip(self.rows // (20 * len(u) ** 2 + 1), 1, _STRETCHES)))
-        )
+        # The stretches depend on the data alone, so threads change no digit. Each needs room for a Hessian.
+        most = min(1 + self.rows // (20 * len(u) ** 2 + 1), _STRETCHES)
+        length = every * math.ceil(len(self.chunks) / (every * most))
         stretches = [replace(self, chunks=self.chunks[i : i + length]) for i in range(0, len(self.chunks), length or 1)]
         with one_blas_thread():
             parts = in_order(lambda stretch: stretch._sums(u, squares, every, tallied), stretches or [self])
-        value, size, gradient, hessian = parts[0] if len(parts) == 1 else map(sum, zip(*parts))
+        value, size, gradient, hessian = Sums(*(sum(field[1:], field[0]) for field in zip(*parts)))
         if every > 1:
             hessian *= self.rows / sum(chunk.rows.stop - chunk.rows.start for chunk in self.chunks[::every])
         if tallied and self.tally:
