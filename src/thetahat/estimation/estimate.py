@@ -78,7 +78,7 @@ def _fit_limit(problem: Problem, run: Run, limit: Limit) -> SampleOutcome | None
     sample = problem.sample
     if limit.truncated and sample.below is None:
         return None
-    family = lookup(limit.family) if isinstance(limit.family, str) else limit.family
+    family = lookup(limit.family)
     fixed = sample.known.keys() & problem.family.params.keys()
     if not fixed <= limit.keeps.keys() - limit.runs.keys():
         return None

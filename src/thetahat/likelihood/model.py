@@ -68,7 +68,7 @@ class Model:
                 results = [differentiator(variable)(row) ** 2 for variable in self.variables]
             else:
                 results = jet(row, self.variables if outputs == "jet" else [])
-            columns = ["x", *["upper"] * (kind in (INTERVAL, terms.NARROW)), *self.columns, *[WEIGHTS] * weighted]
+            columns = [*terms.own_columns(kind), *self.columns, *[WEIGHTS] * weighted]
             cancelled = terms.cancelled_between(self.family, self.by_row) if kind == INTERVAL else None
             self._kernels[key] = Kernel(results, self.variables, self.constants, columns, cancelled)
         return self._kernels[key]

@@ -33,6 +33,11 @@ def plain_symbols(family: Family) -> dict[str, Expr]:
     return names | ({"trials": symbol("trials", positive=True)} if family.needs_trials else {})
 
 
+def own_columns(kind: int) -> list[str]:
+    """The symbols that a row of this kind is told by."""
+    return ["x", "upper"] if kind in (INTERVAL, NARROW) else ["x"]
+
+
 def log_probability(family: Family, kind: int, names: Names) -> Expr:
     """In the symbols "x" and, for an interval, "upper"."""
     x, upper = observed(family, "x"), observed(family, "upper")

@@ -10,7 +10,6 @@ import numpy as np
 from scipy.special import expit
 
 from thetahat.data.design.covariates import Covariates
-from thetahat.data.sample import INTERVAL
 from thetahat.families.domain import Domain, parse_domain
 from thetahat.families.family import Case, Family, Trusted
 from thetahat.likelihood import terms
@@ -107,7 +106,7 @@ class RowModel(Model):
         return whole - steady, steady
 
     def compiled(self, outputs: Sequence[Expr], kind: int) -> Callable[..., Any]:
-        columns = ["x", *["upper"] * (kind in (INTERVAL, terms.NARROW)), *self.columns]
+        columns = [*terms.own_columns(kind), *self.columns]
         predictors = [link.variable for link in self.links if link.name in self.driven]
         return elementwise(outputs, [*self.variables, *self.constants, *columns], [*predictors, *columns])
 
