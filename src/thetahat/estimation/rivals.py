@@ -73,9 +73,12 @@ def _scan(problem: Problem, rough: Likelihood, best: Run, starts: list[np.ndarra
     if problem.family.scan not in model.free or not (constrained or rough.rows <= _SMALL or some(negate(best.regular))):
         return
     j = model.free.index(problem.family.scan)
-    count = max(_SMALL, (4_000_000 if constrained else 50_000) // rough.rows)
+    count = max(_SMALL, (4_000_000 if constrained else 50_000) // max(rough.rows, 1))
     values = np.sort(values)[..., :: 1 + (values.shape[-1] - 1) // count]
     places = model.links[j].coordinate(values.T, rough.chart.constants_of(j))
+    if problem.sample.truncated:  # the centre may then lie well outside the values that could be seen
+        beyond = 2.0 ** np.arange(-2, 4).reshape(-1, *[1] * (places.ndim - 1))
+        places = np.concatenate([places[:1] - beyond[::-1], places, places[-1:] + beyond])
     for base in [np.where(best.regular, best.u, 0.0)] * constrained + starts:
         points = np.repeat(base[None], len(places), 0)
         points[:, j] = places

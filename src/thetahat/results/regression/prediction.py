@@ -181,7 +181,7 @@ def estimate_columns(estimates: list[Estimate]) -> dict[str, list[Any]]:
     for each in estimates:
         name = each.name if each.at is None else f"{each.name}({each.at[0]:.15g})"
         value, se = (np.full(len(each.ci.low), np.nan),) * 2 if each.reason else (each.value, each.se)
-        parts = {"": value, " se": se, " low": each.ci.low, " high": each.ci.high}
+        parts = {"": value, "_se": se, "_low": each.ci.low, "_high": each.ci.high}
         columns |= {name + part: values.tolist() for part, values in parts.items()}
     return columns
 
