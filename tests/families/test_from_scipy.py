@@ -7,22 +7,27 @@ import pytest
 from scipy import stats
 
 import thetahat as th
-from thetahat.families.from_scipy import _FORMULAS, from_scipy
+from thetahat.families.from_scipy import from_scipy
+from thetahat.families.scipy_formulas import FORMULAS
 from thetahat.likelihood.distribution import log_density
 
 X = stats.gamma.rvs(4, scale=2, size=80, random_state=0)
 
 
-@pytest.mark.parametrize("name", _FORMULAS)
+@pytest.mark.parametrize("name", FORMULAS)
+@pytest.mark.filterwarnings("ignore:The shape parameter of the erlang")
 def test_each_formula_is_scipys_density(name):
     family = from_scipy(getattr(stats, name))
-    params = dict(zip(family.params, [0.6, 1.7])) | {"loc": 1.5, "scale": 2.5}
-    x = family.distribution.ppf([0.05, 0.3, 0.6, 0.97], **params)
-    assert log_density(family, x, params) == pytest.approx(family.distribution.logpdf(x, **params))
+    for shapes in ([0.6, 1.7], [3.0, 0.4], [-0.3, 2.0], [0.0, 1.0]):
+        params = dict(zip(family.params, np.array(shapes))) | {"loc": 1.5, "scale": 2.5}
+        x = family.distribution.ppf([0.05, 0.3, 0.6, 0.97], **params)
+        if not np.isnan(x).any():  # SciPy allows these shapes
+            assert log_density(family, x, params) == pytest.approx(family.distribution.logpdf(x, **params), rel=1e-9)
 
 
-@pytest.mark.parametrize("distribution", [stats.gamma, stats.fisk, stats.genextreme, stats.halfnorm, stats.uniform])
-def test_at_least_as_high_as_scipys_fit(distribution):
+@pytest.mark.parametrize("name", ["gamma", "genextreme", "genpareto", "halfnorm", "moyal", "uniform", "landau"])
+def test_at_least_as_high_as_scipys_fit(name):
+    distribution = getattr(stats, name)
     fit = pickle.loads(pickle.dumps(th.fit(distribution, X)))
     assert fit.loglik == pytest.approx(fit.to_scipy().logpdf(X).sum(), abs=1e-8)
     assert fit.loglik > -distribution.nnlf(distribution.fit(X), X) - 1e-8
@@ -40,6 +45,14 @@ def test_censored_errors_equal_the_built_in_familys():
 def test_a_spike_is_no_estimate(distribution, shape):
     fit = th.fit(distribution, distribution.rvs(shape, loc=3, size=40, random_state=1))
     assert (fit.status, fit.loglik) == ("no_maximum", np.inf)
+
+
+@pytest.mark.parametrize("distribution", [stats.halfgennorm, stats.kappa3])
+def test_a_power_on_the_least_value(distribution):
+    x = distribution.rvs(0.7, loc=1, scale=2, size=100, random_state=0)
+    fit = th.fit(distribution, x)
+    assert (fit.status, fit.params["loc"]) == ("boundary", x.min())
+    assert fit.loglik == pytest.approx(-distribution.nnlf(distribution.fit(x, floc=x.min() - 1e-13), x), abs=1e-5)
 
 
 def test_counts():

@@ -1,4 +1,4 @@
-"""A distribution from `scipy.stats` as a family. Its functions become primitives, with derivatives by differences."""
+"""A distribution from `scipy.stats` as a family. Where there is no formula, its own functions are differenced."""
 
 import math
 import warnings
@@ -12,35 +12,11 @@ import numpy as np
 
 from thetahat.errors import InputError
 from thetahat.families.family import Trusted
+from thetahat.families.scipy_formulas import CONCAVE, FORMULAS
 from thetahat.numerics.differences import differentiate
 from thetahat.symbolic.functions import Primitive
 from thetahat.symbolic.language import FUNCTIONS, Functions
 
-# Standard log-densities as formulas, in SciPy's parameters. Differences cannot see a corner, and formulas are quicker.
-_FORMULAS = {
-    "laplace": "-abs(z) - log(2)",
-    "laplace_asymmetric": "-log(kappa + 1 / kappa) - where(z < 0, -z / kappa, z * kappa)",
-    "gennorm": "log(beta / 2) - lgamma(1 / beta) - abs(z)^beta",
-    "loglaplace": "log(c / 2) - c * abs(log(z)) - log(z)",
-    "triang": "log(2) + where(z < c, log(z) - log(c), log(1 - z) - log(1 - c))",
-    "dweibull": "log(c / 2) + (c - 1) * log(abs(z)) - abs(z)^c",
-    "dgamma": "(a - 1) * log(abs(z)) - abs(z) - lgamma(a) - log(2)",
-    "norm": "-z^2 / 2 - log(2 * pi) / 2",
-    "cauchy": "-log(pi) - log1p(z^2)",
-    "logistic": "-softplus(z) - softplus(-z)",
-    "gumbel_r": "-z - exp(-z)",
-    "gumbel_l": "z - exp(z)",
-    "expon": "-z",
-    "uniform": "0",
-    "pareto": "log(b) - (b + 1) * log(z)",
-    "powerlaw": "log(a) + (a - 1) * log(z)",
-    "beta": "(a - 1) * log(z) + (b - 1) * log(1 - z) - lbeta(a, b)",
-    "rayleigh": "log(z) - z^2 / 2",
-    "chi2": "(df / 2 - 1) * log(z / 2) - z / 2 - lgamma(df / 2) - log(2)",
-    "gamma": "(a - 1) * log(z) - z - lgamma(a)",
-    "lognorm": "-log(z)^2 / (2 * s^2) - log(s * z) - log(2 * pi) / 2",
-    "weibull_min": "log(c) + (c - 1) * log(z) - z^c",
-}
 _LARGEST_SHAPE = 1e9  # past it and its inverse, SciPy's formulas cancel, and a few hang or abort
 _SHAPES = (0.3, 0.8, 1.7, 3.0, 6.0, 12.0, 25.0, -0.4, -2.0)  # where to look at the support
 
@@ -139,11 +115,15 @@ def _wrapped(distribution: Any) -> SciPyFamily:
         declared = {
             "support": _interval(_placed(low), _placed(high), (True, True)),
             "where": {"z": "(x - loc) / scale"},
-            "logpdf": f"{(own and _FORMULAS.get(name)) or call('logpdf', 'z')} - log(scale)",
+            "logpdf": f"{(own and FORMULAS.get(name)) or call('logpdf', 'z')} - log(scale)",
             "quantile": f"loc + scale * {call('ppf', 'q')}",
             "mean": f"loc + scale * {call('mean') if shapes else _number(distribution.mean())}",
             "regress": "loc" if low == -math.inf and high == math.inf else "scale",
         }
+        if own and name in CONCAVE:
+            mean, sd = _number(distribution.mean()), _number(distribution.std())
+            centre = "median(x)" if "abs" in CONCAVE[name] else f"mean(x) - {mean} * scale"
+            declared |= {"start": {"scale": f"sd(x) / {sd}", "loc": centre}, "widths": {"loc": "scale"}}
     variable = "x" if discrete else "z"
     return SciPyFamily(
         name,

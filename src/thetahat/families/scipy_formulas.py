@@ -1,0 +1,99 @@
+"""The standard log-densities of `scipy.stats` as formulas, in `z` and SciPy's shapes.
+
+A formula has exact derivatives and shows its corners, which differences cannot see. Where a shape ends the support,
+the formula has no value beyond that end. A power of `z` has no derivatives at 0, so where `loc` can rest on the least
+value, that point is set apart.
+"""
+
+_ROOT = "log(2 * pi) / 2"
+_REDUCED = "(z * log1prel({}c * z))"  # log(1 + c z) / c, through c = 0
+_GEV, _PARETO = _REDUCED.format("-"), _REDUCED.format("")
+_SKEWED = "log1p(skew * z / 2)"
+
+# Concave, without shapes, and positive at any end: the likelihood has one maximum, so one start is enough.
+CONCAVE = {
+    "expon": "-z",
+    "gumbel_l": "z - exp(z)",
+    "gumbel_r": "-z - exp(-z)",
+    "halflogistic": "log(2) - z - 2 * softplus(-z)",
+    "halfnorm": "log(2 / pi) / 2 - z^2 / 2",
+    "hypsecant": "log(2 / pi) + z - softplus(2 * z)",
+    "laplace": "-abs(z) - log(2)",
+    "logistic": "z - 2 * softplus(z)",
+    "moyal": f"-(z + exp(-z)) / 2 - {_ROOT}",
+    "norm": f"-z^2 / 2 - {_ROOT}",
+}
+
+FORMULAS = CONCAVE | {
+    "alpha": f"-2 * log(z) - (a - 1 / z)^2 / 2 - log_ndtr(a) - {_ROOT}",
+    "anglit": "log(cos(2 * z))",
+    "arcsine": "-(log(z) + log(1 - z)) / 2 - log(pi)",
+    "beta": "(a - 1) * log(z) + (b - 1) * log(1 - z) - lbeta(a, b)",
+    "betaprime": "(a - 1) * log(z) - (a + b) * log1p(z) - lbeta(a, b)",
+    "bradford": "-log1p(c * z) - log(log1prel(c))",
+    "burr": "log(c * d) - (c + 1) * log(z) - (d + 1) * softplus(-c * log(z))",
+    "burr12": "log(c * d) + (c - 1) * log(z) - (d + 1) * softplus(c * log(z))",
+    "cauchy": "-log(pi) - log1p(z^2)",
+    "chi": "(1 - df / 2) * log(2) - lgamma(df / 2) + (df - 1) * log(z) - z^2 / 2",
+    "chi2": "(df / 2 - 1) * log(z / 2) - z / 2 - lgamma(df / 2) - log(2)",
+    "cosine": "log1p(cos(z)) - log(2 * pi)",
+    "dgamma": "(a - 1) * log(abs(z)) - abs(z) - lgamma(a) - log(2)",
+    "dweibull": "log(c / 2) + (c - 1) * log(abs(z)) - abs(z)^c",
+    "erlang": "(a - 1) * log(z) - z - lgamma(a)",
+    "exponnorm": f"log_mills(1 / K - z) - z^2 / 2 - log(K) - {_ROOT}",
+    "exponpow": "1 + log(b) + (b - 1) * log(z) + z^b - exp(z^b)",
+    "exponweib": "log(a * c) + (a - 1) * log_cloglog(c * log(z)) - z^c + (c - 1) * log(z)",
+    "f": "dfn / 2 * log(dfn / dfd) + (dfn / 2 - 1) * log(z) - (dfn + dfd) / 2 * log1p(dfn * z / dfd)"
+    " - lbeta(dfn / 2, dfd / 2)",
+    "fatiguelife": f"log1p(z) - (z - 1)^2 / (2 * z * c^2) - log(2 * c) - 1.5 * log(z) - {_ROOT}",
+    "fisk": "log(c) + (c - 1) * log(z) - 2 * softplus(c * log(z))",
+    "foldcauchy": "log(1 / (1 + (z - c)^2) + 1 / (1 + (z + c)^2)) - log(pi)",
+    "foldnorm": f"softplus(-2 * z * c) - (z - c)^2 / 2 - {_ROOT}",
+    "gamma": "(a - 1) * log(z) - z - lgamma(a)",
+    "genextreme": f"(c - 1) * {_GEV} - exp(-{_GEV})",
+    "gengamma": "log(abs(c)) + (c * a - 1) * log(z) - z^c - lgamma(a)",
+    "genlogistic": "log(c) - z - (c + 1) * softplus(-z)",
+    "gennorm": "log(beta / 2) - lgamma(1 / beta) - abs(z)^beta",
+    "genpareto": f"-(c + 1) * {_PARETO}",
+    "gibrat": f"-log(z)^2 / 2 - log(z) - {_ROOT}",
+    "gompertz": "log(c) + z - c * expm1(z)",
+    "halfcauchy": "log(2 / pi) - log1p(z^2)",
+    "halfgennorm": "log(beta) - lgamma(1 / beta) - where(z == 0, 0, z^beta)",
+    "invgamma": "-(a + 1) * log(z) - 1 / z - lgamma(a)",
+    "invgauss": f"-1.5 * log(z) - (z / mu - 1)^2 / (2 * z) - {_ROOT}",
+    "invweibull": "log(c) - (c + 1) * log(z) - z^(-c)",
+    "jf_skew_t": "(a - b) * asinh(z / sqrt(a + b)) - (a + b + 1) / 2 * log1p(z^2 / (a + b))"
+    " - (a + b - 1) * log(2) - lbeta(a, b) - log(a + b) / 2",
+    "johnsonsb": f"log(b) - log(z) - log(1 - z) - (a + b * logit(z))^2 / 2 - {_ROOT}",
+    "johnsonsu": f"log(b) - log1p(z^2) / 2 - (a + b * asinh(z))^2 / 2 - {_ROOT}",
+    "kappa3": "-log(a) / a - (1 + 1 / a) * where(z == 0, 0, softplus(a * log(z) - log(a)))",
+    "laplace_asymmetric": "-log(kappa + 1 / kappa) - where(z < 0, -z / kappa, z * kappa)",
+    "levy": f"-1.5 * log(z) - 1 / (2 * z) - {_ROOT}",
+    "levy_l": f"-1.5 * log(-z) + 1 / (2 * z) - {_ROOT}",
+    "loggamma": "c * z - exp(z) - lgamma(c)",
+    "loglaplace": "log(c / 2) - c * abs(log(z)) - log(z)",
+    "lognorm": f"-log(z)^2 / (2 * s^2) - log(s * z) - {_ROOT}",
+    "lomax": "log(c) - (c + 1) * log1p(z)",
+    "maxwell": "log(2 / pi) / 2 + 2 * log(z) - z^2 / 2",
+    "mielke": "log(k) - (s + 1) * log(z) - (1 + k / s) * softplus(-s * log(z))",
+    "nakagami": "log(2) + nu * log(nu) - lgamma(nu) + (2 * nu - 1) * log(z) - nu * z^2",
+    "pareto": "log(b) - (b + 1) * log(z)",
+    "pearson3": f"where(skew == 0, -z^2 / 2, -stirling(4 / skew^2) - 4 / skew^2 * expm1mx({_SKEWED}) - {_SKEWED})"
+    f" - {_ROOT}",
+    "powerlaw": "log(a) + (a - 1) * log(z)",
+    "powerlognorm": f"log(c / s) - log(z) - (log(z) / s)^2 / 2 + (c - 1) * log_ndtr(-log(z) / s) - {_ROOT}",
+    "powernorm": f"log(c) - z^2 / 2 + (c - 1) * log_ndtr(-z) - {_ROOT}",
+    "rayleigh": "log(z) - z^2 / 2",
+    "rdist": "(c / 2 - 1) * log1p(-z^2) - lbeta(1 / 2, c / 2)",
+    "recipinvgauss": f"-(1 / mu - z)^2 / (2 * z) - log(z) / 2 - {_ROOT}",
+    "rice": "log(z) - (z - b)^2 / 2 + log_i0e(z * b)",
+    "semicircular": "log(2 / pi) + log1p(-z^2) / 2",
+    "skewnorm": f"log(2) - z^2 / 2 + log_ndtr(a * z) - {_ROOT}",
+    "t": "(df * log1p(1 / df) - 1) / 2 + stirling((df + 1) / 2) - stirling(df / 2) - (df + 1) / 2 * log1p(z^2 / df)"
+    f" - {_ROOT}",
+    "triang": "log(2) + where(z < c, log(z) - log(c), log(1 - z) - log(1 - c))",
+    "uniform": "0",
+    "wald": f"-1.5 * log(z) - (z - 1)^2 / (2 * z) - {_ROOT}",
+    "weibull_max": "log(c) + (c - 1) * log(-z) - (-z)^c",
+    "weibull_min": "log(c) + (c - 1) * log(z) - z^c",
+}
