@@ -76,3 +76,14 @@ def test_a_subclass():
 def test_refusals(given, message):
     with pytest.raises(th.InputError, match=message):
         th.fit(given, X)
+
+
+@pytest.mark.parametrize("seed", [1, 3, 4])
+def test_the_best_of_many_gaps(seed):
+    """The density is 0 at `loc`, so there is a maximum between every two neighbouring values."""
+    x = np.sort(stats.dgamma.rvs(1.1023326, loc=1, scale=2, size=3000, random_state=seed))
+    heights = []
+    for loc in (x[1400:1600] + x[1401:1601]) / 2:
+        a, _, scale = stats.gamma.fit(abs(x - loc), floc=0)
+        heights.append(stats.dgamma.logpdf(x, a, loc, scale).sum())
+    assert th.fit(stats.dgamma, x).loglik > max(heights) - 1e-6

@@ -1,6 +1,5 @@
 """Starts among the corners of a likelihood, which under truncation can have a local maximum at each of them."""
 
-import itertools
 from functools import partial
 
 import numpy as np
@@ -10,10 +9,12 @@ from thetahat.data.stored.sample import StoredSample
 from thetahat.estimation.climb import climb, discount_spike, tolerance
 from thetahat.estimation.problem import Problem
 from thetahat.likelihood.links import EDGE
-from thetahat.numerics.lanes import Index, Lanes, choose, pick, revise, some
+from thetahat.numerics.lanes import Index, Lanes, choose, pick, revise
 from thetahat.numerics.newton import Run, maximize
 
 _PLACES = 24
+_FEW = 300  # rows, all of which `best_corner` tries
+_CELLS, _ROUNDS = 2_000_000, 6
 
 
 def breakpoints(sample: Sample, near: Lanes = None) -> np.ndarray:
@@ -74,16 +75,49 @@ def best_corner(problem: Problem, best: Run, j: int, nearby: bool) -> tuple[np.n
     return np.take_along_axis(run.u.reshape(points.shape), top[None], 1)[:, 0], heights.max(0)
 
 
+def _best_gap(problem: Problem, best: Run, j: int) -> tuple[np.ndarray, Lanes]:
+    """As `best_corner`, over the ranks that chance can shift a corner by, with the other coordinates where they are.
+
+    If those ranks are too many to try, it tries some and closes in on the highest.
+    """
+    likelihood, rows = problem.likelihood, problem.sample.rows
+    places = problem.model.links[j].coordinate(problem.sample.x, likelihood.chart.constants_of(j))
+    places = np.unique(places[np.isfinite(places)])
+    u, height, reach = best.u, best.value, max(rows // _PLACES, int(4 * rows**0.5))
+    while reach and len(places) > 1:
+        stride = 1 + reach // max(_PLACES, _CELLS // rows)
+        ranks = np.unique(np.clip(places.searchsorted(u[j]) + np.arange(-reach, reach, stride), 1, len(places) - 1))
+        points = np.repeat(u[:, None], 2 * len(ranks), 1)
+        points[j] = np.concatenate([places[ranks], (places[ranks - 1] + places[ranks]) / 2])
+        heights = likelihood.value(points)
+        if heights.max() > height:
+            u, height = points[:, heights.argmax()], heights.max()
+        reach = min(6 * (stride - 1), reach // 2)
+    return u, height
+
+
 def try_corners(problem: Problem, best: Run) -> Run:
-    kinked = problem.model.kinked
-    for j, nearby in itertools.product(kinked * len(kinked), (False, True)):
-        u, height = best_corner(problem, best, j, nearby)
-        if some(higher := height > best.value + tolerance(best)):
-            run = revise(higher, best, partial(_climb_from_corner, problem, u))
-            best = choose(run.value > best.value, run, best)
+    kinked, sample = problem.model.kinked, problem.sample
+    plain = problem.unaided and type(sample) is Sample and sample.kind is None and not sample.truncated
+    for j in kinked * len(kinked):
+        best = _climb_if_higher(problem, best, *best_corner(problem, best, j, nearby=False))
+        for _ in range(_ROUNDS if plain and sample.x.ndim == 1 and sample.rows > _FEW else 0):
+            before, best = best, _climb_if_higher(problem, best, *_best_gap(problem, best, j))
+            if best is before:
+                break
+        best = _climb_if_higher(problem, best, *best_corner(problem, best, j, nearby=True))
     return best
+
+
+def _climb_if_higher(problem: Problem, best: Run, u: np.ndarray, height: Lanes) -> Run:
+    run = revise(height > best.value + tolerance(best), best, partial(_climb_from_corner, problem, u))
+    return choose(run.value > best.value, run, best)
 
 
 def _climb_from_corner(problem: Problem, u: np.ndarray, index: Index) -> Run:
     u = pick(u, index)
-    return discount_spike(problem, climb(problem, u, abs(u) == EDGE, index), index)
+    run = climb(problem, u, abs(u) == EDGE, index)
+    if problem.unaided:  # the search for a corner may leap out of a narrow gap that has a smooth peak of its own
+        smooth = maximize(problem.likelihood.lanes(index), u, abs(u) == EDGE, iterations=20)
+        run = choose(smooth.regular & (smooth.value > run.value + tolerance(run)), smooth, run)
+    return discount_spike(problem, run, index)
