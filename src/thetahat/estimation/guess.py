@@ -6,7 +6,7 @@ move with the units of the sample, and so do the starts.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -154,12 +154,12 @@ def _suggestions(sketch: _Sketch, dense: bool) -> tuple[np.ndarray, np.ndarray]:
     places = sketch.at(0.5, 0.25, 0.75, 0.08, 0.92)
 
     def first_positive(*options: np.ndarray) -> np.ndarray:
-        return np.select([option > 0 for option in options], options, 1.0)
+        return reduce(lambda first, second: np.where(first > 0, first, second), [*options, np.ones(1)])
 
     def mean(values: np.ndarray) -> np.ndarray:
         return np.vecdot(values, sketch.shares)[:, None]
 
-    m = first_positive(np.median(abs(places), 1, keepdims=True), mean(abs(sketch.x)))
+    m = first_positive(np.sort(abs(places))[:, 2:3], mean(abs(sketch.x)))
     s = first_positive((places[:, 2:3] - places[:, 1:2]) / 1.35, mean(abs(sketch.x - places[:, :1])), 0.3 * m)
     plain = np.broadcast_to([0.35, 1.1, 3.1], (len(m), 3))
     ratios = [s, s / 4, 1 / s, s * s, 1 / (s * s), m, 1 / m, m / s, s / m, (m / s) ** 2, s * s / m, m / (s * s)]

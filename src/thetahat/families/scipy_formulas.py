@@ -8,6 +8,7 @@ value, that point is set apart.
 _ROOT = "log(2 * pi) / 2"
 _REDUCED = "(z * log1prel({}c * z))"  # log(1 + c z) / c, through c = 0
 _GEV, _PARETO = _REDUCED.format("-"), _REDUCED.format("")
+_LOGGED = "((log(z) - u) / s)"
 _SKEWED = "log1p(skew * z / 2)"
 
 # Concave, without shapes, and positive at any end: the likelihood has one maximum, so one start is enough.
@@ -28,6 +29,8 @@ FORMULAS = CONCAVE | {
     "alpha": f"-2 * log(z) - (a - 1 / z)^2 / 2 - log_ndtr(a) - {_ROOT}",
     "anglit": "log(cos(2 * z))",
     "arcsine": "-(log(z) + log(1 - z)) / 2 - log(pi)",
+    "argus": f"3 * log(chi) - log_gamma_p(1.5, log(chi^2 / 2)) + log(2 * z) + log1p(-z^2) / 2 - chi^2 * (1 - z^2) / 2"
+    f" - {_ROOT}",
     "beta": "(a - 1) * log(z) + (b - 1) * log(1 - z) - lbeta(a, b)",
     "betaprime": "(a - 1) * log(z) - (a + b) * log1p(z) - lbeta(a, b)",
     "bradford": "-log1p(c * z) - log(log1prel(c))",
@@ -38,6 +41,8 @@ FORMULAS = CONCAVE | {
     "chi2": "(df / 2 - 1) * log(z / 2) - z / 2 - lgamma(df / 2) - log(2)",
     "cosine": "log1p(cos(z)) - log(2 * pi)",
     "dgamma": "(a - 1) * log(abs(z)) - abs(z) - lgamma(a) - log(2)",
+    "dpareto_lognorm": f"log(a * b / (a + b)) - log(z) - {_LOGGED}^2 / 2 + log_mills(a * s - {_LOGGED})"
+    f" + softplus(log_mills(b * s + {_LOGGED}) - log_mills(a * s - {_LOGGED})) - {_ROOT}",
     "dweibull": "log(c / 2) + (c - 1) * log(abs(z)) - abs(z)^c",
     "erlang": "(a - 1) * log(z) - z - lgamma(a)",
     "exponnorm": f"log_mills(1 / K - z) - z^2 / 2 - log(K) - {_ROOT}",
@@ -50,6 +55,7 @@ FORMULAS = CONCAVE | {
     "foldcauchy": "log(1 / (1 + (z - c)^2) + 1 / (1 + (z + c)^2)) - log(pi)",
     "foldnorm": f"softplus(-2 * z * c) - (z - c)^2 / 2 - {_ROOT}",
     "gamma": "(a - 1) * log(z) - z - lgamma(a)",
+    "genexpon": "log(a - b * expm1(-c * z)) - a * z - b * expm1mx(-c * z) / c",
     "genextreme": f"(c - 1) * {_GEV} - exp(-{_GEV})",
     "gengamma": "log(abs(c)) + (c * a - 1) * log(z) - z^c - lgamma(a)",
     "genlogistic": "log(c) - z - (c + 1) * softplus(-z)",
@@ -86,6 +92,8 @@ FORMULAS = CONCAVE | {
     "rayleigh": "log(z) - z^2 / 2",
     "rdist": "(c / 2 - 1) * log1p(-z^2) - lbeta(1 / 2, c / 2)",
     "recipinvgauss": f"-(1 / mu - z)^2 / (2 * z) - log(z) / 2 - {_ROOT}",
+    "rel_breitwigner": "(log(2) + log1p(rho^-2) - log1p(sqrt(1 + rho^-2))) / 2 + log(2 / pi)"
+    " - log1p(((z - rho) * (z + rho) / rho)^2)",
     "rice": "log(z) - (z - b)^2 / 2 + log_i0e(z * b)",
     "semicircular": "log(2 / pi) + log1p(-z^2) / 2",
     "skewnorm": f"log(2) - z^2 / 2 + log_ndtr(a * z) - {_ROOT}",

@@ -7,6 +7,7 @@ powers of two, so that the points are exact, and beside a wall they all lie on i
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -16,6 +17,7 @@ _EPS = np.finfo(float).eps
 _STEP = 2.0**-7  # the first try, as a part of a coordinate's size
 _REACH = 2.0**16  # the longest step, as a multiple of the largest coordinate or of 1
 _ROUNDS, _ELEMENTS = 30, 4096
+_pairs = cache(np.triu_indices)
 
 _CENTRAL, _FORWARD = np.array([-3, -2, -1, 1, 2, 3]), np.arange(1, 7)
 # From the changes at those six points to the derivatives of orders 1 to 6 at zero, in units of the step.
@@ -80,7 +82,7 @@ def gradient_and_hessian(
         if 0.03 < max(stencil.noise, harmless) / max(noise, harmless) < 10:
             break
     stencil.steps = steps[:, 0]
-    hessian[np.triu_indices(count)] = hessian.T[np.triu_indices(count)] = partials[count:, 0]
+    hessian[_pairs(count)] = hessian.T[_pairs(count)] = partials[count:, 0]
     return value, partials[:count, 0], hessian
 
 
@@ -107,10 +109,12 @@ def _partials(
     steps = np.where(flat, np.copysign(np.minimum(abs(steps), usual), steps), steps)
 
     # A diagonal bends by both coordinates' curvatures and by twice their mixed partial.
-    i, j = np.triu_indices(count)
+    i, j = _pairs(count)
     second = bend[i]
     pair, at = np.broadcast_to((i < j)[:, None], second.shape).nonzero()
     for lengths in (steps, np.copysign(np.minimum(abs(steps), usual), steps)):
+        if not pair.size:
+            break
         p, q = i[pair], j[pair]
         a, b = lengths[p, at] / 2, lengths[q, at] / 2
         _, both, stretch, _ = search(axes[:, p] * a + axes[:, q] * b, at, np.fmax.reduce(noises)[at], 0)
