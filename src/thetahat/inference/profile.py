@@ -48,8 +48,9 @@ def _may_have_ridges(outcome: Outcome) -> np.ndarray:
         return doubted | (outcome.sample.rows <= _JAGGED_ROWS)
     if is_rugged(outcome):
         loose = (finding == Finding.EDGE) | (diagonal(outcome.coordinate_cov).max(0) > _LOOSE)
-        # Where every sample has a spike, a search further afield would only find its slopes.
-        return doubted | (loose & ((not outcome.family.spike) | (outcome.sample.count_of(EXACT) == 0)))
+        # Where a plain sample has a spike, a search further afield would only find its slopes.
+        spiked = bool(outcome.family.spike and not outcome.sample.truncated) & (outcome.sample.count_of(EXACT) > 0)
+        return doubted | (loose & ~np.atleast_1d(spiked))
     return doubted
 
 
@@ -62,7 +63,7 @@ def _direct(
     centre, along, _ = quantity(u)
     stiffness = 0.5 / solve(point.hessian, along).gain
     pull: np.ndarray = np.zeros(len(side))  # the Lagrange multiplier
-    previous = np.zeros(len(side))
+    previous: np.ndarray = np.zeros(len(side))
     for _ in range(_DIRECT_STEPS):
         t, along, bend = quantity(u)
         value, gradient, hessian, noise = point

@@ -20,7 +20,7 @@ _STEPS = 60
 _RIDGES = 4  # that one end may pass through
 _BRIEF, _PATIENT = 25, 300  # iterations
 _FAR = 6.0  # on the quantity's scale
-_RUNAWAY = 5000.0
+_STALLS = 8
 _MARGINS = (0.3, 0.03, 0.001)  # how far past an end it is approached from, as shares of its distance
 
 
@@ -140,10 +140,12 @@ class _Walker(NamedTuple):
     heading: np.ndarray  # how the coordinates change with the place
     inside: np.ndarray
     outside: np.ndarray
+    proved: np.ndarray  # the nearest place outside at which a climb settled
     aim: np.ndarray
     slope: np.ndarray  # expected at the aim
-    stride: np.ndarray
+    give: np.ndarray
     far: np.ndarray  # beyond this, a level profile is taken to stay level
+    stalls: np.ndarray  # climbs that did not settle
     end: np.ndarray  # NaN until it is found
 
 
@@ -154,19 +156,19 @@ def _walk(path: Path, u: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, np.
     longest = np.where(peaked & (path.quantity.reach == np.inf), 1e12, 1.0)  # a coefficient has no natural step
     stride = np.clip(np.nan_to_num(np.sqrt(4 * path.drop * abs(tangent.gain)), nan=1.0), 1e-12, longest)
     heading = np.where(peaked, path.side * tangent.step / (2 * tangent.gain), 0.0)
-    zeros, far = np.zeros(len(start)), np.where(stride > 1, 1e4 * stride, _FAR)
-    walker = _Walker(u, heading, start, zeros + np.inf, start + stride, zeros, stride, far, zeros + np.nan)
+    zeros, unknown, far = np.zeros(len(start)), np.full(len(start), np.inf), np.where(stride > 1, 1e4 * stride, _FAR)
+    walker = _Walker(u, heading, start, unknown, unknown, start + stride, zeros, stride, far, zeros, zeros + np.nan)
     for _ in range(_STEPS):
         if not (going := np.isnan(walker.end)).any():
             break
         walker = revise(going, walker, partial(_step, path, walker))
     # An end that was not pinned down is put at the nearest point known to be outside, which errs on the wide side.
-    return np.where(np.isnan(walker.end), walker.outside, walker.end), walker.end == walker.inside
+    return np.where(np.isnan(walker.end), walker.proved, walker.end), walker.end == walker.inside
 
 
 def _advance(path: Path, walker: _Walker) -> _Rest:
     """To the profile at the aim, or at least to a point above the cut-off on the way there."""
-    pulled = path.spring(walker.aim, np.maximum(walker.stride, 1e-3 * walker.aim), walker.slope)
+    pulled = path.spring(walker.aim, np.maximum(walker.give, 1e-3 * walker.aim), walker.slope)
     ahead = walker.u + walker.heading * (walker.aim - walker.inside)
     rest = path.pull(pulled, np.where(pulled(ahead).value > pulled(walker.u).value, ahead, walker.u))
     # Any point above the cut-off proves its place inside, but only a summit can show that the walk should stop.
@@ -181,28 +183,33 @@ def _advance(path: Path, walker: _Walker) -> _Rest:
 def _step(path: Path, walker: _Walker, index: Index) -> _Walker:
     path, old = path.lanes(index), take(walker, index)
     rest = _advance(path, old)
-    u, here, excess, slope, settled, _ = rest
+    (u, here, excess, slope, settled, regular), stride = rest, old.aim - old.inside
 
     within = excess > 0
     inside = np.where(within, np.maximum(here, old.inside), old.inside)
     outside = np.where(within, old.outside, np.minimum(np.where(here == here, here, old.aim), old.outside))
+    proved = np.where(settled & (outside < old.outside), outside, old.proved)
     newton = np.where(slope < 0, here - excess / slope, np.inf)
     aim = np.where((newton > inside) & (newton < outside), newton, (inside + outside) / 2)
-    aim = np.minimum(aim, inside + 2 * np.maximum(old.stride, inside / 2))
+    aim = np.minimum(aim, inside + 2 * np.maximum(stride, inside / 2))
 
-    # Another coordinate outruns the search, or the way leads up a spike or into rounding errors.
-    astray = (~settled & (rest.rising | (abs(u).max(0) > _RUNAWAY + 10 * here))) | (excess > path.drop + 0.01)
+    crossed = (abs(excess) < 1e-5) & (slope < 0)
     flattening = abs(slope) <= abs(old.slope) + (1e-6 if path.outcome.corners[1] else 1e-9)
     level = (here > old.far) & flattening & (abs(slope) * here < 1e-3 * excess)
     endless = within & (outside == np.inf) & (level | (here > path.quantity.reach))
-    crossed = (abs(excess) < 1e-5) & (slope < 0)
     # However hard it is pulled it comes no further: a cliff, or the end of the quantity's own range.
-    stuck = (here < old.inside + 1e-3 * old.stride) & (old.stride < 1e-3 * inside + 1e-13) & (excess > 0.01)
+    stuck = (here < old.inside + 1e-3 * stride) & (stride < 1e-3 * inside + 1e-13) & (excess > 0.01)
     stuck |= np.minimum(outside, aim) - inside < 1e-9 * inside
-    end = np.select([astray, endless, crossed, stuck], [old.outside, np.inf, newton, inside], np.nan)
+    # No nearer bound can be shown if the climbs will not settle, or the way leads up a spike or into rounding errors.
+    stalls = old.stalls + ~settled
+    unproved = (~settled & (rest.rising | stuck | crossed | (stalls > _STALLS))) | (stuck & (outside < proved))
+    astray = unproved | (excess > path.drop + 0.01)
+    end = np.select([astray, endless, crossed, stuck], [proved, np.inf, newton, inside], np.nan)
+
     heading = np.where(inside > old.inside, (u - old.u) / (inside - old.inside), old.heading)
+    give = np.where(regular, np.clip(abs(aim - here), 0.1 * (aim - inside), aim - inside), aim - inside)
     u = np.where(within, u, old.u)
-    return _Walker(u, heading, inside, outside, aim, np.nan_to_num(slope), aim - inside, old.far, end)
+    return _Walker(u, heading, inside, outside, proved, aim, np.nan_to_num(slope), give, old.far, stalls, end)
 
 
 def _from_outside(path: Path, end: np.ndarray) -> _Rest:
