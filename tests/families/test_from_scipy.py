@@ -87,3 +87,15 @@ def test_the_best_of_many_gaps(seed):
         a, _, scale = stats.gamma.fit(abs(x - loc), floc=0)
         heights.append(stats.dgamma.logpdf(x, a, loc, scale).sum())
     assert th.fit(stats.dgamma, x).loglik > max(heights) - 1e-6
+
+
+@pytest.mark.parametrize(("distribution", "shape"), [(stats.dgamma, 0.7), (stats.dweibull, 0.9)])
+def test_a_pole_at_a_corner_is_no_estimate(distribution, shape):
+    fit = th.fit(distribution, distribution.rvs(shape, loc=1, scale=2, size=1000, random_state=0))
+    assert (fit.status, fit.loglik) == ("no_maximum", np.inf)
+
+
+def test_a_cusp_is_an_estimate():
+    x = stats.gennorm.rvs(0.6, loc=1, scale=2, size=100, random_state=0)
+    heights = [-stats.gennorm.nnlf(stats.gennorm.fit(x, floc=loc), x) for loc in np.sort(x)[40:60]]
+    assert th.fit(stats.gennorm, x).loglik == pytest.approx(max(heights), abs=1e-4)

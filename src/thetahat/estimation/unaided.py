@@ -102,13 +102,12 @@ def in_spike(problem: Problem, run: Run, index: Index = None) -> Lanes:
 
     start = highest(params_at(problem, pick(problem.origin(), index), index))
     shrunk = negate(run.regular | run.settled) & (highest(params) > start + _SPIKE)
-    for j in problem.model.sharp:  # a cusp so sharp that the last digits of its place matter
-        step = 1e-10 * (np.arange(len(run.u)) == j)
-        beside = (problem.likelihood.lanes(index).value((run.u.T + way * step).T) for way in (-1, 1))
-        here = problem.likelihood.lanes(index).value(run.u)
-        shrunk = shrunk | (run.held[j] & (np.maximum(*beside) < here - 0.01))
+    # Toward a pole the log-density rises by equal amounts at each step closer; toward a finite value, by less.
+    for j in problem.model.sharp:
+        step, value = 2e-8 * (np.arange(len(run.u)) == j), problem.likelihood.lanes(index).value
+        near, middle, far = (sum(value((run.u.T + way * step).T) for way in (-t, t)) for t in (1, 5, 25))
+        shrunk = shrunk | (near - middle > np.maximum(1e-4 + 100 * run.noise, 0.7 * (middle - far)))
     for inward, end in _touched_ends(problem, x, params):
-        # Toward a pole the log-density rises by equal amounts at each step closer; toward a finite value, by less.
         step = inward * np.maximum(1e-11 * np.ptp(x, axis=-1, keepdims=True), 1e3 * np.spacing(abs(end)))
         near, middle, far = (log_density(family, end + times * step, params) for times in (1, 30, 900))
         touching = exact & (abs(x - end) < np.where(run.regular, 1e3, 1e7)[..., None] * abs(step))

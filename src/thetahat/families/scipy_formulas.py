@@ -1,7 +1,7 @@
 """The standard log-densities of `scipy.stats` as formulas, in `z` and SciPy's shapes.
 
 A formula has exact derivatives and shows its corners, which differences cannot see. Where a shape ends the support,
-the formula has no value beyond that end. A power of `z` has no derivatives at 0, so where `loc` can rest on the least
+the formula has no value beyond that end. A power of `z` has no derivatives at 0, so where `loc` can rest on a
 value, that point is set apart.
 """
 
@@ -59,7 +59,7 @@ FORMULAS = CONCAVE | {
     "genextreme": f"(c - 1) * {_GEV} - exp(-{_GEV})",
     "gengamma": "log(abs(c)) + (c * a - 1) * log(z) - z^c - lgamma(a)",
     "genlogistic": "log(c) - z - (c + 1) * softplus(-z)",
-    "gennorm": "log(beta / 2) - lgamma(1 / beta) - abs(z)^beta",
+    "gennorm": "log(beta / 2) - lgamma(1 / beta) - where(z == 0, 0, abs(z)^beta)",
     "genpareto": f"-(c + 1) * {_PARETO}",
     "gibrat": f"-log(z)^2 / 2 - log(z) - {_ROOT}",
     "gompertz": "log(c) + z - c * expm1(z)",
