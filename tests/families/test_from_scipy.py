@@ -99,3 +99,8 @@ def test_a_cusp_is_an_estimate():
     x = stats.gennorm.rvs(0.6, loc=1, scale=2, size=100, random_state=0)
     heights = [-stats.gennorm.nnlf(stats.gennorm.fit(x, floc=loc), x) for loc in np.sort(x)[40:60]]
     assert th.fit(stats.gennorm, x).loglik == pytest.approx(max(heights), abs=1e-4)
+
+
+def test_poles_do_not_hide_the_best_gap():
+    x = stats.dgamma.rvs(1.1023326, loc=1, scale=2, size=100, random_state=2)
+    assert th.fit(stats.dgamma, x).loglik == pytest.approx(-stats.dgamma.nnlf(stats.dgamma.fit(x), x), abs=1e-4)

@@ -8,6 +8,7 @@ from thetahat.data.sample import Sample
 from thetahat.data.stored.sample import StoredSample
 from thetahat.estimation.climb import climb, discount_spike, tolerance
 from thetahat.estimation.problem import Problem
+from thetahat.estimation.remarks import Remark
 from thetahat.likelihood.links import EDGE
 from thetahat.numerics.lanes import Index, Lanes, choose, pick, revise
 from thetahat.numerics.newton import Run, maximize
@@ -71,6 +72,9 @@ def best_corner(problem: Problem, best: Run, j: int, nearby: bool) -> tuple[np.n
     lanes = np.tile(np.arange(np.size(best.value)), len(places))
     run = maximize(likelihood.lanes(lanes), flat, np.repeat(kinked[:, None], len(lanes), 1), iterations=12)
     heights = run.value.reshape(places.shape)
+    if nearby and Remark.SPIKES in problem.remarks:  # the slopes of poles would hide every gap that has a peak
+        concave = likelihood.lanes(lanes)(run.u).hessian[j, j].reshape(places.shape) < 0
+        heights = np.where(concave | best.held[j], heights, -np.inf)
     top = heights.argmax(0, keepdims=True)
     return np.take_along_axis(run.u.reshape(points.shape), top[None], 1)[:, 0], heights.max(0)
 
