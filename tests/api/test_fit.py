@@ -99,6 +99,16 @@ def test_a_maximum_beyond_floating_point_is_not_said_to_be_absent(family):
     assert "floating-point" in fit.reason
 
 
+def test_a_maximum_on_a_crease_puts_the_end_of_the_support_on_the_last_edge():
+    edges, counts = np.array([0, 1, 2, 3, 4.0]), [11, 10, 10, 9]
+    fit = th.fit("generalized_pareto", interval=(edges[:-1], edges[1:]), weights=counts)
+    shapes = np.linspace(-0.999, -0.8, 2000)[:, None]
+    along = np.log(np.diff(stats.genpareto.cdf(edges, shapes, scale=-4 * shapes))) @ counts
+    assert fit.has_estimate
+    assert -fit.params["scale"] / fit.params["shape"] == pytest.approx(4, rel=1e-5)
+    assert fit.loglik == pytest.approx(along.max(), abs=1e-6)
+
+
 def test_the_highest_of_several_maxima():
     x, grid = np.array([-8.2, -8.1, -8.0, -1.0, 0.7, 2.9, 5.5]), np.linspace(-10, 10, 20_001)
     best = grid[stats.cauchy.logpdf(x, grid[:, None], 0.15).sum(1).argmax()]

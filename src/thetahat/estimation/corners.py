@@ -61,8 +61,8 @@ def best_corner(problem: Problem, best: Run, j: int, nearby: bool) -> tuple[np.n
     else:
         ranks = np.rint(steps * last / max(len(steps) - 1, 1)).astype(int)
     places = np.take_along_axis(places, ranks, 0)
-    if not nearby or problem.unaided:  # and the stretches between them
-        places = np.concatenate([places, (places[1:] + places[:-1]) / 2])
+    if not nearby or problem.unaided:  # and the stretches between and beyond them
+        places = np.concatenate([places, (places[1:] + places[:-1]) / 2, places[:1] - 2, places[-1:] + 2])
 
     kinked = np.isin(np.arange(len(best.u)), model.kinked)
     base = np.where(kinked | (abs(best.u.T) < 4), best.u.T, 0.0).T

@@ -17,6 +17,7 @@ from thetahat.numerics.newton import Run, maximize
 
 _SMALL = 50  # up to this many rows, a chance cluster can make a maximum of its own
 _PEAKS = 3
+_OFFSETS = np.sinh(np.arange(-7, 8) / 2.8)
 
 
 def try_rivals(problem: Problem, best: Run, start: Mapping[str, Any] | None) -> tuple[Run, Lanes]:
@@ -30,7 +31,9 @@ def try_rivals(problem: Problem, best: Run, start: Mapping[str, Any] | None) -> 
     # A start this far below the best is not on the slopes of anything higher.
     bar = top - 8 * thinning - 0.1 * problem.sample.nobs
     candidates = [(u, rough.value(u) > bar) for u in starts]
-    candidates += [(u, value > bar) for u, value in _scan(problem, rough, best, starts)]
+    candidates += [
+        (u, value > bar) for u, value in (*_scan(problem, rough, best, starts), *_across(problem, rough, best))
+    ]
     if start and not problem.unaided:  # where it is the first start already
         values = [start.get(name, value) for name, value in zip(problem.model.free, problem.starts.first)]
         candidates.append((np.clip(likelihood.chart.coordinates(values), -EDGE / 2, EDGE / 2), full(True, best.value)))
@@ -80,13 +83,30 @@ def _scan(problem: Problem, rough: Likelihood, best: Run, starts: list[np.ndarra
         beyond = 2.0 ** np.arange(-2, 4).reshape(-1, *[1] * (places.ndim - 1))
         places = np.concatenate([places[:1] - beyond[::-1], places, places[-1:] + beyond])
     for base in [np.where(best.regular, best.u, 0.0)] * constrained + starts:
-        points = np.repeat(base[None], len(places), 0)
-        points[:, j] = places
-        heights = values_at(rough, points)
-        walls = np.full_like(heights[:1], -np.inf)
-        padded = np.concatenate([walls, heights, walls])
-        heights = np.where((heights > padded[:-2]) & (heights >= padded[2:]), heights, -np.inf)
-        for rank in np.argsort(-heights, axis=0)[:_PEAKS]:
-            u = base.copy()
-            u[j], height = (np.take_along_axis(array, rank[None], 0)[0] for array in (places, heights))
-            yield u, height
+        yield from _peaks(rough, base, j, places)
+
+
+def _across(problem: Problem, rough: Likelihood, best: Run) -> Iterator[tuple[Any, Lanes]]:
+    """Truncation can give any family a second maximum, unless it is plain late entry with every parameter free. Give
+    the other peaks on the lines through the best point."""
+    sample, model = problem.sample, problem.model
+    if sample.above is None and (sample.below is None or len(model.free) == len(problem.family.params)):
+        return
+    base = np.where(best.regular, best.u, 0.0)
+    for j in set(range(len(base))) - set(model.kinked):
+        for u, height in _peaks(rough, base, j, np.add.outer(_OFFSETS, base[j])):
+            yield u, where(u[j] == base[j], -np.inf, height)
+
+
+def _peaks(rough: Likelihood, base: np.ndarray, j: int, places: np.ndarray) -> Iterator[tuple[Any, Lanes]]:
+    """The highest local maxima among these places of coordinate j, which are in order, with their heights."""
+    points = np.repeat(base[None], len(places), 0)
+    points[:, j] = places
+    heights = values_at(rough, points)
+    walls = np.full_like(heights[:1], -np.inf)
+    padded = np.concatenate([walls, heights, walls])
+    heights = np.where((heights > padded[:-2]) & (heights >= padded[2:]), heights, -np.inf)
+    for rank in np.argsort(-heights, axis=0)[:_PEAKS]:
+        u = base.copy()
+        u[j], height = (np.take_along_axis(array, rank[None], 0)[0] for array in (places, heights))
+        yield u, height

@@ -24,7 +24,7 @@ def search(problem: Problem, start: Mapping[str, Any] | None) -> tuple[Run, Lane
     tied = full(False, best.value)
     if some(lost := (best.value == -np.inf) | (negate(best.regular) & (inner(best.u, best.u) < 1))):
         best = revise(lost, best, partial(_from_anywhere, problem, best))
-    if problem.starts.rivals or problem.family.scan or start or problem.unaided:
+    if problem.starts.rivals or problem.family.scan or start or problem.unaided or problem.sample.truncated:
         best, tied = try_rivals(problem, discount_spike(problem, best), start)
     for face in problem.model.faces:
         found = try_face(problem, best, face)

@@ -12,10 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from thetahat.data.sample import EXACT, Sample
-from thetahat.estimation.climb import collapsed, tolerance
+from thetahat.estimation.climb import collapsed, tolerance, values_at
 from thetahat.estimation.problem import Problem
 from thetahat.estimation.remarks import Remark
 from thetahat.estimation.unaided import in_spike
+from thetahat.likelihood.likelihood import Likelihood
 from thetahat.likelihood.links import EDGE
 from thetahat.numerics.lanes import (
     Index,
@@ -33,7 +34,8 @@ from thetahat.numerics.lanes import (
     where,
 )
 from thetahat.numerics.newton import Run, maximize
-from thetahat.numerics.objective import Objective, Tethered
+from thetahat.numerics.objective import Objective, Tethered, without
+from thetahat.numerics.swarm import swarm
 
 _SUSPECT = 6.0  # from here on, a maximum must show that it is not made of rounding errors
 _FAR = 12.0  # a factor of 160,000 from the start
@@ -90,6 +92,10 @@ def judge(problem: Problem, run: Run, tied: Lanes, limits: Sequence[Solution | N
 
     run, far, spiking = _cross_examine(problem, run)
     solution = examine(problem.likelihood, run, gone=beaten | (far & (negate(run.settled) | spiking)))
+    if not problem.unaided and not problem.pilot and len(run.u) > 1:
+        stalled = negate(run.settled | beaten | far) & (solution.finding > Finding.EDGE)
+        stalled = (stalled | (solution.finding == Finding.FAILED)) & (solution.value > -np.inf)
+        solution = revise(stalled, solution, partial(_along_crease, problem.likelihood, solution))
     solution = solution._replace(finding=where(tied & run.regular, Finding.TIE, solution.finding))
     if not every(solution.finding == Finding.PEAK):
         solution = _in_terms_of_the_sample(problem, run, solution, spiking)
@@ -124,7 +130,7 @@ def _in_terms_of_the_sample(problem: Problem, run: Run, solution: Solution, spik
     finding = where((finding == Finding.EDGE) & negate(on_edge), Finding.PEAK, finding)
 
     densities = (not problem.family.discrete) & (sample.count_of(EXACT) > 0)
-    unbounded = spiking & negate(run.settled & negate(collapsed(problem, run)))
+    unbounded = spiking & (negate(run.settled) | (run.noise > 1e-3) | collapsed(problem, run))
     if some(unbounded):  # heavy tails can lose as much on the other rows as they gain on one
         back = np.where(~run.held & (abs(run.u) > _SUSPECT), run.u - 3 * np.sign(run.u), run.u)
         unbounded = unbounded & ((problem.likelihood.value(back) < run.value - 0.01) | _common_point(sample))
@@ -198,6 +204,29 @@ def _tether(objective: Objective, run: Run, index: Index) -> Solution:
     return Solution(finding, best.u, best.value, best.hessian, best.noise, run.held, drift, full(-1, run.value))
 
 
+def _along_crease(likelihood: Likelihood, solution: Solution, index: Index) -> Solution:
+    """An end of the support that several parameters move puts a crease in the likelihood at each censoring point."""
+    likelihood, solution = likelihood.lanes(index), take(solution, index)
+    shape = solution.u.shape
+
+    def value(points: np.ndarray) -> np.ndarray:
+        points = np.where(solution.held, solution.u, points.reshape(-1, *shape))
+        return values_at(likelihood, points).reshape(len(points), -1)
+
+    u, shrunk = swarm(value, (solution.u * ~solution.held).reshape(len(solution.u), -1), _FAR)
+    u, shrunk = np.where(solution.held, solution.u, u.reshape(shape)), shrunk.reshape(shape[1:])[()]
+    run = maximize(likelihood, u, solution.held, iterations=20)
+    free = run.u * ~run.held
+    found = examine(likelihood, run, gone=full(True, run.value))
+    running = negate(run.regular) & (inner(free, free) > where(shrunk, _FAR - 1, _SUSPECT) ** 2)
+    on_crease = shrunk & negate(run.regular | running)  # a maximum, but with no curvature to take errors from
+    held = run.held | on_crease
+    found = found._replace(
+        finding=where(on_crease, Finding.EDGE, found.finding), held=held, hessian=without(run.hessian, held)
+    )
+    return choose((run.regular | running | on_crease) & (run.value > solution.value - 1e-9), found, solution)
+
+
 def _made_of_rounding(objective: Objective, run: Run) -> Lanes:
     """A difference of tails may have cancelled. A real curvature survives a tiny step; noise does not."""
     curvature = diagonal(run.hessian)
@@ -228,4 +257,8 @@ def _against_limit(solution: Solution, limit: Solution, position: int, slack: La
 def _common_point(sample: Sample) -> Lanes:
     """Whether one value agrees with every row."""
     lower, upper = sample.ends()
+    if sample.kind is not None:  # a row that reaches an end of its window agrees with all that lies beyond that end
+        censored = sample.kind != EXACT
+        lower = lower if sample.below is None else np.where(censored & (lower == sample.below), -np.inf, lower)
+        upper = upper if sample.above is None else np.where(censored & (upper == sample.above), np.inf, upper)
     return lower.max(-1) <= upper.min(-1)

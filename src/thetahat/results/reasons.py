@@ -73,6 +73,11 @@ def _grounds(outcome: Outcome) -> str:
             ends = "the least and the greatest value that the sample allows"
             between = ends if outcome.on_edge.any() else "the two middle values"
             return f"The top of the likelihood is flat in {name} between {between}, and the estimate is their midpoint."
+        case Finding.EDGE if solution.held.all() and not any(link.edges for link in outcome.chart.links):
+            return (
+                "The maximum lies where an end of the support meets a censoring or truncation point, and standard"
+                " errors have no meaning there; use the intervals."
+            )
         case Finding.EDGE:
             edges = zip(outcome.names, outcome.estimates, outcome.on_edge)
             where = listed(f"{name} = {value:.15g}" for name, value, on_edge in edges if on_edge)
