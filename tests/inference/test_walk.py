@@ -83,3 +83,10 @@ def test_an_end_at_another_corner_than_the_estimate():
     low, _ = fit.ci(method="profile")["scale"]
     drop = drop_at(fit, keywords, {"scale": low}, "loc", np.linspace(4900, 6200, 261))
     assert drop == pytest.approx(DROP, abs=1e-4)
+
+
+def test_a_median_life_with_no_failures():
+    times = np.array([6.1, 7.0, 7.6, 8.2, 8.8, 9.1, 9.5, 9.86])
+    low = th.fit("weibull", times, event=False).quantile(0.5, method="profile").ci.low
+    top = highest(lambda shape: -np.log(2) * ((times / low) ** shape).sum(), np.geomspace(0.5, 300, 60))
+    assert -top == pytest.approx(DROP, abs=1e-5)

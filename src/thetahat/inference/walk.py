@@ -96,9 +96,13 @@ class Path:
         """A brief climb, which may stop short of the profile."""
         if not self.outcome.corners[1]:  # draw back what has drifted toward an edge, from where it would never return
             u = maximize(Tethered(pulled, self.home, 1e-4), u, iterations=_BRIEF).u
-        return self.climb(pulled, u, _BRIEF)
+        return self._climb(pulled, u, _BRIEF)
 
-    def climb(self, pulled: _Pulled, u: np.ndarray, iterations: int) -> _Rest:
+    def finish(self, pulled: _Pulled, rest: _Rest, needed: np.ndarray) -> _Rest:
+        """Go on with a brief climb in some lanes."""
+        return revise(needed, rest, lambda at: self.lanes(at)._climb(pulled.lanes(at), rest.u[:, at], _PATIENT))
+
+    def _climb(self, pulled: _Pulled, u: np.ndarray, iterations: int) -> _Rest:
         kinked, sharp = self.outcome.corners
         # A search among corners climbs anew at each one, so there nothing may be left to drift into rounding errors.
         held_back = Tethered(pulled, self.home, 1e-8) if sharp else pulled
@@ -115,12 +119,13 @@ def walked_ends(path: Path, ends: np.ndarray, doubted: np.ndarray) -> np.ndarray
     places = np.where(lost, np.inf, path.side * (ends - path.origin))  # with no start inside, claim no bound
     u, start, doubted = path.home.copy(), np.zeros(len(ends)), doubted.copy()
     for _ in range(_RIDGES):
+        cliff = np.zeros(len(ends), bool)
         if len(index := np.flatnonzero(np.isnan(places))):
-            places[index], cliff = _walk(path.lanes(index), u[:, index], start[index])
-            doubted[index] |= cliff
+            places[index], cliff[index] = _walk(path.lanes(index), u[:, index], start[index])
+            doubted |= cliff
         if not len(index := np.flatnonzero(doubted & (places < path.quantity.reach))):
             break
-        rival = _from_outside(path.lanes(index), places[index])
+        rival = _from_outside(path.lanes(index), places[index], cliff[index])
         beaten = rival.place > places[index]
         doubted[:] = False
         index, rival = index[beaten], take(rival, np.flatnonzero(beaten))
@@ -175,9 +180,7 @@ def _advance(path: Path, walker: _Walker) -> _Rest:
     falls_short = rest.excess + np.minimum(rest.slope * (walker.aim - rest.place), 0) < 0.01
     decisive = falls_short | (rest.rising & (rest.excess < path.drop))
     unfinished = np.where(abs(rest.excess) < 0.01, ~rest.regular, ~rest.settled)
-    return revise(
-        decisive & unfinished, rest, lambda at: path.lanes(at).climb(pulled.lanes(at), rest.u[:, at], _PATIENT)
-    )
+    return path.finish(pulled, rest, decisive & unfinished)
 
 
 def _step(path: Path, walker: _Walker, index: Index) -> _Walker:
@@ -212,7 +215,7 @@ def _step(path: Path, walker: _Walker, index: Index) -> _Walker:
     return _Walker(u, heading, inside, outside, proved, aim, np.nan_to_num(slope), give, old.far, stalls, end)
 
 
-def _from_outside(path: Path, end: np.ndarray) -> _Rest:
+def _from_outside(path: Path, end: np.ndarray, cliff: np.ndarray) -> _Rest:
     """The furthest point above the cut-off that is met in closing in on each end, or one whose place is -inf."""
     k, count = path.home.shape
     shifts = np.hstack([np.zeros((k, 1)), *(size * np.eye(k) for size in (-2, 2) if is_rugged(path.outcome))])
@@ -221,8 +224,10 @@ def _from_outside(path: Path, end: np.ndarray) -> _Rest:
     u = path.home + shifts.repeat(count, 1)
     best = _Rest(u, *np.full((5, len(lanes)), -np.inf))
     for margin in _MARGINS:
-        rest = path.pull(path.spring(end * (1 + margin), end * margin), u)
-        on_spike = (rest.excess > path.drop + 0.01) | ~rest.settled
+        pulled = path.spring(end * (1 + margin), end * margin)
+        rest = path.pull(pulled, u)
+        rest = path.finish(pulled, rest, cliff[lanes] & ~rest.settled & (rest.excess < 0))  # a cliff is seldom the end
+        on_spike = rest.excess > path.drop + 0.01
         inside = (rest.excess > 1e-4) & (rest.place > end * (1 + margin / 2)) & ~on_spike
         u, best = rest.u, choose(inside & (rest.place > best.place), rest, best)
     return take(best, best.place.reshape(-1, count).argmax(0) * count + np.arange(count))
