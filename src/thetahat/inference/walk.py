@@ -218,7 +218,8 @@ def _step(path: Path, walker: _Walker, index: Index) -> _Walker:
 def _from_outside(path: Path, end: np.ndarray, cliff: np.ndarray) -> _Rest:
     """The furthest point above the cut-off that is met in closing in on each end, or one whose place is -inf."""
     k, count = path.home.shape
-    shifts = np.hstack([np.zeros((k, 1)), *(size * np.eye(k) for size in (-2, 2) if is_rugged(path.outcome))])
+    afield = is_rugged(path.outcome) or (k <= 3 and cliff.any())
+    shifts = np.hstack([np.zeros((k, 1)), *(size * np.eye(k) for size in (-2, 2) if afield)])
     lanes = np.tile(np.arange(count), shifts.shape[1])
     path, end = path.lanes(lanes), np.maximum(end[lanes], 1e-9)
     u = path.home + shifts.repeat(count, 1)
@@ -229,7 +230,8 @@ def _from_outside(path: Path, end: np.ndarray, cliff: np.ndarray) -> _Rest:
         rest = path.finish(pulled, rest, cliff[lanes] & ~rest.settled & (rest.excess < 0))  # a cliff is seldom the end
         on_spike = rest.excess > path.drop + 0.01
         inside = (rest.excess > 1e-4) & (rest.place > end * (1 + margin / 2)) & ~on_spike
-        u, best = rest.u, choose(inside & (rest.place > best.place), rest, best)
+        best = choose(inside & (rest.place > best.place), rest, best)
+        u = np.where(cliff[lanes] & (np.arange(len(lanes)) >= count), u, rest.u)  # the best ridge far out may mislead
     return take(best, best.place.reshape(-1, count).argmax(0) * count + np.arange(count))
 
 
