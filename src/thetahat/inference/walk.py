@@ -203,9 +203,10 @@ def _step(path: Path, walker: _Walker, index: Index) -> _Walker:
     # However hard it is pulled it comes no further: a cliff, or the end of the quantity's own range.
     stuck = (here < old.inside + 1e-3 * stride) & (stride < 1e-3 * inside + 1e-13) & (excess > 0.01)
     stuck |= np.minimum(outside, aim) - inside < 1e-9 * inside
+    closed = stuck & (outside - inside < 0.01 * inside)
     # No nearer bound can be shown if the climbs will not settle, or the way leads up a spike or into rounding errors.
     stalls = old.stalls + ~settled
-    unproved = (~settled & (rest.rising | stuck | crossed | (stalls > _STALLS))) | (stuck & (outside < proved))
+    unproved = (~settled & (rest.rising | stuck | crossed | (stalls > _STALLS))) | (closed & (outside < proved))
     astray = unproved | (excess > path.drop + 0.01)
     end = np.select([astray, endless, crossed, stuck], [proved, np.inf, newton, inside], np.nan)
 
