@@ -109,6 +109,14 @@ def test_a_maximum_on_a_crease_puts_the_end_of_the_support_on_the_last_edge():
     assert fit.loglik == pytest.approx(along.max(), abs=1e-6)
 
 
+def test_a_limit_that_a_fixed_value_rules_out_is_no_rival():
+    x = [2.5, 4, 5.5, 7, 8.5, 9.9]
+    fit = th.fit("generalized_pareto", x, fixed={"scale": 8.2})
+    assert fit.loglik == pytest.approx(
+        stats.genpareto.logpdf(x, np.linspace(-0.828, 0, 5000)[:, None], 0, 8.2).sum(1).max()
+    )
+
+
 def test_the_highest_of_several_maxima():
     x, grid = np.array([-8.2, -8.1, -8.0, -1.0, 0.7, 2.9, 5.5]), np.linspace(-10, 10, 20_001)
     best = grid[stats.cauchy.logpdf(x, grid[:, None], 0.15).sum(1).argmax()]

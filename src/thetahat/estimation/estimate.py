@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from thetahat.data.sample import Known, Sample
+from thetahat.data.support import known_ends
 from thetahat.estimation.climb import OUT_OF_REACH
 from thetahat.estimation.corners import breakpoints, neighbours
 from thetahat.estimation.outcome import SampleOutcome
@@ -93,6 +94,12 @@ def _fit_limit(problem: Problem, run: Run, limit: Limit) -> SampleOutcome | None
             constants[support.formulas[0]] = least if not least.ndim else least[:, None].repeat(sample.rows, 1)
 
     recast = partial(known_in_limit, limit, constants)
+    if fixed and any(family.values.formulas):  # a fixed value may become an end of the support that rules out a row
+        low, high = known_ends(family, recast(sample.known))
+        lower, upper = sample.ends()
+        applies = applies & ((upper >= low) & (lower <= high)).all(-1)
+        if not some(applies):
+            return None
     if problem.pilot and run.regular:
         rough = estimate(family, problem.pilot.sample.knowing(recast)).solution.value
         if rough < problem.pilot.likelihood.value(run.u) - OUT_OF_REACH * problem.pilot.thinning:

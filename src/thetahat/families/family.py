@@ -166,6 +166,11 @@ class Family:
         return FOR_COUNTS if self.discrete and self.start is None else FUNCTIONS
 
     @property
+    def by_differences(self) -> bool:
+        """Whether its derivatives come from finite differences, at dozens of times the cost."""
+        return False
+
+    @property
     def must_be_fixed(self) -> Sequence[str]:
         """The parameters that a search cannot move."""
         return ()

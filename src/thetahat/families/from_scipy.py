@@ -32,6 +32,10 @@ class SciPyFamily(Trusted):
         return {**FUNCTIONS, **{name: (None, self._primitive(method)) for name, method in wrapped.items()}}
 
     @property
+    def by_differences(self) -> bool:
+        return "standard_logpdf" in str(self.logpdf)
+
+    @property
     def must_be_fixed(self) -> list[str]:
         return [name for name, domain in self.domains.items() if domain.whole]  # SciPy has no value in between
 

@@ -96,6 +96,7 @@ zero_inflated_negative_binomial = Trusted(
         "dispersion": "max(mean((x > 0) * (x - mean)^2) / mean(x > 0) - mean, 0.1 * mean) / mean^2",
         "p_zero": "max(mean(x == 0) - (1 + dispersion * mean)^(-1 / dispersion), 0.05)",
     },
+    rivals=[{"mean": "mean(x)", "dispersion": "30", "p_zero": "0.02"}],
     on_edge={"p_zero": ("negative_binomial", {}), "dispersion": ("zero_inflated_poisson", {"mean": "rate"})},
     exposure="mean",
     regress="mean",

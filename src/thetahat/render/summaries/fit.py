@@ -62,7 +62,12 @@ def _(fit: SampleFit, confidence: Confidence) -> Summary:
     outcome = fit._evidence
     facts = [*model_facts(fit.family), ("Data", data_fact(outcome.sample, fit))]
     facts += [("", f"{name} is fixed, row by row") for name in outcome.model.columns if name in fit.family.params]
-    if confidence.method == "auto" and outcome.model.sharp and outcome.objective.rows > _SLOW_PROFILE:
+    slow = fit.family.by_differences or (outcome.model.sharp and outcome.objective.rows > _SLOW_PROFILE)
+    if confidence.method == "auto" and slow:
+        if fit.family.by_differences and fit.status != Status.INTERIOR:  # where there is no Wald interval either
+            facts.append(("Note", "Intervals would be slow to find, so none is shown; ci() gives them."))
+            unknown = Interval(math.nan, math.nan, "-", confidence.level, confidence.side)
+            return fit_summary(fit, confidence, facts, dict.fromkeys(fit.se, unknown) if fit.has_estimate else {})
         facts.append(("Note", "Profile intervals would be slow, so Wald's are shown; method='profile' gives them."))
         confidence = Confidence(confidence.level, "wald", confidence.side)
     return fit_summary(fit, confidence, facts)
