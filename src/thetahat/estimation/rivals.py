@@ -12,7 +12,8 @@ from thetahat.estimation.problem import Problem
 from thetahat.estimation.remarks import Remark
 from thetahat.likelihood.likelihood import Likelihood
 from thetahat.likelihood.links import EDGE
-from thetahat.numerics.lanes import Index, Lanes, choose, full, inner, negate, pick, revise, some, where
+from thetahat.numerics.lanes import Index, Lanes, choose, diagonal, full, inner, negate, pick, revise, some, where
+from thetahat.numerics.linear import covariance
 from thetahat.numerics.newton import Run, maximize
 
 _SMALL = 50  # up to this many rows, a chance cluster can make a maximum of its own
@@ -47,7 +48,9 @@ def try_rivals(problem: Problem, best: Run, start: Mapping[str, Any] | None) -> 
         if some(promising):
             run = revise(promising, best, partial(_climb_rival, problem, u))
             level = abs(run.value - best.value) <= tolerance(best)
-            higher = (run.value > best.value + tolerance(best)) | (level & run.regular & negate(best.regular))
+            higher = (run.value > best.value + tolerance(best) + 20 * run.noise) | (
+                level & run.regular & negate(best.regular)
+            )
             twin = level & run.regular & best.regular & (_apart(run, best) > 1e-3)
             if problem.unaided and some(twin):  # two ends of one flat top are not two maxima
                 twin = twin & (likelihood.value((run.u + best.u) / 2) < best.value - tolerance(best))
@@ -96,6 +99,11 @@ def _across(problem: Problem, rough: Likelihood, best: Run) -> Iterator[tuple[An
     for j in set(range(len(base))) - set(model.kinked):
         for u, height in _peaks(rough, base, j, np.add.outer(_OFFSETS, base[j])):
             yield u, where(u[j] == base[j], -np.inf, height)
+    if len(base) > 1:  # and along the ridge that a poorly determined maximum lies on
+        along = covariance(best.hessian)[0]
+        along = np.nan_to_num(along / np.sqrt(inner(along, along)))
+        loose = best.regular & (diagonal(covariance(best.hessian)).max(0) > 1)
+        yield from ((base + way * along, where(loose, best.value, -np.inf)) for way in (-2, 2))
 
 
 def _peaks(rough: Likelihood, base: np.ndarray, j: int, places: np.ndarray) -> Iterator[tuple[Any, Lanes]]:

@@ -113,7 +113,7 @@ def _cross_examine(problem: Problem, run: Run) -> tuple[Run, Lanes, Lanes]:
     that are far; and those of them where the distribution is shrinking onto a value of the sample."""
     free = run.u * ~run.held
     distance = inner(free, free) ** 0.5
-    far, spiking = distance > _FAR, False
+    far, spiking = (distance > _FAR) | (negate(run.regular) & (run.noise > 0.1)), False  # or as far as its digits go
     if some(far) and not problem.family.discrete:
         spiking = far & (problem.sample.count_of(EXACT) > 0) & (collapsed(problem, run) | _common_point(problem.sample))
         run = run._replace(regular=run.regular & negate(spiking))

@@ -61,7 +61,12 @@ gev = Trusted(
         " -1.05 * shape * (greatest(x) - loc))",
     },
     widths={"loc": "scale"},
-    rivals=[{"shape": "-0.6"}, {"shape": "1.2"}, {"shape": "2.5", "loc": "quantile(x, 0.2)"}],
+    rivals=[
+        {"shape": "-0.6"},
+        {"shape": "-0.9", "scale": "0.902 * (greatest(x) - loc)"},
+        {"shape": "1.2"},
+        {"shape": "2.5", "loc": "quantile(x, 0.2)"},
+    ],
     spike="shape > 1",
     limits=[Limit(_REVERSED_EXPONENTIAL, {"shape": -1}, keeps={"scale": "scale"})],
     cases=[Case("gumbel", {**SAME_NAMES, "shape": "0"})],
@@ -88,6 +93,7 @@ generalized_pareto = Trusted(
     start={"shape": "0.1", "scale": "max(1.4 * median(x), -1.05 * shape * greatest(x))"},
     rivals=[
         {"shape": "-0.6"},
+        {"shape": "-0.9", "scale": "0.902 * greatest(x)"},
         {"scale": "quantile(x, 0.2)", "shape": "3"},
         {"scale": "4 * least(x)", "shape": "mean(log1p(x / least(x)))"},
     ],
