@@ -110,7 +110,7 @@ def _peaks(rough: Likelihood, base: np.ndarray, j: int, places: np.ndarray) -> I
     """The highest local maxima among these places of coordinate j, which are in order, with their heights."""
     points = np.repeat(base[None], len(places), 0)
     points[:, j] = places
-    heights = values_at(rough, points)
+    heights = values_at(rough, points).round(7)  # so that rounding error makes no peaks on a plateau
     walls = np.full_like(heights[:1], -np.inf)
     padded = np.concatenate([walls, heights, walls])
     heights = np.where((heights > padded[:-2]) & (heights >= padded[2:]), heights, -np.inf)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from thetahat.data.sample import EXACT, Sample
-from thetahat.estimation.climb import collapsed, tolerance, values_at
+from thetahat.estimation.climb import collapsed, discount_spike, tolerance, values_at
 from thetahat.estimation.problem import Problem
 from thetahat.estimation.remarks import Remark
 from thetahat.estimation.unaided import in_spike
@@ -96,6 +96,9 @@ def judge(problem: Problem, run: Run, tied: Lanes, limits: Sequence[Solution | N
         stalled = negate(run.settled | beaten | far) & (solution.finding > Finding.EDGE)
         stalled = (stalled | (solution.finding == Finding.FAILED)) & (solution.value > -np.inf)
         solution = revise(stalled, solution, partial(_along_crease, problem.likelihood, solution))
+    if problem.family.spike and some(adrift := solution.finding == Finding.RUNS):  # a spike's height is no supremum
+        ended = discount_spike(problem, run._replace(u=solution.u, regular=negate(adrift), value=solution.value))
+        solution = solution._replace(value=where(adrift & (ended.value == -np.inf), run.value, solution.value))
     solution = solution._replace(finding=where(tied & run.regular, Finding.TIE, solution.finding))
     if not every(solution.finding == Finding.PEAK):
         solution = _in_terms_of_the_sample(problem, run, solution, spiking)
