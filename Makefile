@@ -29,7 +29,9 @@ coverage: .venv/installed-dev
 check-sizes: .venv/installed-dev
 	$(BIN)/python validation/checks.py $(ARGS)
 
+# pip compiles the peers when it installs them, but not an editable package.
 bench: .venv-bench/installed
+	$(BENCH)/python -m compileall -q src
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE PYTHONPATH=tests $(BENCH)/python benchmarks/run.py $(ARGS)
 
 clean:
@@ -38,6 +40,7 @@ clean:
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable .
+	$(BIN)/python -m compileall -q src
 	@touch $@
 
 .venv/installed-dev: pyproject.toml

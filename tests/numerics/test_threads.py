@@ -7,7 +7,7 @@ import thetahat as th
 
 @pytest.mark.parametrize("family", ["weibull", "gamma"])
 def test_the_number_of_threads_changes_no_digit(family):
-    x = np.random.default_rng(0).weibull(1.5, 512_345)
+    x = np.random.default_rng(0).weibull(1.5, 2_912_345)
     found = []
     for count in (1, 2, 3):
         with th.threads(count):
@@ -18,7 +18,7 @@ def test_the_number_of_threads_changes_no_digit(family):
 
 def test_nor_does_it_in_a_regression():
     rng = np.random.default_rng(1)
-    data = {f"x{j}": rng.normal(size=150_000) for j in range(8)}
+    data = {f"x{j}": rng.normal(size=400_000) for j in range(40)}
     formula = "y ~ " + " + ".join(data)
     data["y"] = rng.poisson(np.exp(0.3 * data["x0"]))
     found = []

@@ -6,7 +6,6 @@ import thetahat as th
 from thetahat.cli import NO_ESTIMATE, completion
 from thetahat.cli import options as shared
 from thetahat.cli.files import Files, output_options
-from thetahat.cli.groups import show_groups
 from thetahat.cli.output import Output
 from thetahat.render.summaries.estimates import estimates_table
 
@@ -36,6 +35,8 @@ def command(name: str | None, file: str | None, **options: Any) -> None:
     keywords = shared.data_keywords(file, options)
     files = Files(options, keywords["data"])
     if options["by"]:
+        from thetahat.cli.groups import show_groups
+
         show_groups(family, keywords, options, files)
     fit = th.fit(family, **keywords)
     confidence = shared.confidence_keywords(options)

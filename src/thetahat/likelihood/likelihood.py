@@ -1,5 +1,6 @@
 """The log-likelihood of a sample, or of a batch of samples, as a function of the search's coordinates."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
@@ -16,11 +17,13 @@ from thetahat.numerics.lanes import Index, Lanes, pick
 from thetahat.numerics.objective import Point
 from thetahat.numerics.threads import in_order
 
-# A chunk's arrays stay in the cache, yet each operation on them is long enough for threads to gain by it.
-_CHUNK_ROWS = 4 * DOT_ROWS
+# A short chunk's arrays stay in the cache. Only on a long one does NumPy work long enough, between two turns at the
+# interpreter's lock, for threads to gain. The length depends on the data alone, so threads change no digit.
+_SHORT_CHUNK, _LONG_CHUNK = 4 * DOT_ROWS, 16 * DOT_ROWS
+_LONG_FROM = 2_000_000  # rows
 _CHUNK_CELLS = 50_000  # lanes times rows
 
-_ONES = np.ones(_CHUNK_ROWS)
+_ONES = np.ones(_LONG_CHUNK)
 _ONES.flags.writeable = False
 
 # glibc hands freed memory back to the system, to be faulted in again for the next chunk, until it has once freed a
@@ -95,8 +98,7 @@ class Likelihood:
             return self._sums_of(u, outputs, chunks[0])
         if not chunks:  # no row says anything
             return np.zeros((2 + len(u) * (len(u) + 3) // 2, *u.shape[1:]))
-        long = len(chunks) > 4 and any(chunk.columns[0].shape[-1] > DOT_ROWS for chunk in chunks)
-        first, *rest = (in_order if long else map)(partial(self._sums_of, u, outputs), chunks)
+        first, *rest = _each(partial(self._sums_of, u, outputs), chunks)
         return sum(rest, first)
 
     def _sums_of(self, u: np.ndarray, outputs: str, chunk: Chunk) -> np.ndarray:
@@ -144,16 +146,23 @@ class Likelihood:
         rows = columns[0].shape[-1]
         parts = [columns]
         if rows > DOT_ROWS:
-            cuts = sorted({*range(0, rows, _CHUNK_ROWS), rows - rows % DOT_ROWS, rows})
+            cuts = sorted(
+                {*range(0, rows, _LONG_CHUNK if rows >= _LONG_FROM else _SHORT_CHUNK), rows - rows % DOT_ROWS, rows}
+            )
             parts = [[column[..., start:stop] for column in columns] for start, stop in pairwise(cuts)]
         chunks = [Chunk(key, block.sign, part, block.empty, {}) for part in parts]
         kernel = self.model.kernel(*key)
         if kernel.separable:
-            each = in_order(partial(self._statistics, kernel, "jet"), chunks)
+            each = _each(partial(self._statistics, kernel, "jet"), chunks)
             sums = each[0] if len(each) == 1 else [sum(terms) for terms in zip(*each)]
             no_rows = [column[..., :0] for column in columns]
             chunks = [Chunk(key, block.sign, no_rows, block.empty, {"jet": sums, "value": sums})]
         self.chunks += chunks
+
+
+def _each(work: Callable[[Chunk], Any], chunks: list[Chunk]) -> list[Any]:
+    long = len(chunks) > 2 and any(chunk.columns[0].shape[-1] == _LONG_CHUNK for chunk in chunks)
+    return in_order(work, chunks) if long else [work(chunk) for chunk in chunks]
 
 
 def _as_column(lanes: Lanes) -> Any:

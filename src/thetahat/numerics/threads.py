@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 _limit: contextvars.ContextVar[int | None] = contextvars.ContextVar("threads", default=None)
 _blas_lock = threading.Lock()
 _blas_limits: list[Any] = []
-_LEAST_SHARE = 3  # items that a thread must have to be worth starting
+_LEAST_SHARE = 6  # items that a thread must have to be worth starting
 
 
 @contextmanager

@@ -102,7 +102,7 @@ class Program:
     def total(self, monomial: Monomial) -> str:
         """The sum over rows of a product. The function must take `ones`, and be bound to a `dot`."""
         if _degree(monomial) < 2:
-            return self.emit(f"dot({self.product(monomial) if monomial else 'ones'}, ones)")
+            return self.emit(f"dot({self.product(monomial)}, ones)" if monomial else "number(len(ones))")
         left, right = self._split(monomial)
         return self.emit(f"dot({self.product(left)}, {self.product(right)})")
 

@@ -21,7 +21,8 @@ from thetahat.numerics.threads import in_order, one_blas_thread
 
 _KEPT_CELLS = 1_000_000  # a larger design is made again at each pass, which is quicker than keeping it
 _NARROW = 2  # columns, with the intercept
-_STRETCHES = 24
+_STRETCHES = 48
+_THREADED_FROM = 40  # coefficients; with fewer, the matrix products are too brief for threads to gain
 _ROUGH = 3
 _TALLIED = 2000  # with more rows than this, and no larger count, terms in the count alone are worked out once for each
 FAR = 150.0  # on the scale of a log or a logit
@@ -106,7 +107,7 @@ class RegressionLikelihood:
         spans, count = self.model.spans, len(self.model.spans)
         tallied = self.tally is not None and not squares
         # The stretches depend on the data alone, so threads change no digit. Each needs room for a Hessian.
-        most = min(1 + self.rows // (20 * len(u) ** 2 + 1), _STRETCHES)
+        most = min(1 + self.rows // (20 * len(u) ** 2 + 1), _STRETCHES if len(u) >= _THREADED_FROM else 1)
         length = every * math.ceil(len(self.chunks) / (every * most))
         stretches = [replace(self, chunks=self.chunks[i : i + length]) for i in range(0, len(self.chunks), length or 1)]
         with one_blas_thread():
