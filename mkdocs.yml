@@ -49,5 +49,7 @@ nav:
       - reference/api.md
       - reference/command-line.md
   - The project:
+      - speed.md
+      - reliability.md
       - architecture.md
       - contributing.md
