@@ -92,13 +92,8 @@ def judge(problem: Problem, run: Run, tied: Lanes, limits: Sequence[Solution | N
 
     run, far, spiking = _cross_examine(problem, run)
     solution = examine(problem.likelihood, run, gone=beaten | (far & (negate(run.settled) | spiking)))
-    if not problem.unaided and not problem.pilot and len(run.u) > 1:
-        stalled = negate(run.settled | beaten | far) & (solution.finding > Finding.EDGE)
-        stalled = (stalled | (solution.finding == Finding.FAILED)) & (solution.value > -np.inf)
-        solution = revise(stalled, solution, partial(_along_crease, problem.likelihood, solution))
-    if problem.family.spike and some(adrift := solution.finding == Finding.RUNS):  # a spike's height is no supremum
-        ended = discount_spike(problem, run._replace(u=solution.u, regular=negate(adrift), value=solution.value))
-        solution = solution._replace(value=where(adrift & (ended.value == -np.inf), run.value, solution.value))
+    if _is_declared(problem) and not every(run.regular):
+        solution = _follow_up(problem, run, solution, negate(run.settled | beaten | far))
     solution = solution._replace(finding=where(tied & run.regular, Finding.TIE, solution.finding))
     if not every(solution.finding == Finding.PEAK):
         solution = _in_terms_of_the_sample(problem, run, solution, spiking)
@@ -108,6 +103,23 @@ def judge(problem: Problem, run: Run, tied: Lanes, limits: Sequence[Solution | N
     if some(lost := solution.value == -np.inf):  # every climb ran into a spike, and there is no limit to fall back on
         spiked = in_spike(problem, run) if problem.unaided else bool(problem.family.spike) & (inner(run.u, run.u) > 0)
         solution = choose(lost & spiked, solution._replace(finding=Finding.UNBOUNDED, value=np.inf), solution)
+    return solution
+
+
+def _is_declared(problem: Problem) -> bool:
+    """Whether the family declares its starts and spikes, which holds of neither a regression nor a typed density."""
+    return isinstance(problem, Problem) and not problem.unaided
+
+
+def _follow_up(problem: Problem, run: Run, solution: Solution, crawling: Lanes) -> Solution:
+    """Take up the climbs that stalled, and keep what was gained in a spike out of the supremum."""
+    if len(run.u) > 1 and not problem.model.sharp and not problem.pilot:  # it takes thousands of passes
+        stalled = (crawling & (solution.finding > Finding.EDGE)) | (solution.finding == Finding.FAILED)
+        stalled = stalled & (solution.value > -np.inf)
+        solution = revise(stalled, solution, partial(_along_crease, problem.likelihood, solution))
+    if problem.family.spike and some(adrift := solution.finding == Finding.RUNS):
+        ended = discount_spike(problem, run._replace(u=solution.u, regular=negate(adrift), value=solution.value))
+        solution = solution._replace(value=where(adrift & (ended.value == -np.inf), run.value, solution.value))
     return solution
 
 
@@ -153,7 +165,7 @@ def _in_terms_of_the_sample(problem: Problem, run: Run, solution: Solution, spik
 def _out_of_range(problem: Problem, run: Run) -> Lanes:
     """Where exact values that differ seem to have no maximum, whether that is the fault of floating point."""
     model, sample = problem.model, problem.sample
-    if problem.unaided or sample.truncated:
+    if not _is_declared(problem) or sample.truncated:
         return False
     if model.sufficient and not model.faces:  # a regular exponential family always has one
         return sample.count_of(EXACT) == sample.nobs
