@@ -117,6 +117,13 @@ def test_a_limit_that_a_fixed_value_rules_out_is_no_rival():
     )
 
 
+def test_single_trials_say_nothing_of_rho_even_beside_1():
+    for ones in range(1, 12):
+        fit = th.fit("beta_binomial", [1] * ones + [0] * 5, trials=1)
+        assert fit.status == "not_identified"
+        assert fit.loglik_at(p=0.4, rho=1 - 1e-14) == pytest.approx(ones * np.log(0.4) + 5 * np.log(0.6), abs=1e-9)
+
+
 def test_the_highest_of_several_maxima():
     x, grid = np.array([-8.2, -8.1, -8.0, -1.0, 0.7, 2.9, 5.5]), np.linspace(-10, 10, 20_001)
     best = grid[stats.cauchy.logpdf(x, grid[:, None], 0.15).sum(1).argmax()]

@@ -52,7 +52,7 @@ beta_binomial = Trusted(
         "s": "(1 - rho) / rho",
         "a": "p * s",
         "b": "(1 - p) * s",
-        "y": "trials - x",
+        "y": "max(trials - x, 0)",  # kept whole, or a tiny b would be lost in b + trials - x
         "ta": "log1p(x / a) - log1p(trials / s)",
         "tb": "log1p(y / b) - log1p(trials / s)",
     },
