@@ -44,6 +44,6 @@ def _from_anywhere(problem: Problem, best: Run, index: Index) -> Run:
     steps = np.array([2.0**size * way for size in range(-2, 6) for way in (*np.eye(k), *-np.eye(k), np.ones(k))])
     values = values_at(problem.likelihood.lanes(index), np.array([(origin.T + step).T for step in steps]))
     remote = abs(steps).max(1) > 8  # where rounding error could pass for a gain, so only for a start that is impossible
-    values[remote] = where(best.value > -np.inf, -np.inf, values[remote])
+    values[remote] = np.where(best.value > -np.inf, -np.inf, values[remote])
     higher = values.max(0) > best.value + 1e-6
     return choose(higher, climb(problem, steps[values.argmax(0)].T, index=index), best) if some(higher) else best
