@@ -1,6 +1,6 @@
 """Time thetahat beside its peers, check that the answers agree, and print the tables of docs/speed.md.
 
-make bench                                  everything, about a quarter of an hour
+make bench                                  everything, about ten minutes
 make bench ARGS="goals --only Weibull"      some races of one part
 """
 

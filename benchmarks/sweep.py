@@ -61,6 +61,10 @@ def peers(family, keywords):
         x = np.column_stack([np.where(code == -1, upper, lower), np.where(code == 1, lower, upper)])
         x = x if (code == 2).any() else x[:, 0]
         window = {"tl": keywords.get("truncated_below"), "tr": keywords.get("truncated_above")}
+        if window["tl"] is not None and x.ndim == 1:
+            watched = x > window["tl"]  # surpyval refuses rows censored as they enter, which add nothing
+            x, code = x[watched], code[watched]
+            window = {side: None if bound is None else bound[watched] for side, bound in window.items()}
         found["surpyval"] = Peer(lambda: -getattr(surpyval, _SURPYVAL[family.name]).fit(x, c=code, **window).neg_ll())
     if family.name in _STATSMODELS and exact and not truncated:
         found["statsmodels"] = Peer(lambda: _STATSMODELS[family.name](lower, np.ones(len(lower))).fit(disp=0).llf)
@@ -68,7 +72,10 @@ def peers(family, keywords):
 
 
 def _scipy_loglik(frozen, lower, upper):
-    exact = lower == upper
+    exact, top = lower == upper, frozen.support()[1]
+    on_a_pole = frozen.dist.name == "genpareto" and frozen.args[0] < -1 and np.isclose(lower[exact], top).any()
+    if on_a_pole:  # every sample's likelihood is unbounded there, so the point is no maximum to compare with
+        return -np.inf
     return frozen.logpdf(lower[exact]).sum() + np.log(frozen.cdf(upper[~exact]) - frozen.cdf(lower[~exact])).sum()
 
 
