@@ -223,3 +223,10 @@ def test_a_fit_imports_nothing_heavy():
         "sys.exit(' '.join(sys.modules.keys() & {'sympy', 'pandas', 'scipy.stats', 'polars', 'matplotlib'}) or 0)"
     )
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr == ""
+
+
+def test_unnamed_intervals_have_a_plain_title():
+    interval = ([1, 2, 3, 5], [2, 4, 6, 9])
+    assert str(th.fit("weibull", interval=interval)).splitlines()[0] == "weibull fit"
+    groups = th.fit_groups("exponential", interval=interval, by=["a", "a", "b", "b"])
+    assert str(groups).startswith("exponential fits by ")

@@ -39,6 +39,11 @@ class Source:
     has_rows: bool = True  # false if a large table's rows were merged, or are not in memory
     origin: Origin | None = None
 
+    @property
+    def of_name(self) -> str:
+        """For a title: " of hours", or nothing where the values came without a name and have only their role's."""
+        return "" if self.name in ("x", "lower") else f" of {self.name}"
+
 
 def observe(family: Family, given: Given, success: Any = None, missing: str = "raise") -> tuple[Sample, Source]:
     """Columns under roles that mean nothing here, such as covariates, are only searched for missing values."""

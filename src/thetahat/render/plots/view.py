@@ -25,7 +25,7 @@ class View:
 
     def __init__(self, fit: SampleFit) -> None:
         self.name = "x" if fit._source.name == "lower" else fit._source.name
-        self.subject = f"{fit.family.name} fit" + (f" of {self.name}" if self.name != "x" else "")
+        self.subject = f"{fit.family.name} fit{fit._source.of_name}"
         self.label, self.notes = fit.family.name, []
         self.success = fit._source.success
         self.is_limit = bool(fit.limit and fit.limit.has_estimate)

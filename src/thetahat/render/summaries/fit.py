@@ -35,7 +35,7 @@ def fit_summary(
     """A caller that has the `intervals` already passes them; if they are empty, there is no table."""
     source = fit._source
     facts = [*facts, *(("Note", note) for note in source.notes), ("Verdict", f"{fit.status}. {fit.reason}")]
-    summary = Summary(f"{fit.family.name} fit" + (f" of {source.name}" if source.name != "x" else ""), facts)
+    summary = Summary(f"{fit.family.name} fit{source.of_name}", facts)
     if intervals != {} and (fit.has_estimate or (fit.status is Status.NO_MAXIMUM and fit.loglik < math.inf)):
         intervals = intervals or fit.ci(confidence.level, confidence.method, confidence.side, confidence.rng)  # type: ignore[arg-type]
         params, se = (fit.params, fit.se) if fit.has_estimate else (dict.fromkeys(intervals, math.nan) | fit._fixed, {})

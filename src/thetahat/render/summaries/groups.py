@@ -37,7 +37,7 @@ def groups_summary(fits: GroupFits, confidence: Confidence) -> Summary:
     entries = {name: (fits.params[name], fits.se[name], interval) for name, interval in intervals.items()}
     table, footer = _table(keys, entries, {"n": lambda i: numbers.count(fits.nobs[i]), "status": fits.status.item})
     by = reasons.listed(column.name for column in keys.columns)
-    title = f"{fits.family.name} fits" + (f" of {source.name}" if source.name != "x" else "") + f" by {by}"
+    title = f"{fits.family.name} fits{source.of_name} by {by}"
     return Summary(title, facts, [table], footer)
 
 
