@@ -15,12 +15,11 @@ from thetahat.estimation.result import Estimation
 from thetahat.inference.confidence import Bounds, Confidence
 from thetahat.inference.fitted import Fitted
 from thetahat.inference.intervals import bounds, parameter_bounds
-from thetahat.inference.quantity import Quantity, Scale, of_parameters, value_and_error
+from thetahat.inference.quantity import Quantity, Scale, of_formula, value_and_error
 from thetahat.likelihood import distribution
 from thetahat.numerics.batch import columns
 from thetahat.numerics.roots import LARGEST_WHOLE, least_whole, solve_increasing
-from thetahat.symbolic.algebra import lift, symbol
-from thetahat.symbolic.language import express
+from thetahat.symbolic.algebra import symbol
 
 _FURTHEST_ODDS = 30.0  # a q any nearer to 1 has too few digits
 
@@ -51,8 +50,7 @@ def estimates(estimation: Estimation, confidence: Confidence, which: list[int] |
 
 def formula(estimation: Estimation, text: str, known: Mapping[str, float], confidence: Confidence) -> Answer:
     """In the reported parameters, and the known ones."""
-    names = {name: lift(value) for name, value in known.items()} | estimation.parameters.expressions()
-    result = answer(estimation, of_parameters(estimation, express(text, names)), confidence)
+    result = answer(estimation, of_formula(estimation, text, known), confidence)
     if estimation.solution.u.ndim == 1 and estimation.solution.has_estimate and np.isnan(result.value).any():
         raise InputError(f"The formula {text!r} has no value at the estimates.")
     return result

@@ -166,12 +166,15 @@ def _carried(
         ends = [exact_ends(estimation, name, miss, 0.0)[0], exact_ends(estimation, name, 0.0, miss)[1]]
     places = (quantity.of_owners(estimation.parameters.shift_to(j, end)) for end in ends)
     first, last = (np.where(np.isinf(place), np.sign(place) * BOUNDARY, place) for place in places)
-    u, path = columns(estimation.solution.u, quantity.owner).copy(), []
+    u, path, slopes = columns(estimation.solution.u, quantity.owner).copy(), [], []
     for place in np.linspace(first, last, _MONOTONE_PROBES):
         u[j] = place
         path.append(quantity.reached(u).copy())
+        slopes.append(quantity.linearized(u)[1][j])
     t = np.array(path)
-    monotone = (t[1:] >= t[:-1]).all(0) | (t[1:] <= t[:-1]).all(0)
+    rises = (t[1:] > t[:-1]).any(0) | (np.array(slopes) > 0).any(0)
+    falls = (t[1:] < t[:-1]).any(0) | (np.array(slopes) < 0).any(0)
+    monotone = ~(rises & falls) & ~np.isnan(t).any(0)
     return [np.where(monotone, quantity.natural(end), np.nan) for end in (t.min(0), t.max(0))]
 
 

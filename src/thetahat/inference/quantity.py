@@ -15,13 +15,15 @@ from thetahat.numerics.batch import Index, Numbers, columns, inner, pick
 from thetahat.numerics.jets import JetFunction, pairs
 from thetahat.numerics.tolerances import BOUNDARY, FAR, NEAR, TINY_STEP
 from thetahat.symbolic import functions as fn
-from thetahat.symbolic.algebra import Expr, symbol
+from thetahat.symbolic.algebra import Expr, atoms, lift, symbol
 from thetahat.symbolic.calculus import jet
 from thetahat.symbolic.codegen import elementwise
+from thetahat.symbolic.language import express
+from thetahat.symbolic.shape import switches, turns
 
 # How `t` is made of a quantity: a parameter's coordinate; the log of a positive one; the asinh of a probability's
-# log-odds; or, for any other, the asinh of its distance from the estimate.
-Scale = Literal["coordinate", "log", "odds", "line"]
+# log-odds; the asinh of one whose sign matters; or, for any other, the asinh of its distance from the estimate.
+Scale = Literal["coordinate", "log", "odds", "signed", "line"]
 Scaled = tuple[np.ndarray, np.ndarray, np.ndarray | float]  # t, with its gradient and its Hessian (or 0)
 _REACH = 600.0  # beyond which exp overflows
 
@@ -38,6 +40,8 @@ class Quantity:
     coordinate: np.ndarray  # the only one that it depends on, or -1
     reach: np.ndarray  # t goes no further than this from the estimate
     constant: bool = False
+    # It has no corner, jump or fold where each of these keeps its sign. The innermost come first.
+    switches: Sequence["Quantity"] = ()
 
     def __len__(self) -> int:
         return len(self.owner)
@@ -67,7 +71,8 @@ class Quantity:
     def select(self, index: Index) -> "Quantity":
         args = [pick(arg, index) for arg in self.args]
         owner, coordinate, reach = (pick(field, index) for field in (self.owner, self.coordinate, self.reach))
-        return replace(self, owner=owner, args=args, coordinate=coordinate, reach=reach)
+        switches = [each.select(index) for each in self.switches]
+        return replace(self, owner=owner, args=args, coordinate=coordinate, reach=reach, switches=switches)
 
     def of_owners(self, numbers: Numbers) -> np.ndarray:
         """From a number for each element of the estimation to one for each of these."""
@@ -133,14 +138,23 @@ def _through_link(
     return value, slope * stretch
 
 
-def of_parameters(estimation: Estimation, expression: Expr) -> Quantity:
+def of_parameters(estimation: Estimation, expression: Expr, scale: Scale | None = None) -> Quantity:
     """An expression in the variables and constants of the links, in each element of the estimation."""
     parameters, owner = estimation.parameters, np.arange(np.size(estimation.solution.value))
     used = [j for j, link in enumerate(parameters.links) if link.variable in expression.symbols]
     given = {name: c for j in used for name, c in zip(parameters.links[j].constants, parameters.constants_of(j))}
     basis = np.eye(len(parameters.links)) if parameters.basis is None else parameters.basis
     variables = {parameters.links[j].variable: basis[j, :, None] for j in used}
-    return of_expression(estimation, expression, variables, given, owner)
+    return of_expression(estimation, expression, variables, given, owner, scale)
+
+
+def of_formula(estimation: Estimation, text: str, known: Mapping[str, float]) -> Quantity:
+    """A user's formula in the reported parameters, and the known ones."""
+    names = {name: lift(value) for name, value in known.items()} | estimation.parameters.expressions()
+    expression = express(text, names)
+    inner_first = sorted(switches(expression) + turns(expression), key=lambda each: len(atoms([each])))
+    cuts = [of_parameters(estimation, each, "signed") for each in inner_first]
+    return replace(of_parameters(estimation, expression), switches=cuts)
 
 
 def of_expression(
@@ -180,6 +194,7 @@ def of_expression(
 _INVERSES: dict[str, Callable[..., tuple[np.ndarray, np.ndarray]]] = {
     "log": lambda t, *_: (np.exp(t), np.exp(t)),
     "odds": lambda t, *_: (p := expit(np.sinh(t)), p * expit(-np.sinh(t)) * np.cosh(t)),
+    "signed": lambda t, *_: (np.sinh(t), np.cosh(t)),
     "line": lambda t, *args: (args[-2] + args[-1] * np.sinh(t), args[-1] * np.cosh(t)),
 }
 

@@ -16,6 +16,13 @@ def switches(expression: Expr) -> list[Expr]:
     return list({max(each.terms, (-each).terms): each for each in found}.values())
 
 
+def turns(expression: Expr) -> list[Expr]:
+    """The bases of its even powers, at whose change of sign it doubles back."""
+    parts = [expression, *(arg for atom in atoms([expression]) for arg in atom.args)]
+    factors = {factor for part in parts for monomial, _ in part.terms for factor in monomial}
+    return [lift(atom) for atom in sorted({atom for atom, n in factors if n > 0 and n % 2 == 0 and not atom.positive})]
+
+
 def crossing(expression: Expr, name: str) -> Expr | None:
     """The value of a symbol at which the expression is 0, if undoing one operation after another gives it."""
     for monomial, coefficient in expression.terms:  # (1 - x) / c is 1 / c - x / c

@@ -18,6 +18,7 @@ from thetahat.estimation.solution import Termination
 from thetahat.inference.profile.continuation import Stop, follow_branch
 from thetahat.inference.profile.newton import newton_ends
 from thetahat.inference.profile.path import ProfilePath
+from thetahat.inference.profile.piecewise import piecewise_ends
 from thetahat.inference.profile.restart import inside_beyond, may_be_multimodal
 from thetahat.inference.quantity import Quantity
 from thetahat.numerics.batch import Mask, diagonal, negate
@@ -31,6 +32,8 @@ _JAGGED_ROWS = 200  # among more breakpoints than this, neighbouring branches ar
 def profile_ends(estimation: Estimation, quantity: Quantity, side: np.ndarray, drop: np.ndarray) -> np.ndarray:
     """On the quantity's scale, where the profile is `drop` below its top on this side (-1 or +1); perhaps infinite."""
     solution = estimation.solution
+    if quantity.switches:
+        return piecewise_ends(ProfilePath.of(estimation, quantity, side, drop))[0]
     endless = (quantity.of_owners(solution.value) == np.inf) | _open_toward_limit(estimation, quantity, side, drop)
     ends = np.where(endless, side * np.inf, np.nan)
 
