@@ -153,3 +153,26 @@ def test_a_typed_family_is_nested_in_itself_after_pickling():
     g = 1 / np.log1p(HEAVY).mean()
     expected = 2 * len(HEAVY) * (np.log(g) - 1 + 1 / g)
     assert th.lr_test(null, th.fit(family, HEAVY)).statistic == pytest.approx(expected)
+
+
+def test_a_null_that_leaves_a_parameter_unidentified_is_simulated():
+    pdf = "f * phi((x - mu) / 0.01) / 0.01 + 1 - f"
+    family = th.Family("peak", params={"f": "[0, 1]", "mu": "[0.1, 0.9]"}, support="[0, 1]", pdf=pdf)
+    x = np.random.default_rng(5).random(60)
+    peak = th.fit(family, x)
+    for fixed in ({"f": 0, "mu": 0.5}, {"f": 0}):
+        test = th.lr_test(th.fit(family, x, fixed=fixed), peak, rng=1)
+        assert "simulated" in test.method and "leaves mu without effect" in test.notes[-1]
+
+    # The same law, by a search over a grid.
+    bumps = stats.norm.pdf(np.random.default_rng(0).random((400, 60, 1)), np.linspace(0.1, 0.9, 161), 0.01)
+    ratios = 2 * np.max([np.log1p(f * (bumps - 1)).sum(1).max(1) for f in np.linspace(0, 0.2, 11)], 0)
+    assert test.pvalue == pytest.approx(np.mean(ratios >= test.statistic), abs=0.12)
+
+    def loglik(f, mu):
+        return np.log1p(f * (stats.norm.pdf(x, mu, 0.01) - 1))
+
+    start = {"f": 0.1, "mu": peak.params["mu"]}
+    wider = th.maximize(lambda f, mu, c: loglik(f, mu) - c**2, start | {"c": 1}, bounds={"f": "[0, 1]"})
+    with pytest.raises(th.InputError, match="must be simulated"):
+        th.lr_test(th.maximize(lambda c: 0 * x - c**2, {"c": 1}), wider)

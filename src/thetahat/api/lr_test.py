@@ -2,15 +2,20 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from thetahat.data.observations import all_rows
 from thetahat.errors import InputError, NoEstimateError
+from thetahat.estimation.solution import Status
 from thetahat.inference.candidates import estimated_ends
 from thetahat.inference.nesting import Nesting, nesting, same_rows
 from thetahat.inference.ratio import Mixture, inward_correlation, mixture
 from thetahat.inference.regression.nesting import regression_law
+from thetahat.inference.unidentified import simulated_ratios, unidentified
+from thetahat.likelihood.links import Link
 from thetahat.render.words import listed
 from thetahat.results.fit import Fit
 from thetahat.results.test import Test
@@ -24,37 +29,44 @@ class Relation(NamedTuple):
     hypothesis: str
     law: Mixture
     notes: tuple[str, ...] = ()
+    idle: Sequence[str] = ()  # what the null leaves unidentified; if anything, the law does not hold
 
 
-def lr_test(null_fit: Fit, alternative_fit: Fit) -> Test:
+def lr_test(null_fit: Fit, alternative_fit: Fit, rng: object = None) -> Test:
     """Test a model against a larger one that contains it, on the same data.
 
     The null may be the alternative with some parameters fixed, a special case of it (the exponential within the
     Weibull), an edge (the Poisson within the negative binomial), a limit (the normal within Student's t), or a chain of
     these. Within a regression it may also have fewer terms, or none. On an edge or at a limit the statistic follows a
-    mixture of chi-squares, which `Test.method` spells out. Of two fits from `maximize` it can tell only the numbers of
-    parameters and rows, and whether the null is a closed bound of the alternative; the rest is taken on trust.
+    mixture of chi-squares, which `Test.method` spells out. Where the null leaves a parameter of the alternative without
+    effect, as no peak leaves its place, the law is simulated. Of two fits from `maximize` it can tell only the numbers
+    of parameters and rows, and whether the null is a closed bound of the alternative; the rest is taken on trust.
 
     Args:
         null_fit: The fit of the smaller model.
         alternative_fit: The fit of the larger one. If it has run to the null as its limit, the statistic is 0.
+        rng: A seed or a NumPy generator, for a simulated law. Without one a fixed seed is used.
 
     Raises:
         InputError: The fits are of different data, or the models are not nested.
         NoEstimateError: A likelihood has no highest value, or the data do not identify a model.
     """
-    for role, fit in (("null_fit", null_fit), ("alternative_fit", alternative_fit)):
+    fits = {"null_fit": null_fit, "alternative_fit": alternative_fit}
+    for role, fit in fits.items():
         if not isinstance(fit, Fit):
             raise InputError(f"{role} must be a fit, such as th.fit returns; it is of type {type(fit).__name__}.")
-        if not fit.has_bounds or fit.loglik == math.inf:
-            raise NoEstimateError(f"There is no likelihood ratio, since {role} is {fit.status}. {fit.reason}")
+        if fit.status is Status.NOT_CONVERGED or fit.loglik == math.inf:
+            raise _no_ratio(role, fit)
     if not math.isclose(null_fit.nobs, alternative_fit.nobs) and null_fit.nobs > 0 and alternative_fit.nobs > 0:
         raise InputError(
             f"The fits are of different data: one has {null_fit.nobs:,.15g} observations and the other"
             f" {alternative_fit.nobs:,.15g}."
         )
     with np.errstate(all="ignore"):
-        hypothesis, law, notes = _relation(alternative_fit, null_fit)
+        hypothesis, law, notes, idle = _relation(alternative_fit, null_fit)
+    for role, fit in fits.items():
+        if not (fit.has_bounds or idle):
+            raise _no_ratio(role, fit)
 
     increase = alternative_fit.loglik - null_fit.loglik
     rounding = 1e-8 + 50 * float(null_fit._estimation.solution.noise + alternative_fit._estimation.solution.noise)
@@ -65,11 +77,33 @@ def lr_test(null_fit: Fit, alternative_fit: Fit) -> Test:
         )
     statistic = 2 * increase if increase > rounding else 0.0
     for role, fit in (("null", null_fit), ("alternative", alternative_fit)):
-        if not fit.has_estimate:
+        if fit.status is Status.NO_MAXIMUM:
             notes += (f"The {role} has no maximum, so the supremum of its likelihood is used.",)
-    method = f"twice the log of the likelihood ratio, against {law}"
+    against, pvalue = str(law), law.pvalue(statistic)
+    if idle:
+        notes += (f"The null leaves {listed(idle)} without effect, so no chi-square law holds.",)
+        against, pvalue = _simulated(null_fit, alternative_fit, statistic, rng)
+    method = f"twice the log of the likelihood ratio, against {against}"
     df = degrees(null_fit, alternative_fit)
-    return Test("likelihood_ratio", hypothesis, statistic, law.pvalue(statistic), method, df, notes=notes)
+    return Test("likelihood_ratio", hypothesis, statistic, pvalue, method, df, notes=notes)
+
+
+def _no_ratio(role: str, fit: Fit) -> NoEstimateError:
+    return NoEstimateError(f"There is no likelihood ratio, since {role} is {fit.status}. {fit.reason}")
+
+
+def _simulated(null: Fit, alternative: Fit, statistic: float, rng: object) -> tuple[str, float]:
+    """What the statistic was compared with, and its p-value."""
+    if not statistic:
+        return "its simulated law, of which 0 is the least value", 1.0
+    all_rows(null._estimation.observations, "A simulated likelihood-ratio test")
+    with np.errstate(all="ignore"):
+        simulated, pvalues, lost = simulated_ratios(null._with_rows, alternative._with_rows, statistic, rng)
+    count = simulated.shape[1]
+    if lost > count:
+        raise NoEstimateError("The law of the likelihood ratio must be simulated, and most samples have no maximum.")
+    left_out = f" ({lost:,} more had no maximum)" * bool(lost)
+    return f"{count:,} samples simulated from the null, each refitted{left_out}", float(pvalues[0])
 
 
 def degrees(null: Fit, alternative: Fit) -> int:
@@ -86,8 +120,9 @@ def _relation(alternative: Fit, null: Fit) -> Relation:
             " leave out constants that a family's includes."
         )
     if alternative.formulas:
-        law, notes = regression_law(null._with_rows, alternative._with_rows)
-        return Relation(f"the {_in_words(null)} is enough, within the {_in_words(alternative)}", law, notes)
+        law, notes, idle = regression_law(null._with_rows, alternative._with_rows)
+        hypothesis = f"the {_in_words(null)} is enough, within the {_in_words(alternative)}"
+        return Relation(hypothesis, law, notes, idle + unidentified(null._estimation, alternative._estimation))
     if null.formulas:
         raise InputError(
             f"A regression does not lie within a fit with no formula: give the smaller model first. {_OTHERWISE}"
@@ -102,22 +137,39 @@ def _of_functions(alternative: Fit, null: Fit) -> Relation:
         raise InputError("The alternative must estimate more parameters than the null: give the smaller model first.")
     links = alternative._estimation.parameters.links
     extra = [link for link in links if link.name not in null._estimation.names]
-    ends = [[(link.domain.low, link.domain.high)[link.side(side) > 0] for side in link.closed_sides] for link in extra]
     hypothesis = (
         f"{listed(null._estimation.names)} alone will do, within a model of {listed(link.name for link in links)}"
     )
     notes = ("That the two functions are of the same data, keep the same constants and are nested is taken on trust.",)
-    if null.has_estimate and len(extra) == df <= 2 and all(ends):
-        for values in itertools.product(*ends):
-            at = null.params | {link.name: value for link, value in zip(extra, values)}
-            inside = all(link.domain.contains(at[link.name]) for link in links)
-            if inside and math.isclose(alternative.loglik_at(**at), null.loglik, rel_tol=1e-9, abs_tol=1e-6):
-                where = listed(f"{link.name} = {value:g}" for link, value in zip(extra, values))
-                return Relation(hypothesis, mixture(df, df), (*notes, f"The null is the edge {where}."))
+    if null.has_estimate and len(extra) == df and (edge := _edge(alternative, null, extra)):
+        where = listed(f"{name} = {value:g}" for name, value in edge.items())
+        if idle := [link.name for link in extra if link.name not in edge]:
+            raise InputError(
+                f"The null is the edge {where}, which leaves {listed(idle)} without effect, so the law of the"
+                " likelihood ratio must be simulated. That needs the density: give it to th.Family, and use th.fit."
+            )
+        return Relation(hypothesis, mixture(df, df), (*notes, f"The null is the edge {where}."))
     caveat = (
         "The null is taken to lie inside the alternative's space. On an edge or a limit, this p-value is too large."
     )
     return Relation(hypothesis, mixture(df, 0), (*notes, caveat))
+
+
+def _edge(alternative: Fit, null: Fit, extra: Sequence[Link]) -> dict[str, float]:
+    """The fewest closed ends, one or two, of the extra parameters at which the alternative has the null's height."""
+    estimation = alternative._estimation
+    start = dict(zip(estimation.names, estimation.parameters.values(estimation.parameters.origin())))
+    ends = [
+        (link.name, (link.domain.low, link.domain.high)[link.side(side) > 0])
+        for link in extra
+        for side in link.closed_sides
+    ]
+    for edge in map(dict, itertools.chain(itertools.combinations(ends, 1), itertools.combinations(ends, 2))):
+        at = start | null.params | edge
+        inside = all(link.domain.contains(at[link.name]) for link in estimation.parameters.links)
+        if inside and math.isclose(alternative.loglik_at(**at), null.loglik, rel_tol=1e-9, abs_tol=1e-6):
+            return edge
+    return {}
 
 
 def _in_words(fit: Fit) -> str:
@@ -163,7 +215,8 @@ def _of_families(alternative: Fit, null: Fit) -> Relation:
             point = {name: float(at.values[name]) for name in alternative._estimation.names}
             correlation = inward_correlation(alternative._estimation, point, found.on_boundary)
     law = mixture(df, len(found.on_boundary) + found.limits, correlation)
-    return Relation(f"the {names[0]} is enough, within the {names[1]}", law, notes)
+    idle = unidentified(null._estimation, alternative._estimation)
+    return Relation(f"the {names[0]} is enough, within the {names[1]}", law, notes, idle)
 
 
 def _within(small: Fit, large: Fit) -> Nesting | None:

@@ -14,8 +14,8 @@ from thetahat.likelihood.predictors.preconditioner import Preconditioner
 from thetahat.numerics.batch import scalar
 
 
-def regression_law(null: Estimation, alternative: Estimation) -> tuple[Mixture, tuple[str, ...]]:
-    """The law of the likelihood ratio, and notes on it; or a refusal."""
+def regression_law(null: Estimation, alternative: Estimation) -> tuple[Mixture, tuple[str, ...], list[str]]:
+    """The law of the likelihood ratio, notes on it, and the formulas that the null leaves idle; or a refusal."""
     for estimation in (null, alternative):
         if estimation.penalized or estimation.sandwich:
             raise InputError(
@@ -40,18 +40,18 @@ def regression_law(null: Estimation, alternative: Estimation) -> tuple[Mixture, 
     if df <= 0:
         raise InputError("The alternative estimates no more than the null, so there is nothing to test.")
     lost = [
-        each.name
+        f"the slopes of {each.name}"
         for each in alternative.parameters.predictors
         if each.name in found.on_boundary and not each.is_constant
     ]
-    if lost or not found.regular or found.ends:
+    if not found.regular or found.ends:
         raise InputError(
-            "The null lies where the alternative loses a formula or gains an end of its support, and there the"
-            " likelihood ratio follows no chi-square law. Compare their AIC."
+            "The null lies where the alternative gains an end of its support, and there the likelihood ratio follows"
+            " no chi-square law. Compare their AIC."
         )
     boundaries = len(found.on_boundary) + found.limits
     notes = ("The null lies on an edge or at a limit, which the alternative can leave on one side only.",)
-    return mixture(df, boundaries), notes * bool(boundaries)
+    return mixture(df, boundaries), notes * bool(boundaries), lost
 
 
 def _within(small: Estimation, large: Estimation) -> Nesting | None:
