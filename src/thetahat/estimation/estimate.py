@@ -25,8 +25,10 @@ from thetahat.likelihood.function import FunctionLikelihood, UserFunction
 from thetahat.likelihood.model import model_for
 from thetahat.numerics.batch import Numbers, every, negate, revise
 from thetahat.numerics.memory import reuse_freed_memory
+from thetahat.numerics.newton import maximize
 from thetahat.numerics.tolerances import OUT_OF_REACH, TRUSTED_NOISE
 
+_TO_MINIMUM = 30  # iterations
 _UNRESOLVED = 1e8  # a curvature at which one standard error is finer than the steps of finite differences
 
 
@@ -56,14 +58,26 @@ def carry_out(request: Request) -> Estimation:
 def estimate_function(function: UserFunction, ranges: Family, start: Sequence[float]) -> Estimation:
     """`ranges` declares only the parameters. The start must be possible."""
     request, model = Request(ranges, Sample(np.empty(0))), model_for(ranges, {})
-    for _ in range(2):  # once more, from the maximum, if that is too far from the start for its coordinates to resolve
-        likelihood = FunctionLikelihood(function, scaled_to(function, model, start))
-        estimation = _solve(Problem(request, likelihood), request)
-        solution, on_line = estimation.solution, [not any(link.finite) for link in model.links]
-        if not (solution.has_estimate and (on_line & (np.diagonal(solution.hessian) < -_UNRESOLVED)).any()):
-            break
-        start = likelihood.arguments(solution.u)
-    return estimation
+
+    def solved(start: Sequence[float], errors: Sequence[float] = ()) -> Estimation:
+        likelihood = FunctionLikelihood(function, scaled_to(function, model, start, errors))
+        return _solve(Problem(request, likelihood), request)
+
+    first = solved(start)
+    on_line, solution = [not any(link.finite) for link in model.links], first.solution
+    if not (solution.has_estimate and (on_line & (np.diagonal(solution.hessian) < -_UNRESOLVED)).any()):
+        return first
+    # Once more from the maximum, which is too far from the start for its coordinates to resolve.
+    again = solved(first.likelihood.arguments(solution.u), first.errors.tolist())
+    return again if again.solution.has_estimate else first
+
+
+def nearby_minimum(function: UserFunction, ranges: Family, start: Sequence[float]) -> list[float] | None:
+    """A regular one, if Newton's method goes to it."""
+    negative = UserFunction(lambda **params: -function.terms(list(params.values())), function.names)
+    likelihood = FunctionLikelihood(negative, scaled_to(negative, model_for(ranges, {}), start, ()))
+    found = maximize(likelihood, likelihood.parameters.origin(), iterations=_TO_MINIMUM)
+    return likelihood.arguments(found.u) if found.regular else None
 
 
 def _solve(problem: Problem, request: Request) -> Estimation:

@@ -5,8 +5,9 @@ import numpy as np
 from thetahat.estimation.problem import Problem
 from thetahat.likelihood.rowwise import RowwiseLikelihood
 from thetahat.numerics.batch import Index
+from thetahat.numerics.by_values import maximize_by_values
 from thetahat.numerics.newton import OptimizerResult, maximize
-from thetahat.numerics.nondifferentiable import Nondifferentiable, maximize_by_values, maximize_nondifferentiable
+from thetahat.numerics.nondifferentiable import Nondifferentiable, maximize_nondifferentiable
 from thetahat.numerics.surrogate import maximize_with_surrogate
 from thetahat.numerics.tolerances import BOUNDARY
 

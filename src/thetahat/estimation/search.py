@@ -54,6 +54,7 @@ class Search:
     relabelled: Mask = NO  # other values of the parameters give the same distribution, as when a mixture's parts swap
     met_singularity: Mask = NO
     outdone: bool = False  # a higher point is known, but no maximum was reached from it
+    scattered: bool = False  # most other starts led to other heights
     separation: Separation | None = None
 
     def maximize_from(self, u: np.ndarray, needed: Mask = YES, active: np.ndarray | None = None) -> OptimizerResult:
@@ -84,7 +85,7 @@ class Search:
                 on_pilot.regular & distinct & (on_pilot.value > self.height_to_beat(OUT_OF_REACH)),
             )
         if some(promising):
-            self._compare(self.maximize_from(u, promising))
+            self.compare(self.maximize_from(u, promising))
 
     def height_to_beat(self, margin: float) -> Numbers:
         """The best regular maximum less a margin, on the pilot if there is one; -inf if there is no such maximum."""
@@ -93,7 +94,7 @@ class Search:
             return problem.cheap.value(best.u) - margin * problem.pilot.thinning
         return where(best.regular, best.value - margin, -np.inf)
 
-    def _compare(self, new: OptimizerResult) -> None:
+    def compare(self, new: OptimizerResult) -> None:
         problem, best = self.problem, self.best
         level = abs(new.value - best.value) <= level_tolerance(best.noise)
         higher = new.value > best.value + level_tolerance(best.noise + new.noise)

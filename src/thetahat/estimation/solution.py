@@ -36,6 +36,7 @@ class Termination(IntEnum):
     OUT_OF_RANGE = 11  # the maximum cannot be reached in floating point
     LOST_TO_ROUNDING = 12  # the formula cancels where the search stopped
     STUCK_AT_END = 13  # an end of the support that several parameters move has met a row
+    RIPPLES = 14  # the curvature at the top does not hold at any distance
 
 
 _GROUNDS = {
@@ -54,6 +55,7 @@ _GROUNDS = {
         Termination.OUT_OF_RANGE,
         Termination.LOST_TO_ROUNDING,
         Termination.STUCK_AT_END,
+        Termination.RIPPLES,
     ],
 }
 # Tables to be indexed by one termination, or by an array of them.

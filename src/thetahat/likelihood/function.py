@@ -13,10 +13,12 @@ from thetahat.likelihood.parameter_map import ParameterMap
 from thetahat.likelihood.protocol import Likelihood, RowTerms
 from thetahat.numerics.batch import Index, Numbers, scalar
 from thetahat.numerics.differences import Stencil, gradient_and_hessian
+from thetahat.numerics.linear import principal_axes
 from thetahat.numerics.objective import Evaluation, stacked
-from thetahat.numerics.tolerances import ROUNDING, TINY_STEP
+from thetahat.numerics.tolerances import ROUNDING, TINY_STEP, curvature_tolerance
 
-_UNRESOLVED = 2e-9  # differences cannot tell a curvature from none when it is this small a part of the others
+_DEPENDENT = 1e-5  # a curvature that is this small a part of the coordinates' own is lost in their differences
+_RESOLVED = 3000.0  # times the noise, by which a line must bend over a step for its curvature to be more than error
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,7 @@ class FunctionLikelihood(Likelihood):
 
     def __init__(self, function: UserFunction, parameters: ParameterMap) -> None:
         self.function, self.parameters, self._stencil = function, parameters, Stencil()
+        self._axes: np.ndarray | None = None  # of the last Hessian, if its coordinates were all but dependent
         # An end of a range is never passed exactly: 0 * log(0) is an error in Python.
         self._ranges = [
             (constants, math.nextafter(constants[2], math.inf), math.nextafter(constants[3], -math.inf))
@@ -105,12 +108,29 @@ class FunctionLikelihood(Likelihood):
     def __call__(self, u: np.ndarray) -> Evaluation:
         if u.ndim > 1:
             return stacked(map(self, u.T))
-        value, gradient, hessian = gradient_and_hessian(self._value, u, self._stencil)
-        if not np.isfinite(hessian).all():
-            self._stencil = Stencil()
-        elif len(u) > 1:
-            hessian = _without_unresolved(hessian)
-        noise = 10 * self._stencil.noise + 2 * ROUNDING * min(abs(value), 1e300)
+        had_axes = self._axes is not None
+        found = self._differenced(u)
+        if not np.isfinite(found.hessian).all():
+            self._axes, self._stencil = None, Stencil()
+            return self._differenced(u) if had_axes else found
+        self._axes = _better_axes(found)
+        if had_axes == (self._axes is not None):
+            return found
+        self._stencil = Stencil(noise=self._stencil.noise)
+        again = found if had_axes else self._differenced(u)
+        return again if np.isfinite(again.hessian).all() else found
+
+    def _differenced(self, u: np.ndarray) -> Evaluation:
+        stencil, axes = self._stencil, self._axes
+        if axes is None:
+            value, gradient, hessian = gradient_and_hessian(self._value, u, stencil)
+        else:
+            value, gradient, hessian = gradient_and_hessian(lambda v: self._value(u + v @ axes), 0 * u, stencil)
+        noise = 10 * stencil.noise + 2 * ROUNDING * min(abs(value), 1e300)
+        if axes is not None and stencil.steps is not None:
+            resolved = abs(np.diagonal(hessian)) * stencil.steps**2 > _RESOLVED * (stencil.noise + ROUNDING)
+            inverse = np.linalg.inv(axes)
+            gradient, hessian = inverse @ gradient, inverse @ (hessian * resolved * resolved[:, None]) @ inverse.T
         return Evaluation._make([value, gradient, hessian, noise])
 
     def by_row(self, u: np.ndarray) -> Iterator[RowTerms]:
@@ -130,9 +150,8 @@ class FunctionLikelihood(Likelihood):
         raise InputError("A log-likelihood of your own does not show its truncation windows.")
 
 
-def _without_unresolved(hessian: np.ndarray) -> np.ndarray:
-    scale = np.sqrt(abs(np.diagonal(hessian))) + 1e-150
-    curvature, axes = np.linalg.eigh(np.clip(hessian / scale / scale[:, None], -1e9, 1e9))
-    unresolved = abs(curvature) < _UNRESOLVED
-    part = axes[:, unresolved] * scale[:, None]
-    return hessian - part * curvature[unresolved] @ part.T
+def _better_axes(found: Evaluation) -> np.ndarray | None:
+    """Lines to take differences along, where the coordinates are too nearly dependent to serve: the principal axes."""
+    curvatures, axes = principal_axes(found.hessian, curvature_tolerance(found.noise))
+    dependent = abs(curvatures) < _DEPENDENT * (axes**2 @ abs(np.diagonal(found.hessian)))
+    return axes / np.maximum(abs(curvatures), 1.0)[:, None] ** 0.5 if dependent.any() else None

@@ -71,8 +71,8 @@ def in_each(vector: np.ndarray, like: np.ndarray) -> np.ndarray:
     return (np.zeros(like.shape, vector.dtype).T + vector).T
 
 
-def replaced(vector: np.ndarray, j: int, entry: ArrayLike) -> np.ndarray:
-    """A copy with another entry j."""
+def replaced(vector: np.ndarray, j: int | np.ndarray, entry: ArrayLike) -> np.ndarray:
+    """A copy with another entry j, or other entries where a mask holds."""
     vector = vector.copy()
     vector[j] = entry
     return vector

@@ -57,6 +57,17 @@ def exceeds(matrix: np.ndarray, other: np.ndarray) -> bool:
         return False
 
 
+def principal_axes(hessian: np.ndarray, floor: Numbers) -> tuple[np.ndarray, np.ndarray]:
+    """Unit vectors that are conjugate in the Hessian, as (axes, k) or (axes, k, batch), and the curvature along each.
+    They are found with each coordinate scaled by its own curvature, and the least determined comes first."""
+    scale = (np.abs(diagonal(hessian).T) + _CLEAR * np.asarray(floor)[..., None]) ** -0.5
+    scaled = -hessian.T * scale[..., None] * scale[..., None, :]
+    curvature, axes = np.linalg.eigh(np.where(np.isfinite(scaled), scaled, 0.0))
+    axes *= scale[..., None]
+    squared = (axes * axes).sum(-2)
+    return (curvature / squared).T, (axes / np.sqrt(squared)[..., None, :]).T
+
+
 def modified_step(hessian: np.ndarray, gradient: np.ndarray, floor: Numbers, radius: Numbers) -> np.ndarray:
     """An ascent step for any Hessian, by eigenvalue modification: Newton's along each eigenvector with the curvature
     made negative, and no longer than `radius`.
@@ -114,7 +125,7 @@ def _cholesky(hessian: np.ndarray, gradient: np.ndarray, floor: Numbers | float)
     from scipy.linalg import lapack
 
     top = np.abs(np.diagonal(hessian))
-    matrix = np.negative(hessian, order="C").T  # in LAPACK's order, so that it is not copied aincrease
+    matrix = np.negative(hessian, order="C").T  # in LAPACK's order, so that it is not copied again
     add_to_diagonal(matrix, floor)
     factor, failed = lapack.dpotrf(matrix, lower=True, clean=False, overwrite_a=True)
     if failed:

@@ -4,7 +4,7 @@ Such a coordinate is found by bracketing the change of sign of its slope, with t
 is where the tangents at the two ends cross (Kelley 1960, the cutting-plane method), kept inside by bisection.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -33,7 +33,6 @@ _NARROWEST = TINY_STEP / 100  # bracket
 _REACH = BOUNDARY / 2
 _PROBES = 80
 _INNER_ITERATIONS = 40
-_COSTLY_ITERATIONS = 150  # where each evaluation is dozens of calls
 
 
 class Nondifferentiable(NamedTuple):
@@ -114,26 +113,3 @@ def _between(low: _BracketEnd, high: _BracketEnd, bisect: bool) -> Numbers:
     share = where(parabola, np.divide(low.slope, low.slope - high.slope), share)
     margin = np.clip(width, 1e-4, 0.2)
     return low.t + width * where((share == share) & (not bisect), np.clip(share, margin, 1 - margin), 0.5)
-
-
-def maximize_by_values(
-    objective: Objective, value: Callable[[np.ndarray], Numbers], u: np.ndarray, active: np.ndarray | None
-) -> OptimizerResult:
-    """For a single problem of which nothing is known: any coordinate may stop on a non-differentiable point."""
-    result = maximize(objective, u, active, _COSTLY_ITERATIONS)
-    if abs(result.u * ~result.active).max() > _REACH:
-        return result
-    for j in np.flatnonzero(~result.active).tolist():
-        if _slope_jumps(value, result, j):
-            found = maximize_nondifferentiable(objective, result.u, result.active, Nondifferentiable([j], [j]))
-            if not found.active[j] and _slope_jumps(value, found, j):  # differences across it can pass for a peak
-                found = maximize(objective, found.u, replaced(found.active, j, True), _COSTLY_ITERATIONS)
-            result = found if found.value >= result.value - level_tolerance(result.noise) else result
-    return result
-
-
-def _slope_jumps(value: Callable[[np.ndarray], Numbers], result: OptimizerResult, j: int) -> bool:
-    """Beside a smooth peak the fall goes as the square of the step; where the slope jumps, as the step."""
-    u, here = result.u, value(result.u)
-    near, far = (2 * here - value(replaced(u, j, u[j] - h)) - value(replaced(u, j, u[j] + h)) for h in (1e-5, 1e-4))
-    return bool(near == np.inf or near > max(0.03 * far, 100 * result.noise))

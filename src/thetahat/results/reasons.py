@@ -30,6 +30,10 @@ _ALWAYS_THE_SAME = {
         "The search stopped where an end of the support meets a value of the sample, and it cannot follow an end"
         " that several parameters move; fix all but one of them, or make that end a parameter of its own."
     ),
+    Termination.RIPPLES: (
+        "The function has ripples, as from numerical integration, and the search ended on one of them; work it out to"
+        " more digits."
+    ),
     Termination.OUT_OF_RANGE: (
         "The values lie so close together, for their size, that the maximum is beyond the reach of floating-point"
         " numbers; fit normal or gumbel, or measure them from a nearer origin."

@@ -58,6 +58,7 @@ def classify(search: Search, limits: Sequence[Solution | None]) -> Solution:
         solution = solution.changed(negate(best.regular) & leaving, Termination.DIVERGES)
         solution = solution.changed(_grows_without_bound(problem, best, collapsing), Termination.UNBOUNDED, np.inf)
         undecided = negate(best.regular | leaving) & (best.value > -np.inf)
+        undecided = undecided & (best.converged | (not problem.is_users_function))  # whose crawl is too slow to repeat
         solution = revise(undecided, solution, partial(follow_penalty_path, problem, best))
 
     evidence = Evidence(search, best, limits, crawling=negate(best.converged | leaving))

@@ -10,20 +10,20 @@ import numpy as np
 
 from thetahat.data.sample import EXACT
 from thetahat.estimation import singularities
+from thetahat.estimation.classifier import witnesses
 from thetahat.estimation.classifier.evidence import Evidence, at_maximum
 from thetahat.estimation.classifier.plateaus import flat_between_bounds, whole_numbers
 from thetahat.estimation.problem import Problem
 from thetahat.estimation.rounding import spoiled_by_rounding
 from thetahat.estimation.solution import HAS_LOGLIK, Solution, Termination
 from thetahat.estimation.strategies.scans import values_at
-from thetahat.numerics.batch import Index, choose, every, negate, norm, revise, some, take, where
+from thetahat.numerics.batch import Index, choose, every, negate, norm, replaced, revise, some, take, where
 from thetahat.numerics.cross_entropy import cross_entropy
-from thetahat.numerics.newton import maximize
+from thetahat.numerics.newton import FINAL_INCREASE, maximize
 from thetahat.numerics.objective import decoupled
 from thetahat.numerics.tolerances import BOUNDARY, FAR, LONG_WAY, NEGLIGIBLE, level_tolerance, limit_tolerance
 
 _SMALLEST = 1e-280  # a parameter under this is about to underflow
-_STEADY_RISE = 5.0  # in height, if a run went as far again at its last slope; one that levels off would give nothing
 
 
 def stalled_on_breakpoints(evidence: Evidence, solution: Solution) -> Solution:
@@ -45,7 +45,7 @@ def _without_derivatives(problem: Problem, solution: Solution, index: Index) -> 
     def value(points: np.ndarray) -> np.ndarray:
         return values_at(likelihood, np.where(old.active, old.u, points.reshape(-1, *shape))).reshape(len(points), -1)
 
-    u, shrunk = cross_entropy(value, (old.u * ~old.active).reshape(len(old.u), -1))
+    u, shrunk = cross_entropy(value, (old.u * ~old.active).reshape(len(old.u), -1), FINAL_INCREASE, FAR)
     u, shrunk = np.where(old.active, old.u, u.reshape(shape)), shrunk.reshape(shape[1:])[()]
     result = maximize(likelihood, u, old.active, iterations=20)
     # A population that has shrunk to a point has found a maximum, unless that is all but as far as a search may go.
@@ -174,7 +174,7 @@ def end_on_a_row(evidence: Evidence, solution: Solution) -> Solution:
 
 
 def infinite_function(evidence: Evidence, solution: Solution) -> Solution:
-    """A user's function may rise to infinity: into a pole, which differences cannot see, or along a steady slope."""
+    """A user's function may rise to infinity in a pole, which differences cannot see."""
     problem, best = evidence.search.problem, evidence.best
     if not problem.is_users_function:
         return solution
@@ -183,18 +183,21 @@ def infinite_function(evidence: Evidence, solution: Solution) -> Solution:
         singularities.is_pole_in(problem.likelihood.value, best.u, j)
         if inside[j]
         else singularities.is_pole_at_end(problem, best, j)
+        and problem.likelihood.value(replaced(best.u, j, np.sign(best.u[j]) * BOUNDARY)) >= best.value
         for j in range(len(best.u))
     )
-    free = best.u * ~best.active
-    steep = solution.ended(Termination.DIVERGES) & (norm(free) > 2 * FAR) & (best.gradient @ free > _STEADY_RISE)
     if pole:
         solution = solution._replace(active=np.zeros_like(inside), direction=best.u)
-    return solution.changed(steep | pole, Termination.DIVERGES, np.inf)
+    return solution.changed(pole, Termination.DIVERGES, np.inf)
 
 
 def outdone(evidence: Evidence, solution: Solution) -> Solution:
-    """A point is no estimate while a higher one is known."""
-    return solution.changed(solution.has_estimate, Termination.FAILED) if evidence.search.outdone else solution
+    """A point is no estimate while a higher one is known. Nor does one run or ridge among many speak for them all."""
+    search = evidence.search
+    if not (search.outdone or search.scattered):
+        return solution
+    unproved = solution.has_estimate if search.outdone else negate(solution.has_estimate) & (solution.value < np.inf)
+    return solution.changed(unproved, Termination.FAILED)
 
 
 # A later rule overrides an earlier one. Only the order of the groups matters, and within them where it says so.
@@ -207,6 +210,9 @@ RULES: list[Callable[[Evidence, Solution], Solution]] = [
     ends_close_in,
     out_of_range,
     perfect_fit,  # last, since a probability of 1 is the plainest of reasons
+    # What is left has no other witness.
+    witnesses.ridge_has_witness,
+    witnesses.run_has_witness,  # after that, since what is no ridge may be a run
     # A limit replaces any verdict that it is higher than. With none, there may be no candidate at all.
     limits,
     only_singularities,
@@ -214,6 +220,8 @@ RULES: list[Callable[[Evidence, Solution], Solution]] = [
     flat_between_bounds,
     whole_numbers,
     # These doubt a verdict on a user's model, for which nobody has checked the formulas or declared the singularities.
+    witnesses.constraints_have_witness,
+    witnesses.curvature_has_witness,
     lost_to_rounding,
     end_on_a_row,  # after that, since an end on a row also spoils the digits
     outdone,

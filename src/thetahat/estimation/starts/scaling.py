@@ -10,12 +10,18 @@ from thetahat.numerics.batch import Numbers
 
 _SLIGHT, _DRASTIC = 0.1, 1e3  # changes in a log-likelihood
 _DECADES = 30
+_ERRORS = 10.0  # to a width, as for a location in a sample of a hundred
 
 
-def scaled_to(function: Callable[[Sequence[float]], float], model: Model, start: Sequence[float]) -> ParameterMap:
+def scaled_to(
+    function: Callable[[Sequence[float]], float], model: Model, start: Sequence[float], errors: Sequence[float]
+) -> ParameterMap:
+    """`errors` are the standard errors at the start, if they are known."""
     constants: list[Numbers] = []
     for j, link in enumerate(model.links):
-        width = 1.0 if any(link.finite) else _width(function, start, j)
+        width = (
+            1.0 if any(link.finite) else _ERRORS * errors[j] if errors and errors[j] > 0 else _width(function, start, j)
+        )
         constants += link.anchored(*np.array([start[j], width, link.domain.low, link.domain.high]))
     return ParameterMap(model, constants)
 

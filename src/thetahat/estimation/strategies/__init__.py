@@ -19,6 +19,8 @@ STRATEGIES: list[Strategy] = [
     # Then constraints and non-differentiable points, which are tried from the best point inside.
     boundary.ACTIVE_SETS,
     breakpoints.BREAKPOINTS,
+    # Then, if there is still no maximum, starts from anywhere.
+    poll.RANDOM_STARTS,
     # Last, those that examine the best point of all.
     poll.COMPASS_SEARCH,
     regression.POLISH,

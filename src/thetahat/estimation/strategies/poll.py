@@ -2,21 +2,24 @@
 2003, "Optimization by direct search"). They need no derivatives, so they see what Newton's method cannot."""
 
 import itertools
+from collections.abc import Iterator
 
 import numpy as np
 
+from thetahat.estimation.problem import Problem
 from thetahat.estimation.search import Search, Strategy
 from thetahat.estimation.strategies.boundary import try_active_sets
 from thetahat.estimation.strategies.scans import values_at
 from thetahat.numerics.batch import choose, every, in_each, negate, norm, replaced, some
 from thetahat.numerics.newton import OptimizerResult
-from thetahat.numerics.tolerances import BOUNDARY, FAR, NEGLIGIBLE, limit_tolerance
+from thetahat.numerics.tolerances import BOUNDARY, FAR, NEGLIGIBLE, NOTICEABLE, limit_tolerance
 
 _WIDENING = 2.0 ** np.arange(-2, 6)
 _STEPS = [sign * size for size in (1e-6, 1e-3, 0.03, 0.3, 0.7, 1.2, 2.0, 3.0, 5.0) for sign in (-1, 1)]
 _SLANTS = (-1, -0.3, -0.03, 0.03, 0.3, 1)
 _OFF_BOUNDARY = (14, 9, 5, 2, 0)
 _RESTARTS = 4
+_RANDOM_STARTS = 8
 
 
 def _find_feasible_start(search: Search) -> None:
@@ -48,6 +51,32 @@ def _compass_search(search: Search) -> None:
         try_active_sets(search)
 
 
+def _try_random_starts(search: Search) -> None:
+    """A user's function that levels off in one place may well have a maximum in another, or several. Go on until the
+    highest has been reached twice."""
+    heights = [search.best.value]
+    for u in () if search.best.regular else _random_starts(search.problem):
+        found = search.maximize_from(u)
+        search.compare(found)
+        heights += [found.value] * bool(found.converged)
+        if search.best.regular and np.isclose(heights, search.best.value, 0, NEGLIGIBLE).sum() > 1:
+            return
+        if search.best.noise > NOTICEABLE / 10:  # no other start can do better than run out of digits
+            break
+    search.scattered = not search.best.regular and np.median(heights) < search.best.value - 1
+
+
+def _random_starts(problem: Problem) -> Iterator[np.ndarray]:
+    """The user's start with the sizes of its parameters changed, and every other time their signs too."""
+    parameters, origin = problem.parameters, problem.origin()
+    rng = np.random.default_rng(0)  # fixed, so that a fit repeats
+    for turn, shift in enumerate(rng.normal(size=(min(2 * len(origin) - 1, _RANDOM_STARTS), len(origin)))):
+        resized = parameters.coordinates(list(parameters.values(origin) * np.exp(2 * shift)))
+        u = np.where(np.isfinite(resized) & (resized != 0) & (turn % 2 == 0), resized, shift)
+        possible = (each for each in np.outer(1 / _WIDENING[2:], u) if problem.likelihood.value(each) > -np.inf)
+        yield from itertools.islice(possible, 1)
+
+
 def _pattern(best: OptimizerResult) -> list[np.ndarray]:
     """Along each coordinate, back from the boundary, and aslant from a non-differentiable point."""
     on_boundary = abs(best.u) == BOUNDARY
@@ -60,4 +89,5 @@ def _pattern(best: OptimizerResult) -> list[np.ndarray]:
 
 
 FEASIBLE_START = Strategy(lambda problem: problem.model.links and not problem.is_users_function, _find_feasible_start)
+RANDOM_STARTS = Strategy(lambda problem: problem.is_users_function, _try_random_starts)
 COMPASS_SEARCH = Strategy(lambda problem: problem.is_users_function, _compass_search)
