@@ -11,7 +11,7 @@ from thetahat.data.changes import NOTHING_SHARED
 from thetahat.data.observe import Source
 from thetahat.data.origin import Origin
 from thetahat.errors import InputError
-from thetahat.estimation.estimate import estimate_function, nearby_minimum
+from thetahat.estimation.estimate import estimate_function, minimum_of
 from thetahat.estimation.solution import Termination
 from thetahat.families.domain import Domain
 from thetahat.families.family import BuiltIn, Family
@@ -97,7 +97,7 @@ def _first_terms(function: UserFunction, origin: list[float]) -> np.ndarray:
 
 
 def _refuse_negative(function: UserFunction, ranges: Family, origin: list[float]) -> None:
-    if (lowest := nearby_minimum(function, ranges, origin)) is not None:
+    if (lowest := minimum_of(function, ranges, origin)) is not None:
         raise InputError(
             f"The function has no maximum, but a minimum at {function.place(lowest)}, so it looks"
             " like a negative log-likelihood. Return the log-likelihood itself."

@@ -68,16 +68,18 @@ def estimate_function(function: UserFunction, ranges: Family, start: Sequence[fl
     if not (solution.has_estimate and (on_line & (np.diagonal(solution.hessian) < -_UNRESOLVED)).any()):
         return first
     # Once more from the maximum, which is too far from the start for its coordinates to resolve.
-    again = solved(first.likelihood.arguments(solution.u), first.errors.tolist())
+    again = solved(FunctionLikelihood(function, first.parameters).arguments(solution.u), first.errors.tolist())
     return again if again.solution.has_estimate else first
 
 
-def nearby_minimum(function: UserFunction, ranges: Family, start: Sequence[float]) -> list[float] | None:
-    """A regular one, if Newton's method goes to it."""
+def minimum_of(function: UserFunction, ranges: Family, start: Sequence[float]) -> list[float] | None:
+    """Where it has a regular one. Most have none, which a few steps of Newton's method show."""
     negative = UserFunction(lambda **params: -function.terms(list(params.values())), function.names)
     likelihood = FunctionLikelihood(negative, scaled_to(negative, model_for(ranges, {}), start, ()))
-    found = maximize(likelihood, likelihood.parameters.origin(), iterations=_TO_MINIMUM)
-    return likelihood.arguments(found.u) if found.regular else None
+    if not maximize(likelihood, likelihood.parameters.origin(), iterations=_TO_MINIMUM).regular:
+        return None
+    lowest = estimate_function(negative, ranges, start)
+    return lowest.estimates.tolist() if lowest.solution.ended(Termination.INTERIOR) else None
 
 
 def _solve(problem: Problem, request: Request) -> Estimation:

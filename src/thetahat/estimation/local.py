@@ -6,6 +6,7 @@ from thetahat.estimation.problem import Problem
 from thetahat.likelihood.rowwise import RowwiseLikelihood
 from thetahat.numerics.batch import Index
 from thetahat.numerics.by_values import maximize_by_values
+from thetahat.numerics.linear import solve
 from thetahat.numerics.newton import OptimizerResult, maximize
 from thetahat.numerics.nondifferentiable import Nondifferentiable, maximize_nondifferentiable
 from thetahat.numerics.surrogate import maximize_with_surrogate
@@ -29,7 +30,10 @@ def local_maximum(
         rough = Nondifferentiable(surely, possibly)
         result = maximize_nondifferentiable(likelihood.select(index), u, active, rough, _ITERATIONS)
     if problem.has_covariates and not result.converged and _coefficients_are_far(problem, result):
-        result = maximize(likelihood, result.u, result.active, max_radius=np.inf)
+        # So far from the top, the rounding of the value would damp every step. One that is not damped comes first.
+        u = result.u + solve(result.hessian, result.gradient).step
+        u = u if likelihood.value(u) > result.value else result.u
+        result = maximize(likelihood, u, result.active, max_radius=np.inf)
     return result
 
 

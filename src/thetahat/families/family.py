@@ -1,5 +1,6 @@
 """A family of distributions, declared as mathematics. All that thetahat does with it is derived from this."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from functools import cached_property
@@ -10,7 +11,8 @@ import numpy as np
 from thetahat.families.domain import Domain, parse_domain
 from thetahat.families.expressions import Expressions
 from thetahat.families.records import About, Hints, Relations
-from thetahat.symbolic.algebra import Expr, symbol
+from thetahat.symbolic.algebra import Expr, lift, symbol
+from thetahat.symbolic.functions import elementary
 from thetahat.symbolic.language import FOR_COUNTS, FUNCTIONS, Functions, express
 from thetahat.symbolic.parse import parse, walk
 
@@ -132,7 +134,17 @@ class Family:
         return symbol(name, positive=self.values.low >= 0)
 
     def express(self, formula: str, names: Mapping[str, Expr]) -> Expr:
-        return express(formula, names, self.where, self.functions)
+        return express(formula, names, self.where, self.functions, self._compared(names))
+
+    def _compared(self, names: Mapping[str, Expr]) -> dict[str, Expr]:
+        """The parameters for a comparison such as `theta == 0`, which can tell a value from one just beside it."""
+        compared = {name: names[name] for name in self.params.keys() & names.keys()}
+        for name, value in compared.items():
+            domain = self.domains[name]
+            if domain.whole or any(domain.closed):
+                ends = (end if closed else math.inf for end, closed in zip((domain.low, domain.high), domain.closed))
+                compared[name] = elementary("exactly", value, *map(lift, (*ends, domain.whole)))
+        return compared
 
     @property
     def functions(self) -> Functions:
@@ -176,6 +188,9 @@ class BuiltIn(Family):
     @property
     def functions(self) -> Functions:
         return FUNCTIONS
+
+    def _compared(self, names: Mapping[str, Expr]) -> dict[str, Expr]:
+        return {}  # its formulas are continuous up to the ends
 
 
 def _names_in(formulas: Iterable[str | None]) -> set[str]:

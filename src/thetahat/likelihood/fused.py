@@ -26,7 +26,7 @@ from thetahat.numerics.batch import Index, Numbers
 from thetahat.numerics.jets import pairs
 from thetahat.numerics.objective import Evaluation
 from thetahat.numerics.threads import in_order
-from thetahat.symbolic.calculus import differentiator, jet
+from thetahat.symbolic.calculus import differentiator, hidden_terms, jet
 
 # A short chunk's arrays stay in the cache. Only on a long one does NumPy work long enough, between two turns at the
 # interpreter's lock, for threads to gain. The length depends on the data alone, so threads change no digit.
@@ -188,6 +188,8 @@ def _kernel(model: Model, form: Form, outputs: Outputs) -> Kernel:
         results = jet(row, model.variables if outputs == "jet" else [])
     columns = [*terms.own_columns(form.kind), *model.columns, *[WEIGHTS] * form.weighted]
     cancelled = terms.cancelled_between(model.family, model.by_row) if form.kind == INTERVAL else None
+    if form.kind == EXACT and model.family.hints is None:  # nobody has written its branches so that they do not cancel
+        cancelled = hidden_terms(row)
     return Kernel(results, model.variables, model.constants, columns, cancelled)
 
 

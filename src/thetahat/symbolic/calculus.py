@@ -53,7 +53,7 @@ def differentiator(variable: str) -> Callable[[Expr], Expr]:
         args = atom.args
         if atom.op == "symbol":
             return lift(1.0)
-        if atom.op in ("sign", "level", *COMPARISONS):
+        if atom.op in ("sign", "level", "exactly", *COMPARISONS):
             return Expr()
         if atom.op == "where":
             return where(args[0], of_expression(args[1]), of_expression(args[2]))
@@ -85,6 +85,21 @@ def jet(expression: Expr, variables: Sequence[str]) -> list[Expr]:
     by = [differentiator(variable) for variable in variables]
     gradient = [derivative(expression) for derivative in by]
     return [expression, *gradient, *(by[j](gradient[i]) for i, j in pairs(len(by)))]
+
+
+def hidden_terms(expression: Expr) -> Expr:
+    """The total size of the terms inside its choices, which may cancel there unseen."""
+    total = Expr()
+    for monomial, coefficient in expression.terms:
+        for atom in (atom for atom, n in monomial if atom.op == "where" and n == 1):
+            factor = elementary("abs", Expr([(multiply(monomial, ((atom, -1),)), coefficient)]))
+            total += factor * where(atom.args[0], *map(size_of_terms, atom.args[1:]))
+    return total
+
+
+def size_of_terms(expression: Expr) -> Expr:
+    """What its rounding error is in proportion to."""
+    return sum((elementary("abs", Expr([term])) for term in expression.terms), hidden_terms(expression))
 
 
 def separated(expression: Expr, rows: frozenset[str], variables: frozenset[str]) -> Expr | None:

@@ -13,6 +13,14 @@ from thetahat.symbolic.algebra import Expr, apply, lift
 
 _MAX_WHOLE_POWER = 16
 
+
+def _exactly(value: np.ndarray, low: float, high: float, whole: float) -> np.ndarray:
+    """A parameter as it is meant. The search only comes within rounding of a whole number, or of a closed end."""
+    for end in (low, high):
+        value = np.where(abs(value - end) < 1e-25 + 1e-15 * abs(end), end, value)
+    return np.rint(value) if whole else value
+
+
 # Functions that NumPy evaluates directly; `calculus` has their derivatives.
 ELEMENTARY: dict[str, Callable[..., np.ndarray]] = {
     "exp": np.exp,
@@ -32,6 +40,7 @@ ELEMENTARY: dict[str, Callable[..., np.ndarray]] = {
     "sign": lambda u: np.copysign(1.0, u),
     "max": np.maximum,
     "level": np.maximum,  # which counts as a constant
+    "exactly": _exactly,  # likewise
     "min": np.minimum,
     "<": np.less,
     "<=": np.less_equal,

@@ -11,7 +11,7 @@ from thetahat.errors import InputError
 from thetahat.symbolic import functions as fn
 from thetahat.symbolic.algebra import Expr, lift
 from thetahat.symbolic.functions import elementary, exp, lgamma, log, power, primitive
-from thetahat.symbolic.parse import Node, parse, refuse
+from thetahat.symbolic.parse import Node, parse, refuse, walk
 
 CONSTANTS = {"pi": math.pi, "π": math.pi, "e": math.e, "inf": math.inf}
 
@@ -71,7 +71,8 @@ _PRIMITIVES = {
     2: "deviance log_gamma_p log_gamma_q log_t_sf log_hurwitz1p log_harmonic1p",
     3: "log_beta_p",
 }
-_DIRECT = [op for op in fn.ELEMENTARY if op != "level"]
+_JUMPS = (*fn.COMPARISONS, ">", ">=", "sign")
+_DIRECT = [op for op in fn.ELEMENTARY if op not in ("level", "exactly")]
 FUNCTIONS: Functions = {
     **{op: (2 if op in ("atan2", *fn.COMPARISONS) else 1, partial(elementary, op)) for op in _DIRECT},
     **{op: (None, partial(_extreme, op)) for op in ("min", "max")},
@@ -98,13 +99,21 @@ def express(
     names: Mapping[str, Expr],
     definitions: Mapping[str, str] | None = None,
     functions: Functions = FUNCTIONS,
+    compared: Mapping[str, Expr] | None = None,
 ) -> Expr:
-    """The formula's expression. `definitions` are named sub-formulas, each of which may use the earlier ones."""
-    return _express(formula, names, definitions or {}, functions, {})
+    """The formula's expression. `definitions` are named sub-formulas, each of which may use the earlier ones.
+    `compared` is what the names stand for in a comparison that holds no others."""
+    return _express(parse(formula), formula, names, definitions or {}, functions, {}, compared or {})
 
 
 def _express(
-    formula: str, names: Mapping[str, Expr], defined: Mapping[str, str], functions: Functions, parts: dict[str, Expr]
+    tree: Node,
+    formula: str,
+    names: Mapping[str, Expr],
+    defined: Mapping[str, str],
+    functions: Functions,
+    parts: dict[str, Expr],
+    compared: Mapping[str, Expr],
 ) -> Expr:
     def unknown(node: Node, what: str, known: list[str]) -> str:
         near = difflib.get_close_matches(node.text, known, n=1)
@@ -120,7 +129,8 @@ def _express(
             if node.text in defined:
                 if node.text not in parts:
                     earlier = dict(list(defined.items())[: list(defined).index(node.text)])
-                    parts[node.text] = _express(defined[node.text], names, earlier, functions, parts)
+                    text = defined[node.text]
+                    parts[node.text] = _express(parse(text), text, names, earlier, functions, parts, compared)
                 return parts[node.text]
             if node.text not in CONSTANTS:
                 refuse(formula, node.at, unknown(node, "symbol", [*names, *defined, "pi"]))
@@ -132,6 +142,8 @@ def _express(
         count, builder = functions[node.text]
         if count not in (None, len(node.args)):
             refuse(formula, node.at, f"{node.text} takes {count} argument{'s' * (count != 1)}, not {len(node.args)},")
+        if compared and node.text in _JUMPS and _names_in(node, defined) & names.keys() <= compared.keys():
+            return _express(node, formula, {**names, **compared}, defined, functions, {}, {})
         args = [build(arg) for arg in node.args]
         try:
             return builder(*args)
@@ -139,6 +151,14 @@ def _express(
             refuse(formula, node.at, "A number overflows")
 
     try:
-        return build(parse(formula))
+        return build(tree)
     except RecursionError:  # parts within parts
         raise InputError("The formula and its named parts nest too deeply.") from None
+
+
+def _names_in(tree: Node, defined: Mapping[str, str]) -> set[str]:
+    """With those in the named parts that it uses."""
+    found = {node.text for node in walk(tree) if node.kind == "name"}
+    for name, text in reversed(list(defined.items())):
+        found |= _names_in(parse(text), {}) if name in found else set()
+    return found

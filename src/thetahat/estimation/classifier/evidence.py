@@ -25,12 +25,13 @@ def at_maximum(
 ) -> Numbers | Termination:
     """The termination of a regular maximum: BOUNDARY if it rests on a constraint, and else `inside`.
 
-    A non-differentiable point of the density is active too, but it lies inside the space.
+    A non-differentiable point of the density, or a whole number, is active too, but it lies inside the space.
     """
     if not np.count_nonzero(result.active):
         return inside
     constrained, on_boundary = result.active.copy(), abs(result.u) == BOUNDARY
-    for j in problem.parameters.nondifferentiable.surely:
+    whole = [j for j, link in enumerate(problem.parameters.links) if link.domain.whole]
+    for j in (*problem.parameters.nondifferentiable.surely, *whole):
         constrained[j] &= on_boundary[j]
     for j in np.flatnonzero(constrained & ~on_boundary).tolist() if problem.is_users_function else ():
         beside = (replaced(result.u, j, result.u[j] + side * TINY_STEP) for side in (-1, 1))

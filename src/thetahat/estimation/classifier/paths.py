@@ -146,7 +146,7 @@ class Profile:
     def _stepped(
         self, here: ProfilePoint, chord: np.ndarray, step: Numbers, wanted: Mask
     ) -> tuple[ProfilePoint, np.ndarray]:
-        """The next point and the chord to it. A logarithm moves by the step, and a coefficient in proportion to itself."""
+        """The next point and the chord to it. A logarithm moves by the step, a coefficient in proportion to itself."""
         size = 1 + abs((here.u * self.lead).sum(0))
         length = step * where(self._is_linear, size / (1 + np.maximum(-step, 0)), 1.0)
         # Far out the Hessian, and so the tangent, has few digits.

@@ -17,7 +17,7 @@ from thetahat.estimation.problem import Problem
 from thetahat.estimation.rounding import spoiled_by_rounding
 from thetahat.estimation.solution import HAS_LOGLIK, Solution, Termination
 from thetahat.estimation.strategies.scans import values_at
-from thetahat.numerics.batch import Index, choose, every, negate, norm, replaced, revise, some, take, where
+from thetahat.numerics.batch import YES, Index, choose, every, negate, norm, replaced, revise, some, take, where
 from thetahat.numerics.cross_entropy import cross_entropy
 from thetahat.numerics.newton import FINAL_INCREASE, maximize
 from thetahat.numerics.objective import decoupled
@@ -186,9 +186,10 @@ def infinite_function(evidence: Evidence, solution: Solution) -> Solution:
         and problem.likelihood.value(replaced(best.u, j, np.sign(best.u[j]) * BOUNDARY)) >= best.value
         for j in range(len(best.u))
     )
-    if pole:
-        solution = solution._replace(active=np.zeros_like(inside), direction=best.u)
-    return solution.changed(pole, Termination.DIVERGES, np.inf)
+    if not pole:
+        return solution
+    solution = solution._replace(active=np.zeros_like(inside), direction=best.u)
+    return solution.changed(YES, Termination.DIVERGES, np.inf)
 
 
 def outdone(evidence: Evidence, solution: Solution) -> Solution:

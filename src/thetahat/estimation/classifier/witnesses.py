@@ -1,8 +1,8 @@
-"""Each verdict needs a witness: some points at which the likelihood is as the verdict says. With none, the search failed.
+"""Each verdict needs a witness: points at which the likelihood is as the verdict says. With none, the search failed.
 
 | Verdict | Witness |
 |---|---|
-| a maximum | no Newton step and a definite Hessian; a fall from each constraint; for a user's function, a fall all round |
+| a maximum | no Newton step and a definite Hessian; a fall away from each constraint, and around a function's peak |
 | a run to infinity | a profile that rises out of the space, to above every point that was met (`paths.py`) |
 | a ridge | a second point, well apart, that is just as high |
 
@@ -17,7 +17,7 @@ from thetahat.estimation.classifier.paths import LEVEL_SLOPE, Path, Profile, Pro
 from thetahat.estimation.search import Search
 from thetahat.estimation.singularities import has_collapsed, in_singular_region
 from thetahat.estimation.solution import HAS_LOGLIK, Solution, Termination
-from thetahat.numerics.batch import NO, Mask, choose, full, negate, some, where
+from thetahat.numerics.batch import NO, YES, Mask, choose, full, negate, some, where
 from thetahat.numerics.linear import modified_step, principal_axes
 from thetahat.numerics.tolerances import (
     BOUNDARY,
@@ -146,7 +146,7 @@ def constraints_have_witness(evidence: Evidence, solution: Solution) -> Solution
 
 
 def curvature_has_witness(evidence: Evidence, solution: Solution) -> Solution:
-    """Differences see the curvature of a ripple, if a user's function has any. A real one holds a standard error out."""
+    """Differences see the curvature of any ripple in a user's function. A real one holds a standard error out."""
     problem = evidence.search.problem
     if not (problem.is_users_function and solution.has_estimate):
         return solution
@@ -155,5 +155,5 @@ def curvature_has_witness(evidence: Evidence, solution: Solution) -> Solution:
         if curvature > 1 and abs(step).max() > 0.5 / len(step):  # a longer step may leave the peak for any reason
             around = problem.likelihood.value(solution.u[:, None] + np.outer(step, [-1, 1]) / curvature**0.5)
             if solution.value - around.mean() < _LEAST_FALL:
-                return solution.changed(np.True_, Termination.RIPPLES)
+                return solution.changed(YES, Termination.RIPPLES)
     return solution

@@ -17,9 +17,8 @@ from thetahat.likelihood.links import Link
 from thetahat.likelihood.model import Model
 from thetahat.numerics.batch import Numbers
 from thetahat.numerics.jets import JetFunction
-from thetahat.symbolic.algebra import Expr
+from thetahat.symbolic.calculus import size_of_terms
 from thetahat.symbolic.codegen import elementwise
-from thetahat.symbolic.functions import elementary
 
 _ROWS, _ROWS_IN_A_BATCH, _ROWS_TO_SORT = 48, 16, 1024
 _COMBINATIONS = 2000
@@ -144,8 +143,7 @@ def _density(model: Model) -> JetFunction:
     params = model.with_exposure(family.symbols) if model.exposed else family.symbols
     density = family.expressions.log_density(params, family.observed())
     # Where large terms cancel, a height is only rounding.
-    size = sum((elementary("abs", Expr([term])) for term in density.terms), Expr())
-    return elementwise([density - _ROUNDING * size], ["x", *model.free, *known], rows=["x"])
+    return elementwise([density - _ROUNDING * size_of_terms(density)], ["x", *model.free, *known], rows=["x"])
 
 
 def _suggestions(quantiles: _Quantiles, dense: bool) -> tuple[np.ndarray, np.ndarray]:

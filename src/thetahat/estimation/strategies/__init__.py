@@ -4,7 +4,16 @@ Each says when it applies. For each, `tests/estimation/test_heuristics.py` has a
 """
 
 from thetahat.estimation.search import Strategy
-from thetahat.estimation.strategies import boundary, breakpoints, multistart, poll, regression, scans, separation
+from thetahat.estimation.strategies import (
+    boundary,
+    breakpoints,
+    enumeration,
+    multistart,
+    poll,
+    regression,
+    scans,
+    separation,
+)
 
 STRATEGIES: list[Strategy] = [
     # First a point to compare with.
@@ -19,6 +28,7 @@ STRATEGIES: list[Strategy] = [
     # Then constraints and non-differentiable points, which are tried from the best point inside.
     boundary.ACTIVE_SETS,
     breakpoints.BREAKPOINTS,
+    enumeration.ENUMERATION,
     # Then, if there is still no maximum, starts from anywhere.
     poll.RANDOM_STARTS,
     # Last, those that examine the best point of all.
