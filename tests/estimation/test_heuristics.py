@@ -1,4 +1,7 @@
-"""Each heuristic of the search and the classifier has a sample that comes out right with it, and wrong without it."""
+"""Each heuristic of the search and the classifier has a sample that comes out right with it, and wrong without it.
+
+The witnesses are checks, which `test_witnesses.py` puts false verdicts to.
+"""
 
 import math
 
@@ -10,7 +13,7 @@ from scipy.special import expit
 
 import thetahat as th
 from thetahat.estimation import local, rounding, search, strategies
-from thetahat.estimation.classifier import rules
+from thetahat.estimation.classifier import rules, witnesses
 from thetahat.families.registry import FAMILIES
 
 INF, LINE, POSITIVE = math.inf, "(-inf, inf)", "(0, inf)"
@@ -20,7 +23,7 @@ STRATEGIES = {
     for name, each in getattr(module, "__dict__", {}).items()
     if isinstance(each, search.Strategy)
 }
-RULES = {rule.__name__: rule for rule in rules.RULES}
+RULES = {rule.__name__: rule for rule in rules.RULES if rule.__module__ != witnesses.__name__}
 CONDITIONS = {"value_is_rounding": search, "_quadrature_missed_mass": rounding, "_coefficients_are_far": local}
 NEEDS = {}
 
@@ -58,10 +61,45 @@ def top_of(family, near, **keywords):
 
 @needs("FEASIBLE_START")
 def start_on_a_plateau():
-    bins = np.array([-INF, 0, 748920, 749715]), np.array([0, 748920, 749573, INF])
-    rows = {"interval": bins, "weights": np.array([13, 3, 3, 1])}
-    height = top_of("zero_inflated_poisson", {"rate": 749000, "p_zero": 0.6}, **rows)
-    return reaches(th.fit("zero_inflated_poisson", **rows), height)
+    """A mean just past the windows leaves nothing but zeros in them, and in the widest one anything else."""
+    rows = {
+        "interval": ([-INF, 0, 0, 0, 0], [0, 0, INF, 0, 0]),
+        "truncated_above": [0, 88409, 91730, 84809, 89215],
+        "weights": [1, 7, 1, 2, 2],
+    }
+    return th.fit("zero_inflated_negative_binomial", **rows, truncated_below=-1).loglik == 0
+
+
+@needs("STEPS")
+def extra_zeros_at_one_edge():
+    rng = np.random.default_rng(277)
+    x, z = rng.normal(size=80).round(2), rng.normal(size=80).round(2)
+    y = rng.poisson(np.exp(0.3 + 0.5 * x)) * (rng.random(80) > expit(-2 + 0.5 * z))
+
+    def loglik(a, b, c, d):
+        share = expit(c + d * z)
+        return np.log(share * (y == 0) + (1 - share) * stats.poisson.pmf(y, np.exp(a + b * x))).sum()
+
+    fit = th.regress("zero_inflated_poisson", "y ~ x", {"y": y, "x": x, "z": z}, formulas={"p_zero": "~ z"})
+    return reaches(fit, top(loglik, [0.3, 0.5, -9, -4.7]))
+
+
+@needs("ENUMERATION")
+def three_values_with_nothing_between():
+    pdf = "where(t == 1, where(x == 0, 0.9, 0.1), where(t == 2, 0.5, where(x == 0, 0.2, 0.8)))"
+    three = th.Family("three", params={"t": "{1, 2, 3}"}, support="{0, 1}", pdf=pdf)
+    fits = [th.fit(three, x) for x in ([0, 0, 0, 0, 1], [0, 1], [1] * 20)]
+    return [fit.has_estimate and fit.params["t"] for fit in fits] == [1, 2, 3]
+
+
+@needs("RANDOM_STARTS")
+def a_peak_beside_a_plateau():
+    """From the start, the function rises toward 0 as m shrinks."""
+
+    def loglik(m):
+        return 30 * math.exp(-(math.log(m / 20) ** 2)) - m / (1 + m)
+
+    return reaches(th.maximize(loglik, {"m": 1}, bounds={"m": POSITIVE}), top(loglik, [20]))
 
 
 @needs("OTHER_STARTS")

@@ -189,3 +189,12 @@ def test_a_narrow_part_of_a_mixture_is_not_missed():
     fit = th.fit(th.Family("mix", params=params, support=LINE, pdf=pdf), [1000.0], fixed=truth)
     assert fit.sf(1000).value == pytest.approx(0.3 + 0.7 * stats.norm.sf(1000, 900, 170))
     assert fit.mean().value == pytest.approx(0.3 * 1234.5 + 0.7 * 900)
+
+
+@pytest.mark.parametrize("space", ["{0, 1}", "[0, 1]"])
+def test_a_closed_end_is_evaluated_on_the_end(space):
+    pdf, x = "where(theta == 0, 1, 1 / (2 * sqrt(x)))", np.array([0.01, 0.02, 0.03, 0.01, 0.05])
+    family = th.Family("two", params={"theta": space}, support="(0, 1)", pdf=pdf)
+    assert th.fit(family, x).loglik_at(theta=[0, 1]) == pytest.approx([0, -np.log(2 * np.sqrt(x)).sum()])
+    assert th.fit(family, x, fixed={"theta": 0}).loglik == 0
+    assert th.fit(family, [0.5, 0.9]).params == {"theta": 0}

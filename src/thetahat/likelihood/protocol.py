@@ -8,7 +8,7 @@ import numpy as np
 from thetahat.likelihood.parameter_map import ParameterMap
 from thetahat.numerics.batch import Numbers
 from thetahat.numerics.objective import Objective
-from thetahat.numerics.tolerances import BOUNDARY, NEGLIGIBLE
+from thetahat.numerics.tolerances import BOUNDARY, NEGLIGIBLE, NOTICEABLE
 
 
 class RowTerms(NamedTuple):
@@ -44,11 +44,13 @@ class Likelihood(Objective, Protocol):
         return np.sum(parts, 0)
 
     def value_at(self, values: Sequence[Numbers]) -> Numbers:
-        """For a single problem, at values of the parameters as they are reported, or at vectors of them."""
+        """For a single problem, at values of the parameters as they are reported, or at vectors of them.
+        NaN where rounding leaves it no digits."""
         u = self.parameters.coordinates(values)
         on_boundary = np.isinf(u)
-        value, gradient, _, _ = self(np.where(on_boundary, np.sign(u) * BOUNDARY, u))
-        return np.where(still_falling(gradient, on_boundary) | np.isnan(value), -np.inf, value)[()]
+        value, gradient, _, noise = self(np.where(on_boundary, np.sign(u) * BOUNDARY, u))
+        value = np.where(still_falling(gradient, on_boundary) | np.isnan(value), -np.inf, value)
+        return np.where(noise > NOTICEABLE * (1 + abs(value)), np.nan, value)[()]
 
 
 def still_falling(gradient: np.ndarray, on_boundary: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from thetahat.numerics.batch import Numbers, replaced, scalar
-from thetahat.numerics.cross_entropy import cross_entropy
+from thetahat.numerics.evolution import evolve
 from thetahat.numerics.linear import modified_step
 from thetahat.numerics.newton import FINAL_INCREASE, OptimizerResult, maximize
 from thetahat.numerics.objective import Objective, Restricted
@@ -59,7 +59,7 @@ def _by_sampling(objective: Objective, value: Values, result: OptimizerResult) -
         whole[free] = points[..., 0].T
         return value(whole)[:, None]
 
-    found, settled = cross_entropy(heights, result.u[free, None], FINAL_INCREASE + result.noise, _REACH)
+    found, settled = evolve(heights, result.u[free, None], FINAL_INCREASE + result.noise, _REACH)
     top = result._replace(u=replaced(result.u, free, found[:, 0]))
     result = maximize(objective, top.u, ~free | _hemmed_in(value, top), _ITERATIONS)
     return result._replace(regular=result.regular & settled[0], converged=result.converged & settled[0])

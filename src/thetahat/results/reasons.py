@@ -6,6 +6,7 @@ import numpy as np
 
 from thetahat.data.sample import BLANK, EXACT, LEFT, RIGHT
 from thetahat.estimation.result import Estimation
+from thetahat.estimation.singularities import has_common_point
 from thetahat.estimation.solution import Termination
 from thetahat.likelihood.links import Link
 from thetahat.numerics.tolerances import NEAR, curvature_tolerance
@@ -180,7 +181,11 @@ def _why_certain(estimation: Estimation) -> str:
     ):
         if np.isclose(rows.count_of(kind), rows.nobs - rows.count_of(BLANK)):
             return f"{words}, so"
-    return "One value agrees with every row, so"
+    return (
+        "One value agrees with every row, so"
+        if has_common_point(rows.at_hand)
+        else "Every row can be made all but certain, so"
+    )
 
 
 def _flat(estimation: Estimation) -> list[str]:

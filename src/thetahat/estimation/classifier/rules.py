@@ -18,7 +18,7 @@ from thetahat.estimation.rounding import spoiled_by_rounding
 from thetahat.estimation.solution import HAS_LOGLIK, Solution, Termination
 from thetahat.estimation.strategies.scans import values_at
 from thetahat.numerics.batch import YES, Index, choose, every, negate, norm, replaced, revise, some, take, where
-from thetahat.numerics.cross_entropy import cross_entropy
+from thetahat.numerics.evolution import evolve
 from thetahat.numerics.newton import FINAL_INCREASE, maximize
 from thetahat.numerics.objective import decoupled
 from thetahat.numerics.tolerances import BOUNDARY, FAR, LONG_WAY, NEGLIGIBLE, level_tolerance, limit_tolerance
@@ -45,7 +45,7 @@ def _without_derivatives(problem: Problem, solution: Solution, index: Index) -> 
     def value(points: np.ndarray) -> np.ndarray:
         return values_at(likelihood, np.where(old.active, old.u, points.reshape(-1, *shape))).reshape(len(points), -1)
 
-    u, shrunk = cross_entropy(value, (old.u * ~old.active).reshape(len(old.u), -1), FINAL_INCREASE, FAR)
+    u, shrunk = evolve(value, (old.u * ~old.active).reshape(len(old.u), -1), FINAL_INCREASE, FAR)
     u, shrunk = np.where(old.active, old.u, u.reshape(shape)), shrunk.reshape(shape[1:])[()]
     result = maximize(likelihood, u, old.active, iterations=20)
     # A population that has shrunk to a point has found a maximum, unless that is all but as far as a search may go.

@@ -89,7 +89,9 @@ def _followed(profile: Profile, solution: Solution, wanted: Mask) -> Solution:
 def _at_turn(search: Search, solution: Solution, path: Path, wanted: Mask) -> Solution:
     found = search.maximize_from(path.last.u, wanted, solution.active)
     as_high = found.value > np.maximum(path.last.value, solution.value) - limit_tolerance(solution.noise)
-    turned = wanted & as_high & found.regular & negate(has_collapsed(search.problem, found))
+    turned = (
+        wanted & as_high & found.regular & negate(search.problem.has_densities & has_collapsed(search.problem, found))
+    )
     return choose(turned, Solution.at(found, at_maximum(search.problem, found)), solution)
 
 
@@ -118,9 +120,9 @@ def _at_end(solution: Solution, path: Path) -> Solution:
 
 def ridge_has_witness(evidence: Evidence, solution: Solution) -> Solution:
     """Along the direction in which the top is least curved. A slight fall on both sides is a broad peak."""
-    pending = solution.ended(Termination.RIDGE) & negate(evidence.best.regular)
-    if not some(pending):
+    if not some(pending := solution.ended(Termination.RIDGE)):
         return solution
+    pending = pending & negate(evidence.best.regular & solution.active.any(0))  # level past the last breakpoint
     flattest = np.nan_to_num(principal_axes(solution.hessian, curvature_tolerance(solution.noise))[1][0])
     profile = Profile.along(evidence.search, flattest, solution.active)
     top, level, peaked = profile.at([solution.u], pending), NO, NO

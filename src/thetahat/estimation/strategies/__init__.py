@@ -13,6 +13,7 @@ from thetahat.estimation.strategies import (
     regression,
     scans,
     separation,
+    steps,
 )
 
 STRATEGIES: list[Strategy] = [
@@ -23,6 +24,7 @@ STRATEGIES: list[Strategy] = [
     scans.LOCATION_SCAN,
     scans.TRANSECTS,
     regression.ELEMENTAL_SUBSETS,
+    steps.STEPS,
     regression.TOWARD_LIMITS,
     multistart.USERS_START,
     # Then constraints and non-differentiable points, which are tried from the best point inside.

@@ -14,7 +14,7 @@ from thetahat.numerics.batch import choose, every, in_each, negate, norm, replac
 from thetahat.numerics.newton import OptimizerResult
 from thetahat.numerics.tolerances import BOUNDARY, FAR, NEGLIGIBLE, NOTICEABLE, limit_tolerance
 
-_WIDENING = 2.0 ** np.arange(-2, 6)
+_WIDENING = 2.0 ** np.arange(-2, 5.5, 0.5)
 _STEPS = [sign * size for size in (1e-6, 1e-3, 0.03, 0.3, 0.7, 1.2, 2.0, 3.0, 5.0) for sign in (-1, 1)]
 _SLANTS = (-1, -0.3, -0.03, 0.03, 0.3, 1)
 _OFF_BOUNDARY = (14, 9, 5, 2, 0)
@@ -70,10 +70,10 @@ def _random_starts(problem: Problem) -> Iterator[np.ndarray]:
     """The user's start with the sizes of its parameters changed, and every other time their signs too."""
     parameters, origin = problem.parameters, problem.origin()
     rng = np.random.default_rng(0)  # fixed, so that a fit repeats
-    for turn, shift in enumerate(rng.normal(size=(min(2 * len(origin) - 1, _RANDOM_STARTS), len(origin)))):
+    for turn, shift in enumerate(rng.normal(size=(min(2 * len(origin) + 2, _RANDOM_STARTS), len(origin)))):
         resized = parameters.coordinates(list(parameters.values(origin) * np.exp(2 * shift)))
         u = np.where(np.isfinite(resized) & (resized != 0) & (turn % 2 == 0), resized, shift)
-        possible = (each for each in np.outer(1 / _WIDENING[2:], u) if problem.likelihood.value(each) > -np.inf)
+        possible = (each for each in np.outer(0.5 ** np.arange(6), u) if problem.likelihood.value(each) > -np.inf)
         yield from itertools.islice(possible, 1)
 
 

@@ -8,6 +8,7 @@ from thetahat.estimation.strategies.multistart import is_promising, other_starts
 from thetahat.likelihood.protocol import Likelihood
 from thetahat.numerics.batch import diagonal, every, norm, replaced, some
 from thetahat.numerics.linear import covariance
+from thetahat.numerics.tolerances import LONG_WAY
 
 _SMALL_SAMPLE = 50  # up to this many rows, a chance cluster can make a maximum of its own
 _CELLS, _CELLS_IF_FIXED = 50_000, 4_000_000  # places times rows
@@ -55,8 +56,17 @@ def _scan_location(search: Search) -> None:
     places = problem.parameters.shift_to(j, values[..., :: 1 + (values.shape[-1] - 1) // count].T)
     if sample.truncated:  # the centre may then lie well outside the values that could be seen
         places = np.concatenate([np.add.outer(-_BEYOND[::-1], places[0]), places, np.add.outer(_BEYOND, places[-1])])
-    for base in [np.where(best.regular, best.u, 0.0)] * some_fixed + other_starts(problem):
+    for base in [np.where(best.regular, best.u, 0.0)] * some_fixed + other_starts(problem) + _narrow_start(problem):
         _try_peaks(search, base, j, places)
+
+
+def _narrow_start(problem: Problem) -> list[np.ndarray]:
+    """Where rows are censored, a collapse onto a single value may cost less on the others than it gains on that."""
+    hints, free = problem.hints, problem.model.free
+    scale = hints.widths.get(str(hints.location)) if hints and not hints.singular else None
+    if problem.sample.kind is None or scale not in free:
+        return []
+    return [replaced(problem.origin(), free.index(scale), -LONG_WAY)]
 
 
 def _some_fixed(problem: Problem) -> bool:
