@@ -92,6 +92,7 @@ DISTRIBUTIONS = {
     "von_mises": lambda loc, kappa: _Bound(stats.vonmises, kappa, loc),
 }
 
+SUMMED = ("beta_binomial", "logarithmic", "zipf")  # whose tails need parameters that all rows share
 KINDS = ["exact", "weighted", "right", "left", "interval", "late entry", "truncated above", "mixed"]
 
 
@@ -134,30 +135,41 @@ def observations(family, params, kind, n, rng):
     return keywords | {"x": x}
 
 
-def loglik(family, params, keywords):
-    """The log-likelihood of those keywords. Parameters of shape (points, 1) give a value for each point."""
-    trials = {"trials": keywords["trials"]} if "trials" in keywords else {}
-    distribution = DISTRIBUTIONS[family.name](**{**params, **trials})
+def _rows(keywords):
+    """The ends of each row and of its window, and its weight."""
     lower, upper = keywords["interval"] if "interval" in keywords else (keywords["x"],) * 2
     lower = np.where(keywords.get("left_censored", False), -np.inf, lower)
     upper = np.where(keywords.get("right_censored", False), np.inf, upper)
-    below = np.broadcast_to(keywords.get("truncated_below", -np.inf), lower.shape)
-    above = np.broadcast_to(keywords.get("truncated_above", np.inf), lower.shape)
-    weights = np.broadcast_to(keywords.get("weights", 1.0), lower.shape)
+    others = {"truncated_below": -np.inf, "truncated_above": np.inf, "weights": 1.0}
+    return lower, upper, *(np.broadcast_to(keywords.get(name, absent), lower.shape) for name, absent in others.items())
 
-    def log_between(a, b, weights):
-        if not len(a):
+
+def loglik(family, params, keywords):
+    """The log-likelihood of those keywords. Parameters of shape (points, 1) give a value for each point, and those of
+    shape (points, rows) are each row's own."""
+    params = params | ({"trials": keywords["trials"]} if "trials" in keywords else {})
+    lower, upper, below, above, weights = _rows(keywords)
+    varying = {name for name, value in params.items() if np.shape(value)[-1:] > (1,)}
+
+    def in_rows(rows):
+        return DISTRIBUTIONS[family.name](**params | {name: params[name][..., rows] for name in varying})
+
+    def tails(distribution, ends):
+        finite, index = np.where(np.isfinite(ends), ends, 0), slice(None)
+        if not varying:
+            finite, index = np.unique(finite, return_inverse=True)
+        cdf, sf = distribution.cdf(finite)[..., index], distribution.sf(finite)[..., index]
+        return np.where(np.isfinite(ends), cdf, ends > 0), np.where(np.isfinite(ends), sf, ends < 0)
+
+    def log_between(a, b, rows):
+        if not rows.any():
             return 0.0
-        ends, index = np.unique(np.r_[a, b], return_inverse=True)
-        finite = np.where(np.isfinite(ends), ends, 0)
-        cdf = np.where(np.isfinite(ends), distribution.cdf(finite), ends > 0)
-        sf = np.where(np.isfinite(ends), distribution.sf(finite), ends < 0)
-        i, j = np.split(index, 2)
-        return np.log(np.where(cdf[..., j] < sf[..., i], cdf[..., j] - cdf[..., i], sf[..., i] - sf[..., j])) @ weights
+        (cdf_a, sf_a), (cdf_b, sf_b) = (tails(in_rows(rows), ends[rows]) for ends in (a, b))
+        return np.log(np.where(cdf_b < sf_a, cdf_b - cdf_a, sf_a - sf_b)) @ weights[rows]
 
     exact, cut = lower == upper, np.isfinite(below) | np.isfinite(above)
     with np.errstate(all="ignore"):
-        density = distribution.logpmf if family.discrete else distribution.logpdf
+        density = in_rows(exact).logpmf if family.discrete else in_rows(exact).logpdf
         total = density(lower[exact]) @ weights[exact]
-        total += log_between(np.maximum(lower, below)[~exact], np.minimum(upper, above)[~exact], weights[~exact])
-        return total - log_between(below[cut], above[cut], weights[cut])
+        total += log_between(np.maximum(lower, below), np.minimum(upper, above), ~exact)
+        return total - log_between(below, above, cut)

@@ -9,7 +9,6 @@ A record has the verdict, the estimates, their errors and, for some samples, the
 
 import argparse
 import collections
-import functools
 import itertools
 import json
 import time
@@ -21,16 +20,12 @@ from pathlib import Path
 import densities
 import numpy as np
 import reference
+from cases import TWINS, draw_case, twin
 from scipy import stats
-from stress import draw_case
 
 import thetahat as th
 from thetahat.families.registry import FAMILIES
 
-TWINS = [
-    *("weibull", "lognormal", "normal", "logistic", "laplace", "cauchy", "student_t", "uniform", "pareto", "lomax"),
-    *("gumbel", "gompertz", "loglogistic", "burr", "gamma", "poisson", "negative_binomial", "zero_inflated_poisson"),
-]
 SCIPY = {
     **dict.fromkeys(("norm", "expon", "uniform", "laplace", "logistic", "cauchy", "gumbel_r", "rayleigh"), ()),
     **dict.fromkeys(("halfnorm", "maxwell", "moyal", "arcsine", "semicircular", "levy", "cosine", "anglit"), ()),
@@ -45,16 +40,9 @@ def built_in(name, kind, n, repeat, seed):
     return th.fit(family, fixed=fixed, **keywords)
 
 
-@functools.cache
-def _twin(name):
-    family = FAMILIES[name]
-    formulas = {key: getattr(family, key) for key in ("params", "support", "where", "logsf", "logcdf")}
-    return th.Family(name, **formulas, **({"logpdf": family.logpdf} if family.logpdf else {"pdf": family.pdf}))
-
-
 def typed_twin(name, kind, n, repeat, seed):
     _, _, keywords, fixed, _ = draw_case(name, kind, n, repeat, seed)
-    return th.fit(_twin(name), fixed=fixed, **keywords)
+    return th.fit(twin(name), fixed=fixed, **keywords)
 
 
 def _generator(*case):
