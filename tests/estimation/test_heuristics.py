@@ -72,16 +72,14 @@ def start_on_a_plateau():
 
 @needs("STEPS")
 def extra_zeros_at_one_edge():
-    rng = np.random.default_rng(277)
+    """The zeros beyond the last count become certain, which leaves a Poisson regression of the other rows."""
+    rng = np.random.default_rng(21)
     x, z = rng.normal(size=80).round(2), rng.normal(size=80).round(2)
     y = rng.poisson(np.exp(0.3 + 0.5 * x)) * (rng.random(80) > expit(-2 + 0.5 * z))
-
-    def loglik(a, b, c, d):
-        share = expit(c + d * z)
-        return np.log(share * (y == 0) + (1 - share) * stats.poisson.pmf(y, np.exp(a + b * x))).sum()
-
+    sides = (z <= z[y > 0].max(), z >= z[y > 0].min())
+    height = max(top(lambda a, b, i=i: stats.poisson.logpmf(y, np.exp(a + b * x))[i].sum(), [0, 0]) for i in sides)
     fit = th.regress("zero_inflated_poisson", "y ~ x", {"y": y, "x": x, "z": z}, formulas={"p_zero": "~ z"})
-    return reaches(fit, top(loglik, [0.3, 0.5, -9, -4.7]))
+    return fit.status == "no_maximum" and fit.loglik == pytest.approx(height, abs=1e-4)
 
 
 @needs("ENUMERATION")
@@ -126,10 +124,24 @@ def a_local_maximum_that_truncation_makes():
 @needs("ELEMENTAL_SUBSETS")
 def outliers_with_leverage():
     rng = np.random.default_rng(0)
-    x = np.append(rng.normal(size=24), 12 + rng.normal(size=8))
-    y = np.append(2 * x[:24], rng.normal(-10, 3, 8)) + 0.02 * rng.standard_cauchy(32)
+    x = np.append(rng.normal(size=72), 12 + rng.normal(size=24))
+    y = np.append(2 * x[:72], rng.normal(-10, 3, 24)) + 0.02 * rng.standard_cauchy(96)
     height = top(lambda a, b, s: stats.cauchy.logpdf(y, a + b * x, np.exp(s)).sum(), [0.01, 2, -3])
     return reaches(th.regress("cauchy", "y ~ x", {"x": x, "y": y}), height)
+
+
+@needs("SCATTERED_STARTS")
+def a_steep_line_under_truncated_rows():
+    z = np.array([-1.877, -1.22, -0.214, -0.133, 1.445, 0.644, 1.502, 0.27])
+    y = np.array([8.747, -0.223, -6.467, 24.37, -1.09, -5.887, -6.93, -6.258])
+    entry, alive = np.array([-13.1, -5.703, -6.93, 5.267, -15.07, -5.887, -11.74, -6.716]), np.isin(range(8), [2, 5])
+
+    def loglik(a, b, s):
+        law = stats.gumbel_r(a + b * z, s)
+        return (np.where(alive, law.logsf(y), law.logpdf(y)) - law.logsf(entry)).sum()
+
+    fit = th.regress("gumbel", "y ~ z", {"z": z, "y": y}, right_censored=alive, truncated_below=entry)
+    return reaches(fit, top(loglik, [-51, -32, 7]))
 
 
 @needs("TOWARD_LIMITS")
@@ -272,6 +284,14 @@ def a_tail_lighter_than_the_exponential():
 @needs("only_singularities")
 def two_rows_for_a_gev():
     return th.fit("gev", [-0.1465, -0.06], truncated_above=[2.5, 4.05], fixed={"loc": 0}).status == "no_maximum"
+
+
+@needs("formula_at_end")
+def a_shape_of_minus_one_in_the_last_row():
+    rng = np.random.default_rng(1)
+    z = np.linspace(0, 1, 40)
+    data = {"z": z, "y": stats.genpareto.rvs(0.5 - 2 * z, random_state=rng)}
+    return "an end of its range" in th.regress("generalized_pareto", "y ~ z", data, formulas={"shape": "~ z"}).reason
 
 
 @needs("flat_between_bounds")

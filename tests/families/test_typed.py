@@ -198,3 +198,12 @@ def test_a_closed_end_is_evaluated_on_the_end(space):
     assert th.fit(family, x).loglik_at(theta=[0, 1]) == pytest.approx([0, -np.log(2 * np.sqrt(x)).sum()])
     assert th.fit(family, x, fixed={"theta": 0}).loglik == 0
     assert th.fit(family, [0.5, 0.9]).params == {"theta": 0}
+
+
+def test_a_closed_end_where_the_formula_jumps_is_tried():
+    """Beside 0 the density is an exponential's, whose rate is well determined; at 0 it is the true one."""
+    x = stats.halfnorm.rvs(size=2000, random_state=0)
+    pdf = "where(t == 0, 2 * phi(x), (t + 0.5) * exp(-(t + 0.5) * x))"
+    fit = th.fit(th.Family("jump", params={"t": "[0, inf)"}, support="(0, inf)", pdf=pdf), x)
+    assert fit.params["t"] == 0
+    assert fit.loglik == pytest.approx(stats.halfnorm.logpdf(x).sum())

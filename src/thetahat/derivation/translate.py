@@ -37,7 +37,6 @@ _FUNCTIONS: dict[str, Callable[..., Expr]] = {
     ">=": lambda a, b: _less(b, a, "<="),
     "==": lambda a, b: _less(b, a, "=") if a.is_number else _less(a, b, "="),
     "where": Where,
-    "exactly": lambda value, *_: value,
     "min": lambda *args: reduce(lambda a, b: Where(_less(a, b), a, b), args),
     "max": lambda *args: reduce(lambda a, b: Where(_less(a, b), b, a), args),
     "abs": Size,

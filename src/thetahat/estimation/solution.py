@@ -37,6 +37,7 @@ class Termination(IntEnum):
     LOST_TO_ROUNDING = 12  # the formula cancels where the search stopped
     STUCK_AT_END = 13  # an end of the support that several parameters move has met a row
     RIPPLES = 14  # the curvature at the top does not hold at any distance
+    FORMULA_AT_END = 15  # a linear predictor has taken some row to an end of its parameter's range
 
 
 _GROUNDS = {
@@ -56,6 +57,7 @@ _GROUNDS = {
         Termination.LOST_TO_ROUNDING,
         Termination.STUCK_AT_END,
         Termination.RIPPLES,
+        Termination.FORMULA_AT_END,
     ],
 }
 # Tables to be indexed by one termination, or by an array of them.

@@ -15,7 +15,7 @@ from thetahat.families.family import Family
 from thetahat.likelihood.links import Link
 from thetahat.numerics.jets import JetFunction
 from thetahat.numerics.nondifferentiable import Nondifferentiable
-from thetahat.symbolic.algebra import Expr, symbol
+from thetahat.symbolic.algebra import Expr, atoms, symbol
 from thetahat.symbolic.calculus import separated
 from thetahat.symbolic.codegen import elementwise
 from thetahat.symbolic.functions import elementary
@@ -74,6 +74,11 @@ class Model:
     @cached_property
     def log_density(self) -> Expr:
         return self.family.expressions.log_density(self.by_row, self.family.observed())
+
+    @cached_property
+    def compared(self) -> frozenset[str]:
+        """The symbols in comparisons such as `theta == 0`, at which the formula may jump."""
+        return frozenset().union(*(atom.symbols for atom in atoms([self.log_density]) if atom.op == "exactly"))
 
     @cached_property
     def sufficient(self) -> Expr | None:

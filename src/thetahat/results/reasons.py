@@ -31,6 +31,10 @@ _ALWAYS_THE_SAME = {
         "The search stopped where an end of the support meets a value of the sample, and it cannot follow an end"
         " that several parameters move; fix all but one of them, or make that end a parameter of its own."
     ),
+    Termination.FORMULA_AT_END: (
+        "The search stopped where a formula takes its parameter to an end of its range in some row, and found no"
+        " maximum short of that; use fewer terms for that parameter, or none."
+    ),
     Termination.RIPPLES: (
         "The function has ripples, as from numerical integration, and the search ended on one of them; work it out to"
         " more digits."

@@ -21,7 +21,15 @@ from thetahat.numerics.batch import YES, Index, choose, every, negate, norm, rep
 from thetahat.numerics.evolution import evolve
 from thetahat.numerics.newton import FINAL_INCREASE, maximize
 from thetahat.numerics.objective import decoupled
-from thetahat.numerics.tolerances import BOUNDARY, FAR, LONG_WAY, NEGLIGIBLE, level_tolerance, limit_tolerance
+from thetahat.numerics.tolerances import (
+    BOUNDARY,
+    FAR,
+    LONG_WAY,
+    NEGLIGIBLE,
+    TINY_STEP,
+    level_tolerance,
+    limit_tolerance,
+)
 
 _SMALLEST = 1e-280  # a parameter under this is about to underflow
 
@@ -173,6 +181,16 @@ def end_on_a_row(evidence: Evidence, solution: Solution) -> Solution:
     return solution.changed(resting & solution.ended(Termination.UNBOUNDED), Termination.UNBOUNDED_AT_END)
 
 
+def formula_at_end(evidence: Evidence, solution: Solution) -> Solution:
+    """An identity link reaches further than a range such as the GEV shape's, and the search stops at its end."""
+    problem = evidence.search.problem
+    for each in problem.parameters.predictors:
+        if solution.ended(Termination.FAILED):
+            rows = each.at(solution.u, problem.sample.covariates, problem.sample.rows)
+            solution = solution.changed((abs(rows[:, None] - each.range) < TINY_STEP).any(), Termination.FORMULA_AT_END)
+    return solution
+
+
 def infinite_function(evidence: Evidence, solution: Solution) -> Solution:
     """A user's function may rise to infinity in a pole, which differences cannot see."""
     problem, best = evidence.search.problem, evidence.best
@@ -217,6 +235,7 @@ RULES: list[Callable[[Evidence, Solution], Solution]] = [
     # A limit replaces any verdict that it is higher than. With none, there may be no candidate at all.
     limits,
     only_singularities,
+    formula_at_end,
     # These move the estimate, once it is known that nothing is higher.
     flat_between_bounds,
     whole_numbers,

@@ -24,6 +24,7 @@ STRATEGIES: list[Strategy] = [
     scans.LOCATION_SCAN,
     scans.TRANSECTS,
     regression.ELEMENTAL_SUBSETS,
+    multistart.SCATTERED_STARTS,
     steps.STEPS,
     regression.TOWARD_LIMITS,
     multistart.USERS_START,

@@ -35,7 +35,7 @@ def _try_active_set(search: Search, sides: np.ndarray, needed: Condition = True)
     """`sides` has a sign for each coordinate that is to be held on the boundary, and 0 for the rest."""
     problem, best, active = search.problem, search.best, sides != 0
     wanted = needed & (active & (best.u != sides * BOUNDARY)).any(0)
-    if not problem.model.bounds and some(best.regular):
+    if not (problem.model.bounds or (problem.unhinted and problem.model.compared)) and some(best.regular):
         # An end that is many standard errors away, with no maximum in between, cannot be the higher.
         far_from_end = active & ~best.active & (diagonal(covariance(best.hessian)) < _WELL_DETERMINED)
         wanted = wanted & negate(best.regular & far_from_end.any(0))

@@ -9,7 +9,6 @@ from thetahat.estimation.problem import Problem
 from thetahat.estimation.search import Search, Strategy
 from thetahat.numerics.batch import NO, choose, full, negate, where
 from thetahat.numerics.tolerances import NEAR, level_tolerance
-from thetahat.symbolic.algebra import atoms
 
 _FEW_VALUES = 64  # of an endless range, that many are tried
 _MOST_COMBINATIONS = 4096
@@ -18,11 +17,10 @@ _MOST_COMBINATIONS = 4096
 def _listed(problem: Problem) -> dict[int, range]:
     """For each coordinate with few values, or whose parameter the formula compares, the values to try."""
     whole = [(j, link) for j, link in enumerate(problem.parameters.links) if link.domain.whole]
-    compared = [atom.symbols for atom in atoms([problem.model.log_density]) if atom.op == "exactly"] if whole else []
     listed = {}
     for j, link in whole:
         low, high = link.domain.low, link.domain.high
-        if high - low < _FEW_VALUES or any(link.variable in symbols for symbols in compared):
+        if high - low < _FEW_VALUES or link.variable in problem.model.compared:
             first = int(low if low > -math.inf else min(high - _FEW_VALUES, -_FEW_VALUES // 2))
             listed[j] = range(first, int(high if high - low < math.inf else min(high, first + _FEW_VALUES)) + 1)
     return listed

@@ -19,6 +19,8 @@ FEW_ROWS = 2000  # of a regression; with more, only a first search that fails is
 _LOSS_PER_ROW = 0.1  # that a start may have for being rough
 _SCREENING_ROWS, _SCREENING_ITERATIONS = 600, 40  # enough to show where the maxima are
 _KEPT = 5
+_SCATTERED = np.repeat([0.5, 1.5, 4.0], 10)  # the spread of each random start
+_THIN, _WIDEST = 25, 12  # rows for each coordinate, and coordinates, up to which a regression gets them
 
 
 def is_promising(search: Search, height: Numbers) -> Mask:
@@ -37,17 +39,17 @@ def _try_other_starts(search: Search) -> None:
         for u in starts if problem.observations.rows <= FEW_ROWS or not search.best.regular else ():
             search.try_start(u)
         return
-    starts = _screened(search, starts) if problem.unhinted else starts
+    if problem.unhinted:
+        settled = every(search.best.regular) and not _may_be_multimodal(problem.model)
+        starts = [] if settled else _screened(search, starts)
     promising = [is_promising(search, problem.cheap.value(u)) for u in starts]  # beside the first maximum
     for u, worth_trying in zip(starts, promising):
         search.try_start(u, worth_trying)
 
 
 def _screened(search: Search, starts: list[np.ndarray]) -> list[np.ndarray]:
-    """Guessed starts are many. Give the few distinct places that they lead to, with NaN where a sample has no more."""
+    """The few distinct places that many starts lead to, with NaN where a sample has no more."""
     problem, best, sample = search.problem, search.best, search.problem.sample
-    if every(best.regular) and not _may_be_multimodal(problem.model):
-        return []
     likelihood, rough = problem.likelihood, bool(problem.model.nondifferentiable.surely)
     if sample.x.ndim == 1 and likelihood.rows > 2 * _SCREENING_ROWS:
         likelihood = likelihood_of(problem.parameters, subsample(sample, _SCREENING_ROWS), problem.request.from_rows)
@@ -81,6 +83,23 @@ def _may_be_multimodal(model: Model) -> bool:
     return len(model.links) != 2 or is_jagged(model) or any(atom.op not in ("exp", "sum", "abs") for atom in mixed)
 
 
+def _may_have_stray_maxima(problem: Problem) -> bool:
+    """Of a regression. Most families are log-concave in one predictor, but not once they are truncated."""
+    if not problem.has_covariates or problem.observations.rows > FEW_ROWS or len(problem.parameters.links) > _WIDEST:
+        return False
+    hints, several = problem.hints, len(problem.parameters.predictors) > 1
+    return bool(not hints or hints.other_starts or hints.location or several or problem.sample.truncated)
+
+
+def _try_scattered_starts(search: Search) -> None:
+    """Few rows leave room for maxima whose slopes are far from those of any other start."""
+    problem, k = search.problem, len(search.best.u)
+    if not search.best.regular or problem.observations.rows <= _THIN * k:
+        starts = np.random.default_rng(0).normal(size=(k, len(_SCATTERED))) * _SCATTERED  # fixed, so that a fit repeats
+        for u in _screened(search, list(starts.T)):
+            search.try_start(u)
+
+
 def _try_users_start(search: Search) -> None:
     problem, start = search.problem, search.problem.request.start or {}
     parameters, origin = problem.parameters, problem.origin()
@@ -90,4 +109,5 @@ def _try_users_start(search: Search) -> None:
 
 
 OTHER_STARTS = Strategy(lambda problem: problem.starts and problem.starts.others, _try_other_starts)
+SCATTERED_STARTS = Strategy(_may_have_stray_maxima, _try_scattered_starts)
 USERS_START = Strategy(lambda problem: problem.request.start, _try_users_start)
