@@ -11,6 +11,7 @@ from thetahat.data.observations import Observations
 from thetahat.data.sample import Sample
 from thetahat.estimation import strategies
 from thetahat.estimation.classifier.classify import classify
+from thetahat.estimation.extended import with_extended_limit
 from thetahat.estimation.limits import limit_model
 from thetahat.estimation.local import local_maximum
 from thetahat.estimation.problem import Problem, Request
@@ -86,7 +87,7 @@ def _solve(problem: Problem, request: Request) -> Estimation:
     search = _search(problem)
     limits = [None if problem.aliased else _fit_limit(search, limit) for limit in problem.family.relations.limits]
     solution = classify(search, [limit.solution if limit else None for limit in limits])
-    return Estimation(
+    estimation = Estimation(
         problem.likelihood,
         problem.parameters,
         request.observations,
@@ -96,6 +97,7 @@ def _solve(problem: Problem, request: Request) -> Estimation:
         search.relabelled,
         search.separation,
     )
+    return with_extended_limit(estimation)
 
 
 def _search(problem: Problem) -> Search:

@@ -25,6 +25,7 @@ from thetahat.numerics.nondifferentiable import Nondifferentiable
 from thetahat.numerics.tolerances import BOUNDARY, TINY_STEP
 
 _NO_RESIDUAL = 1e-12  # as a share of the model's own variance: residuals under a millionth of what it expects
+_ACROSS = 1e-10  # the squared cosine, with the level directions, of a gradient that is at right angles to them
 
 
 class Sandwich(NamedTuple):
@@ -48,6 +49,7 @@ class Estimation:
     relabelled: Mask = NO
     separation: Separation | None = None
     sandwich: Sandwich | None = None
+    level_directions: np.ndarray | None = None  # of an extended estimate, as orthonormal columns
 
     @property
     def model(self) -> Model:
@@ -139,7 +141,17 @@ class Estimation:
                 values[j] = where(active[j] & on_boundary, where(link.side(u[j]) < 0, low, high), values[j])
                 if link.domain.whole:
                     values[j] = np.rint(values[j])
+        if self.level_directions is not None and (basis := self.parameters.basis) is not None:
+            way = basis @ self.solution.direction
+            runs = abs(way) > _ACROSS**0.5 * np.linalg.norm(basis, axis=1)
+            values = np.where(self.undetermined, np.where(runs, way * np.inf, np.nan), values)
         return values
+
+    @property
+    def undetermined(self) -> np.ndarray:
+        """The coefficients that an extended estimate leaves with no finite value."""
+        basis = self.parameters.basis
+        return self._along_level(lambda each: (basis @ each * basis).sum(1))
 
     def _nearest_breakpoint(self, j: int) -> Numbers:
         value, slope, _ = self._jets[:, j]
@@ -221,7 +233,14 @@ class Estimation:
         """Given how they follow from the covariance of the coordinates. 0 where there is none: the rows behind an
         estimate may be fitted exactly, as a level's only row is, and their sandwich is then made of rounding."""
         found = from_cov(self.coordinate_cov)
-        return np.where(found > _NO_RESIDUAL * from_cov(self._model_cov()), found, 0.0) if self.sandwich else found
+        if self.sandwich:
+            found = np.where(found > _NO_RESIDUAL * from_cov(self._model_cov()), found, 0.0)
+        return found if self.level_directions is None else np.where(self._along_level(from_cov), np.inf, found)
+
+    def _along_level(self, from_cov: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        level = self.level_directions
+        assert level is not None
+        return from_cov(level @ level.T) > _ACROSS * from_cov(np.eye(len(level)))
 
     @cached_property
     def scaled_cov(self) -> tuple[np.ndarray, np.ndarray]:
@@ -229,7 +248,7 @@ class Estimation:
         cov, basis, slopes = self.coordinate_cov, self.parameters.basis, self._jets[1]
         cov = cov if basis is None else basis @ cov @ basis.T
         variances = diagonal(cov)
-        if self.sandwich and basis is not None:
+        if basis is not None and (self.sandwich or self.level_directions is not None):
             variances = self.variances(lambda each: (basis @ each * basis).sum(1))
         if (reporting := self.parameters.reporting) is None:
             return cov, slopes * (variances / variances)

@@ -38,11 +38,12 @@ class Termination(IntEnum):
     STUCK_AT_END = 13  # an end of the support that several parameters move has met a row
     RIPPLES = 14  # the curvature at the top does not hold at any distance
     FORMULA_AT_END = 15  # a linear predictor has taken some row to an end of its parameter's range
+    EXTENDED = 16  # the limit of a regression, in which some coefficients are infinite
 
 
 _GROUNDS = {
     Status.INTERIOR: [Termination.INTERIOR, Termination.FLAT_TOP],
-    Status.BOUNDARY: [Termination.BOUNDARY],
+    Status.BOUNDARY: [Termination.BOUNDARY, Termination.EXTENDED],
     Status.NO_MAXIMUM: [
         Termination.LIMIT,
         Termination.DIVERGES,

@@ -103,11 +103,12 @@ class Fit(DistributionView[Estimate], Plotted):
     @cached_property
     @quietly
     def limit(self) -> "Fit | None":
-        """The fit of the simpler family that the likelihood runs toward."""
+        """The fit of the simpler family that the likelihood runs toward; or, where only some coefficients run off, the
+        regression with those infinite and the others at their estimates."""
         position = -1 if self.has_estimate else int(self._estimation.solution.limit)
         if position < 0 or (simpler := self._with_rows.limits[position]) is None:
             return None
-        kept = self.family.relations.limits[position].keeps
+        kept = {} if simpler.family is self.family else self.family.relations.limits[position].keeps
         columns = {kept.get(role, role): name for role, name in self._data.columns.items()}
         return Fit.of(simpler, self._source, self._data.checksum, columns)
 
@@ -183,6 +184,8 @@ class Fit(DistributionView[Estimate], Plotted):
         values = broadcast({name: given[name] for name in names})
         for name, array in zip(names, values):
             domain = self.family.domains.get(name)
+            if not (domain or np.isfinite(array).all()):
+                raise InputError(f"loglik_at needs a finite value of {name}.")
             if domain and name != self.family.periodic and not domain.contains(array).all():
                 raise InputError(f"{name} must lie in {domain}; it is {array[~domain.contains(array)][0]:g}.")
         shape = values[0].shape if values else ()

@@ -56,6 +56,8 @@ def reason(estimation: Estimation) -> str:
         if predictor.preconditioner.aliased.size:
             return separation.aliased(predictor)
     text = _grounds(estimation.as_searched())
+    if estimation.solution.ended(Termination.DIVERGES) and estimation.solution.limit >= 0:
+        text += " The estimates that stay finite are in `limit`."
     if estimation.solution.has_estimate and estimation.relabelled:
         text += " Other values of the parameters give the very same distribution; start= chooses among them."
     if estimation.solution.has_estimate and estimation.met_singularity:
@@ -75,6 +77,8 @@ def _grounds(estimation: Estimation) -> str:
             return f"The top of the likelihood is flat in {name} between {between}, and the estimate is their midpoint."
         case Termination.BOUNDARY:
             return _boundary(estimation)
+        case Termination.EXTENDED:
+            return separation.extended(estimation)
         case Termination.LIMIT:
             return _limit(estimation)
         case Termination.DIVERGES | Termination.PERFECT_FIT if estimation.separation:

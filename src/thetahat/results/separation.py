@@ -56,6 +56,15 @@ def separated(estimation: Estimation, separation: Separation) -> str:
     return f"{cause}, so the likelihood keeps rising as {_some(names)} {runs} off to infinity; {advice}."
 
 
+def extended(estimation: Estimation) -> str:
+    names = [name for name, chosen in zip(estimation.names, estimation.undetermined) if chosen]
+    have = "has" if len(names) == 1 else "have"
+    return (
+        f"This is the limit that the likelihood rises toward, in which {_some(names)} {have} no finite estimate; the"
+        " other estimates and all the intervals can be used."
+    )
+
+
 def _alike(estimation: Estimation, rows: np.ndarray, binary: bool) -> str | None:
     """What the separated rows have in common."""
     sample = estimation.sample

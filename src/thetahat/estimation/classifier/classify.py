@@ -9,8 +9,9 @@ questions, in order:
 3. Is the search leaving the parameter space: far from its start and still rising, or below one of the family's limits?
 4. If none of these, what does a weakening penalty show (`penalty_path.py`)?
 
-Each of the `RULES` may then refine that verdict, and `solution.py` says which status each termination has. The steps
-work on one problem or on a batch, except those for a regression or a user's function, which come one at a time.
+That is only a proposal. The `RULES` refine it and ask for its witness (`witnesses.py`), and `solution.py` says which
+status each termination has. The steps work on one problem or on a batch, except those for a regression or a user's
+function, which come one at a time.
 """
 
 from collections.abc import Sequence

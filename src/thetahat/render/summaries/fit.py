@@ -32,8 +32,9 @@ _KINDS = {
 def fit_summary(fit: Fit, confidence: Confidence) -> Summary:
     estimation, source, confidence = fit._with_rows, fit._source, replace(confidence, quick=True)
     facts = [] if estimation.is_users_function else _model_and_data(fit)
-    withheld = fit._withholds_bounds(confidence)
-    shown = fit.has_estimate or (estimation.solution.has_finite_supremum and not withheld)
+    extended = bool(fit.limit and fit.limit.family is fit.family)  # whose table has the same intervals
+    withheld = fit._withholds_bounds(confidence) and not extended
+    shown = fit.has_estimate or (estimation.solution.has_finite_supremum and not (withheld or extended))
     intervals = fit._intervals(confidence) if shown else {}
     if withheld and fit.status is Status.NO_MAXIMUM:
         facts.append(("Note", "The bounds that exist would take over a second to find; ci() gives them."))
@@ -56,7 +57,8 @@ def fit_summary(fit: Fit, confidence: Confidence) -> Summary:
         summary.footer.append(f"The log-likelihood approaches {fit.loglik:,.2f}.")
     if fit.limit:
         limit = fit_summary(fit.limit, Confidence(confidence.level, side=confidence.side))
-        summary.after.append(Summary(f"The limit: {limit.title}", model_facts(fit.limit.family), limit.tables))
+        model = [] if extended else model_facts(fit.limit.family)
+        summary.after.append(Summary("The limit" + f": {limit.title}" * (not extended), model, limit.tables))
     return summary
 
 
