@@ -4,10 +4,11 @@ A kernel gives each row's derivatives in its variables, and the design matrices 
 """
 
 import copy
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import Self
 
 import numpy as np
@@ -18,12 +19,13 @@ from thetahat.data.sample import BLANK, EXACT, Sample
 from thetahat.data.ties import merged_rows
 from thetahat.likelihood import terms
 from thetahat.likelihood.blocks import Block, by_kind
+from thetahat.likelihood.dense import DenseRows, Kernels, products
 from thetahat.likelihood.kernel import DOT_ROWS
 from thetahat.likelihood.model import Model
 from thetahat.likelihood.parameter_map import ParameterMap
 from thetahat.likelihood.predictors.matrix import Matrix, slices
 from thetahat.likelihood.protocol import Likelihood, RowTerms
-from thetahat.numerics.batch import Index, Numbers
+from thetahat.numerics.batch import Index, Numbers, revise
 from thetahat.numerics.jets import JetFunction, pairs
 from thetahat.numerics.objective import Evaluation, stacked
 from thetahat.numerics.threads import in_order, one_blas_thread
@@ -34,6 +36,7 @@ from thetahat.symbolic.codegen import elementwise
 
 SATURATED = 150.0  # on the scale of a log or a logit, where a row's likelihood has long levelled off if it ever does
 _KEPT_CELLS = 1_000_000  # a larger design is made again at each pass, which is quicker than keeping it
+_DENSE_CELLS = 100_000  # in a larger design the arithmetic outweighs the cost of taking points one by one
 _THREADED_FROM = 40  # coefficients; with fewer, the matrix products are too brief for threads to gain
 _SHARES = 48  # that the chunks are dealt into, for the threads
 _ESTIMATED_FROM = 3  # an estimate of the Hessian takes one chunk in this many
@@ -62,14 +65,21 @@ class RowwiseLikelihood(Likelihood):
         if "trials" in sample.known and (idle := sample.known["trials"] == 0).any():
             kinds = np.where(idle, np.int8(BLANK), np.int8(EXACT) if sample.kind is None else sample.kind)
             response.kind = np.broadcast_to(kinds, sample.x.shape)
-        self._tally = _tally(model, response)
+        self._tally, self._kinds = _tally(model, response), response.kind
         width = sum(len(each.design.dense) for each in parameters.predictors)
         self.chunks = [_chunk(model, response, rows) for rows in slices(sample.rows, width)]
         for chunk in self.chunks if sample.rows * width <= _KEPT_CELLS or width <= 2 else ():
             chunk.kept = self._matrices(chunk)
 
     def __call__(self, u: np.ndarray) -> Evaluation:
-        return stacked(map(self._evaluate, u.T.copy())) if u.ndim > 1 else self._evaluate(u)
+        if u.ndim == 1:
+            return self._evaluate(u)
+        if u.shape[1] < 2 or self._dense is None:
+            return stacked(map(self._evaluate, u.T.copy()))
+        found = self._at_once(self._dense, u)
+        # A row whose parameter overflows needs more care.
+        overflowed = ~np.isfinite(found.value + found.hessian.sum((0, 1)))
+        return revise(overflowed, found, lambda index: stacked(map(self._evaluate, u[:, index].T.copy())))
 
     def value(self, u: np.ndarray) -> Numbers:
         value = np.array(list(map(self._value, u.T.copy()))) if u.ndim > 1 else self._value(u)
@@ -96,7 +106,7 @@ class RowwiseLikelihood(Likelihood):
     def truncation_part(self) -> Self:
         part = copy.copy(self)
         part.chunks = [replace(chunk, blocks=[b for b in chunk.blocks if b[0].sign < 0]) for chunk in self.chunks]
-        part._tally = None
+        part._tally = part._dense = None
         return part
 
     def with_estimated_hessian(self, u: np.ndarray) -> Evaluation:
@@ -112,6 +122,30 @@ class RowwiseLikelihood(Likelihood):
 
     def _value(self, u: np.ndarray) -> Numbers:
         return np.sum([chunk.weighted(jet[0]).sum() for chunk, _, jet in self._jets(u, self.chunks, derivatives=False)])
+
+    # Many points of a small problem
+
+    @cached_property
+    def _dense(self) -> DenseRows | None:
+        small = self.rows * len(self.parameters.links) <= _DENSE_CELLS and not (self._tally or self.penalized)
+        return DenseRows(self.parameters, replace(self.sample, kind=self._kinds)) if small else None
+
+    def _at_once(self, dense: DenseRows, u: np.ndarray) -> Evaluation:
+        (k, count), spans, weights = u.shape, self.parameters.spans, self.sample.weights
+        value, gradient, hessian = np.zeros(count), np.zeros((k, count)), np.zeros((k, k, count))
+        kernels, size = row_jets(self.parameters.model), self.sample.nobs
+        for some, block in itertools.product(dense.slices(count), dense.blocks):
+            jet = dense.evaluate(block, kernels, u[:, some])
+            if weights is not None or block.sign < 0:
+                jet = [block.sign * (1.0 if weights is None else weights[block.positions]) * each for each in jet]
+            value[some] += jet[0].sum(-1)
+            for span, design, slopes in zip(spans, block.designs, jet[1:]):
+                gradient[span, some] += products(None, slopes, design)[0]
+            for (i, j), curvatures in zip(pairs(len(spans)), jet[1 + len(spans) :]):
+                hessian[spans[i], spans[j], some] += (part := products(block.designs[i], curvatures, block.designs[j]))
+                if i != j:
+                    hessian[spans[j], spans[i], some] += part.swapaxes(0, 1)
+        return Evaluation(value, gradient, hessian, ROUNDING * (abs(value) + size) + self._predictor_noise(u, hessian))
 
     # Summing
 
@@ -170,10 +204,15 @@ class RowwiseLikelihood(Likelihood):
                 each.preconditioner.pull(part)
                 if each.width != 1:
                     part *= each.width
-            # Rounding a large predictor shifts each row's value by its score times that rounding.
-            size = abs(each.anchor) / each.width + abs(u[span]).max()
-            noise = noise + ROUNDING * size * abs(hessian[span.start, span.start]) ** 0.5
-        return Evaluation(value, gradient, hessian, noise)
+        return Evaluation(value, gradient, hessian, noise + self._predictor_noise(u, hessian))
+
+    def _predictor_noise(self, u: np.ndarray, hessian: np.ndarray) -> Numbers | float:
+        """Rounding a large predictor shifts each row's value by its score times that rounding."""
+        noise = 0.0
+        for each in self.parameters.predictors:
+            size, first = abs(each.anchor) / each.width + abs(u[each.span]).max(0), each.span.start
+            noise = noise + ROUNDING * size * abs(hessian[first, first]) ** 0.5
+        return noise
 
     # Row by row
 
@@ -287,6 +326,11 @@ def _count_parts(model: Model) -> tuple[Expr, Expr]:
         if by_count.terms:
             break
     return whole - by_count, by_count
+
+
+def row_jets(model: Model) -> Kernels:
+    """For each kind of row, its log-probability with the first and second derivatives in its variables."""
+    return lambda kind: _row_jet(model, kind, True)
 
 
 @lru_cache(maxsize=2048)

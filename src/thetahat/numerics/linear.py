@@ -1,14 +1,16 @@
 """Newton steps: solving with a Hessian, for a single problem or a batch."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import NamedTuple, cast
 
 import numpy as np
 
-from thetahat.numerics.batch import Mask, Numbers, add_to_diagonal, diagonal
+from thetahat.numerics.batch import Mask, Numbers, add_to_diagonal, diagonal, inner, norm
 
 _WRITTEN_OUT = 5  # up to this size, elimination written out in full beats LAPACK, in a batch and alone
+_MANY = 200  # matrices, from which a small determinant written out beats LAPACK
 _ROUNDING = 1e-14  # the share of a diagonal entry below which its pivot is rounding error
 # A curvature is told from none when it is this many times the floor and the slope.
 _CLEAR = 100.0
@@ -33,6 +35,8 @@ def solve(hessian: np.ndarray, gradient: np.ndarray, floor: Numbers | float = 0.
     if gradient.ndim == 1:
         return _cholesky(hessian, gradient, floor)
     floors = np.broadcast_to(floor, gradient.shape[1:])
+    with suppress(np.linalg.LinAlgError):
+        return _all_concave(hessian, gradient, floors)
     each = [_cholesky(hessian[..., i], gradient[:, i], floors[i]) for i in range(len(floors))]
     return NewtonStep(*(np.stack(field, axis=-1) for field in zip(*each)))
 
@@ -47,6 +51,23 @@ def covariance(hessian: np.ndarray) -> np.ndarray:
     scale = np.abs(diagonal(hessian)) ** -0.5
     scales = scale * scale[:, None]
     return np.linalg.inv((-hessian * scales).T).T * scales
+
+
+def log_determinant(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of a batch: each determinant's sign, and the logarithm of its size."""
+    if len(matrix) > 3 or matrix[0, 0].size < _MANY:
+        sign, size = np.linalg.slogdet(matrix.T)
+        return sign.T, size.T
+    value = _expanded(matrix, range(len(matrix)))
+    return np.sign(value), np.log(abs(value))
+
+
+def _expanded(rows: np.ndarray, columns: Sequence[int]) -> np.ndarray:
+    """A determinant, by the cofactors of its first row."""
+    if len(columns) == 1:
+        return rows[0, columns[0]]
+    terms = [rows[0, j] * _expanded(rows[1:], [i for i in columns if i != j]) for j in columns]
+    return sum(terms[2::2], terms[0]) - sum(terms[3::2], terms[1])
 
 
 def exceeds(matrix: np.ndarray, other: np.ndarray) -> bool:
@@ -119,6 +140,17 @@ def _elimination(k: int) -> Callable[..., NewtonStep]:
     namespace: dict[str, Callable[..., object]] = {"NewtonStep": NewtonStep, "array": np.array}
     exec("\n    ".join(["def eliminate(h, g, floor):", *lines]), namespace)
     return cast(Callable[..., NewtonStep], namespace["eliminate"])
+
+
+def _all_concave(hessian: np.ndarray, gradient: np.ndarray, floor: np.ndarray) -> NewtonStep:
+    """A batch in one call, which fails if any element is not concave."""
+    matrix, top = -hessian, np.abs(diagonal(hessian))
+    add_to_diagonal(matrix, floor)
+    pivots = diagonal(np.linalg.cholesky(matrix.T).T) ** 2
+    step = np.linalg.solve(matrix.T, gradient.T[..., None])[..., 0].T
+    definite = (pivots > _CLEAR * (floor + np.abs(gradient)) + _ROUNDING * top).all(0)
+    conditioning = (pivots / (top + floor + 0.1)).min(0)
+    return NewtonStep(step, inner(gradient, step) / 2, norm(step), (pivots > 0).all(0), definite, conditioning)
 
 
 def _cholesky(hessian: np.ndarray, gradient: np.ndarray, floor: Numbers | float) -> NewtonStep:
