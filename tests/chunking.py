@@ -44,8 +44,16 @@ def assert_same_fit(found, expected, intervals=True):
     for name, se in expected.se.items():
         assert found.params[name] == pytest.approx(expected.params[name], rel=1e-13, abs=1e-6 * np.nan_to_num(se))
         assert found.se[name] == pytest.approx(se, rel=1e-4, nan_ok=True)
-    for ours, (low, high) in zip(*((fit.ci().values() if intervals else ()) for fit in (found, expected))):
-        assert tuple(ours) == pytest.approx((low, high), abs=1e-5 * np.nan_to_num(high - low, posinf=1))
+    if intervals:
+        # The correction of r* is taken from the pilot, which is tiny here. These methods use all the rows.
+        exact = all(each.method == "exact" for each in expected.ci().values())
+        method = "auto" if exact else "wald" if expected._estimation.sandwich else "profile"
+        assert_same_intervals(found.ci(method=method), expected.ci(method=method), 1e-5)
+
+
+def assert_same_intervals(found, expected, share_of_width):
+    for ours, (low, high) in zip(found.values(), expected.values()):
+        assert tuple(ours) == pytest.approx((low, high), abs=share_of_width * np.nan_to_num(high - low, posinf=1))
 
 
 def as_table(keywords):

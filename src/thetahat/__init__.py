@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from thetahat.families.family import Family as Family
     from thetahat.io import File as File
     from thetahat.numerics.threads import threads as threads
+    from thetahat.results.anova import Anova as Anova
     from thetahat.results.bootstrap import Bootstrap as Bootstrap
     from thetahat.results.checks import Checks as Checks
     from thetahat.results.comparison import Comparison as Comparison
@@ -52,6 +53,7 @@ _HOMES = {
     "lr_test": "api.lr_test",
     "derive": "api.derive",
     "study": "api.study",
+    "Anova": "results.anova",
     "Bootstrap": "results.bootstrap",
     "Checks": "results.checks",
     "Comparison": "results.comparison",

@@ -111,3 +111,22 @@ def test_the_command():
 
 def test_a_constant_sample_is_not_won_by_a_uniform_of_no_width():
     assert th.compare([2.5, 2.5, 2.5]).excluded["uniform"].startswith("no_maximum")
+
+
+def test_fits_of_the_same_rows_are_ranked():
+    rows = {"y": AMOUNTS, "x": np.log(AMOUNTS) + RNG.normal(size=200)}
+    fits = [th.fit("exponential", AMOUNTS), th.regress("lognormal", "y ~ x", rows), th.fit("lomax", AMOUNTS * 0 + 1)]
+    ranking = th.compare(fits[:2])
+    line = stats.linregress(rows["x"], np.log(AMOUNTS))
+    spread = np.log(AMOUNTS).std() * np.sqrt(1 - line.rvalue**2)
+    loglik = stats.lognorm.logpdf(AMOUNTS, spread, scale=np.exp(line.intercept + line.slope * rows["x"])).sum()
+    assert ranking.names == ("lognormal with meanlog ~ x", "exponential") and ranking.best is fits[1]
+    assert ranking.to_columns()["aic"][0] == pytest.approx(6 - 2 * loglik)
+    for others, words in [
+        ([fits[2]], "different data"),
+        ([th.regress("normal", "log(y) ~ x", rows)], "different data"),
+        ([th.fit("poisson", COUNTS)], "cannot be ranked against a density"),
+        ([3.0], "only fits"),
+    ]:
+        with pytest.raises(th.InputError, match=words):
+            th.compare([fits[0], *others])

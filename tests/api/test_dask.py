@@ -57,7 +57,7 @@ def test_a_frame_that_differs_at_each_computation_is_refused(lives, column):
 
 def test_groups(lives):
     found, expected = (th.fit_groups("weibull", "hours", by="part", data=d) for d in (dd.from_pandas(lives, 3), lives))
-    pd.testing.assert_frame_equal(found.to_frame(), expected.to_frame(), rtol=1e-6)
+    pd.testing.assert_frame_equal(found.to_frame(method="profile"), expected.to_frame(method="profile"), rtol=1e-6)
 
 
 def test_a_cluster_of_two_processes_of_which_one_is_restarted(lives, tmp_path, monkeypatch):

@@ -7,10 +7,11 @@ import tempfile
 import numpy as np
 import pandas as pd
 import pytest
-from chunking import CASES, Large, assert_same_fit, example_table, some_rows, tiny_limits  # noqa: F401
+from chunking import CASES, Large, assert_same_fit, assert_same_intervals, example_table, some_rows, tiny_limits  # noqa: F401
 
 import thetahat as th
-from thetahat.data.stored import spool
+from thetahat.data.stored import spool, summary
+from thetahat.inference.modified import canonical
 
 pytestmark = pytest.mark.usefixtures("tiny_limits")
 
@@ -44,8 +45,21 @@ def test_a_glob_of_files_agrees_with_a_frame(lives, tmp_path, suffix):
         getattr(lives[start : start + 2500], f"to_{suffix}")(tmp_path / f"{i}.{suffix}", index=False)
     found, expected = (th.fit("weibull", "hours", event="failed", data=d) for d in (tmp_path / f"*.{suffix}", lives))
     assert_same_fit(found, expected)
-    assert tuple(found.quantile(0.1).ci) == pytest.approx(tuple(expected.quantile(0.1).ci), rel=1e-7)
-    assert repr(found) == repr(expected)
+    ours, theirs = (tuple(fit.quantile(0.1, method="profile").ci) for fit in (found, expected))
+    assert ours == pytest.approx(theirs, rel=1e-7)
+    assert found.summary(method="profile") == expected.summary(method="profile")
+
+
+@pytest.mark.parametrize("formula", ["x ~ 1", "x ~ z"])
+def test_a_pilot_of_full_size_gives_the_default_intervals_of_all_the_rows(formula, monkeypatch):
+    life, end, z = np.random.default_rng(0).weibull(1.5, (3, 50_000))
+    columns = {"x": np.minimum(life, end), "failed": life < end, "z": z}
+    monkeypatch.setattr(summary, "PILOT_ROWS", canonical.PILOT_ROWS)
+    found = th.regress("weibull", formula, Large(columns), event="failed")
+    intervals = found.ci()
+    assert not found._estimation.observations.in_memory and intervals["shape"].method == "modified"
+    monkeypatch.setattr(canonical, "_thinned", lambda sample: sample)
+    assert_same_intervals(intervals, th.regress("weibull", formula, columns, event="failed").ci(), 2.5e-4)
 
 
 @pytest.mark.parametrize("family", ["normal", "gamma", "uniform", "exponential"])
@@ -209,7 +223,7 @@ def test_groups_in_a_file_agree_with_memory(lives, tmp_path):
         for data in (tmp_path / "a.parquet", lives)
     )
     # A search guided by a pilot promises errors to 4e-6.
-    pd.testing.assert_frame_equal(found.to_frame(), expected.to_frame(), rtol=4e-6)
+    pd.testing.assert_frame_equal(found.to_frame(method="profile"), expected.to_frame(method="profile"), rtol=4e-6)
     assert found.to_dict()["notes"] == expected.to_dict()["notes"] != []
     for label in [("12", True), ("large", False)]:
         assert_same_fit(found[label], expected[label])

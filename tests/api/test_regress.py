@@ -131,11 +131,12 @@ def test_the_summary_tells_success_references_ratios_and_log_loss():
     assert fit.ratios()["p:x"].ci == pytest.approx(np.exp(fit.ci()["p:x"]))
 
 
-def test_a_slow_profile_gives_way_to_wald_in_the_summary_only():
-    fit = th.regress("poisson", "count ~ x + C(a)", table(3000).assign(a=np.arange(3000) % 150))
-    assert "so Wald's are shown" in str(fit)
-    assert set(fit.to_dict()["ci_method"].values()) == {"wald"}
-    assert fit.derived("`rate:x`").ci.method == "profile"
+def test_a_large_regression_has_walds_intervals_on_every_path():
+    fit = th.regress("poisson", "count ~ x + C(a)", table(3000).assign(a=np.arange(3000) % 100))
+    assert "the intervals are Wald's" in str(fit)
+    assert set(fit.to_dict()["ci_method"].values()) == {each.method for each in fit.ci().values()} == {"wald"}
+    assert fit.pvalues["rate:x"] == fit.test("`rate:x` = 0").pvalue
+    assert fit.derived("`rate:x`").ci.method == "modified"
 
 
 @pytest.mark.parametrize(

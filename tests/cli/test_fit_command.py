@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from scipy import stats
 
 from thetahat.cli import main
 from thetahat.families.registry import FAMILIES
@@ -78,3 +79,21 @@ def test_bad_input_exits_with_2_and_prints_nothing(args, message):
 def test_families():
     assert [line.split()[0] for line in run("families").stdout.splitlines()[1:]] == list(FAMILIES)
     assert "c=-shape" in run("families", "GEV").stdout
+
+
+def test_a_test_and_the_limits_of_a_new_value():
+    words = ["fit", "normal", "--values", "3,5,4,8", "--test", "mean = 1", "--prediction-interval"]
+    record = json.loads(run(*words, "--format", "json").stdout)
+    assert record["tests"][0]["pvalue"] == pytest.approx(stats.ttest_1samp([3, 5, 4, 8], 1).pvalue)
+    limits = [record["prediction_interval"][end] for end in ("low", "high")]
+    assert limits == pytest.approx(stats.t.interval(0.95, 3, 5, (14 / 3 * 1.25) ** 0.5))
+    assert all(text in run(*words).stdout for text in ("Student's t(3)", "0.034", "-2.69 to 12.7"))
+
+
+def test_groups_against_their_pooled_fit():
+    words = ["fit", "poisson", "-", "-x", "n", "--lr-test", "--prediction-interval", "--format", "json"]
+    record = json.loads(run(*words, "--by", "site", stdin="site,n\na,20\nb,40\n").stdout)
+    wanted = stats.power_divergence([20, 40], lambda_="log-likelihood")
+    assert (record["lr_test"]["statistic"], record["lr_test"]["pvalue"]) == pytest.approx(tuple(wanted))
+    assert record["groups"][1]["prediction_interval"]["high"] > stats.poisson.ppf(0.975, 40)
+    assert run(*words, stdin="n\n20\n40\n").exit_code == 2

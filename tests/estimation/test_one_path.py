@@ -77,18 +77,22 @@ def ways(name, keywords, folder):
 def assert_one_answer(name, keywords, folder):
     family, plain = FAMILIES[name], th.fit(name, **keywords)
     middle = float(plain.quantile(0.5).value) if plain.has_estimate else None
+    exact = plain.has_estimate and all(each.method == "exact" for each in plain.ci().values())
     for way, status, fit, view, parameter in ways(name, keywords, folder):
         assert status == plain.status, way
         assert fit.loglik == pytest.approx(plain.loglik, abs=1e-6 if plain.has_estimate else 1e-3), way
         # An exact interval is declared with a built-in family, so a twin has it only where there is none.
         declares_less = way in ("typed", "scipy") and family.exact
-        for method in ["profile", "wald", "wald_link", *["auto"] * (not declares_less)] if plain.has_estimate else ():
+        # The correction of r* takes a file's pilot for its rows, and here that has only 16.
+        has_default = not declares_less and (way != "file" or exact)
+        for method in ["profile", "wald", "wald_link", *["auto"] * has_default] if plain.has_estimate else ():
             if (method, way, name) == ("wald_link", "scipy", "lognormal"):  # whose own parameter has another link
                 continue
             found, wanted = (
                 answers(*each, family.params, middle, method) for each in ((view, parameter), (plain, plain.derived))
             )
-            assert found == pytest.approx(wanted, rel=2e-4, abs=1e-7, nan_ok=True), (way, method)
+            near_zero = 5e-5 if method == "auto" and not exact else 1e-7  # r* is solved to five digits
+            assert found == pytest.approx(wanted, rel=2e-4, abs=near_zero, nan_ok=True), (way, method)
 
 
 @pytest.fixture

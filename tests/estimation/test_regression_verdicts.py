@@ -59,7 +59,7 @@ def test_separation_names_the_level_and_the_term_and_points_to_firth():
     intervals = fit.ci()
     assert intervals["p:site[T.c]"].high == np.inf
     rest = th.regress("bernoulli", "y ~ x + site", {name: v[data["site"] != "c"] for name, v in data.items()})
-    assert intervals["p:x"] == pytest.approx(rest.ci()["p:x"], rel=1e-4)
+    assert intervals["p:x"] == pytest.approx(rest.ci(method="profile")["p:x"], rel=1e-4)
 
 
 def test_one_separated_row_among_very_many_is_found():

@@ -115,7 +115,8 @@ def test_a_quantity_that_turns_inside_the_interval():
     default, plain = (fit.derived("p * (1 - p)", method=method).ci for method in ("auto", "profile"))
     far = fit.ci(method="profile")["p"].high
     assert tuple(plain) == pytest.approx((far * (1 - far), 0.25), rel=1e-4)
-    assert default.method == "profile" and 0.95 * plain.low < default.low < plain.low
+    far = fit.ci(method="modified")["p"].high
+    assert tuple(default) == pytest.approx((far * (1 - far), 0.25), rel=1e-4)
 
 
 def test_edges():

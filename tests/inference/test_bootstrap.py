@@ -57,7 +57,7 @@ def test_replicates_with_no_estimate_are_counted():
     boot = th.fit("exponential", X, event=np.arange(30) < 2).bootstrap(4000, rng=1)
     assert boot.no_estimate == boot.statuses["no_maximum"] == np.isnan(boot.replicates["rate"]).sum()
     assert boot.no_estimate / 4000 == pytest.approx((28 / 30) ** 30, abs=0.02)
-    assert boot.ci()["rate"].method == "profile" and f"the {boot.no_estimate} replicates" in str(boot)
+    assert boot.ci()["rate"].method == "exact" and f"the {boot.no_estimate} replicates" in str(boot)
     few = th.fit("exponential", X, event=np.arange(30) < 5).bootstrap(rng=1)
     assert few.ci()["rate"].description == f"bootstrap (BCa; {few.no_estimate} with no estimate)"
 
@@ -71,8 +71,8 @@ def test_no_interval_is_a_single_point():
 
 def test_an_end_of_the_support_is_not_bootstrapped():
     fit = th.fit("pareto", 1 + X)
-    assert [each.method for each in fit.ci(method="bootstrap", rng=1).values()] == ["bootstrap", "profile"]
-    assert fit.quantile(0.5, method="bootstrap", rng=1).ci.method == "profile"
+    assert [each.method for each in fit.ci(method="bootstrap", rng=1).values()] == ["bootstrap", "calibrated"]
+    assert fit.quantile(0.5, method="bootstrap", rng=1).ci.method == "calibrated"
 
 
 def test_one_count_is_simulated():

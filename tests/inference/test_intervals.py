@@ -48,15 +48,21 @@ def test_normal_with_one_parameter_known():
     close(th.fit("normal", NORMAL, fixed={"mean": 5}).ci(side="upper")["sd"], (0, upper))
 
 
-def test_exponential_is_exact_only_if_the_test_ends_at_a_failure():
+def test_exponential_allows_for_one_more_failure_unless_the_test_ends_at_one():
     close(th.fit("exponential", TIMES).ci()["rate"], stats.chi2.ppf([0.025, 0.975], 22) / (2 * TIMES.sum()))
     end = np.sort(TIMES)[5]
     x = np.minimum(TIMES, end)
     close(th.fit("exponential", x, event=end >= TIMES).ci()["rate"], stats.chi2.ppf([0.025, 0.975], 12) / (2 * x.sum()))
-    timed = th.fit("exponential", np.minimum(TIMES, end + 0.01), event=end >= TIMES)
-    assert timed.ci()["rate"].method == "profile"
+    x = np.minimum(TIMES, end + 0.01)
+    close(
+        th.fit("exponential", x, event=end >= TIMES).ci()["rate"],
+        stats.chi2.ppf([0.025, 0.975], [12, 14]) / (2 * x.sum()),
+    )
+
+
+def test_exact_is_refused_where_there_is_none():
     with pytest.raises(th.InputError, match="No exact interval"):
-        timed.ci(method="exact")
+        th.fit("weibull", TIMES).ci(method="exact")
 
 
 def test_ends_of_a_uniform():
@@ -103,14 +109,14 @@ def test_wald_is_the_estimate_and_its_error():
     assert th.fit("poisson", [0, 0]).ci(method="wald")["rate"].method == "profile"  # an edge has no error
 
 
-def test_the_default_is_wider_than_the_profile_and_fades():
-    ratios = []
+def test_the_default_tends_to_the_plain_profile():
+    shifts = []
     for n in (10, 100, 10_000):
         fit = th.fit("weibull", np.random.default_rng(n).weibull(2, n))
         default, plain = (fit.ci(method=method)["shape"] for method in ("auto", "profile"))
-        assert (default.method, default.description, plain.description) == ("profile", "profile (adjusted)", "profile")
-        ratios.append(np.ptp(default) / np.ptp(plain))
-    assert 1.15 > ratios[0] > ratios[1] > ratios[2] > 1 and ratios[2] < 1.001
+        assert (default.method, plain.method) == ("modified", "profile")
+        shifts.append(np.abs(np.subtract(default, plain)).max() / fit.se["shape"])
+    assert 1 > shifts[0] > shifts[1] > shifts[2] and shifts[2] < 0.02
 
 
 def test_the_default_covers_where_the_plain_profile_does_not():

@@ -30,7 +30,7 @@ def test_wald_predictions_agree_with_statsmodels():
 
 def test_a_predicted_quantile_has_its_profile_interval():
     fit = th.regress("weibull", "life ~ x", D)
-    b10 = fit.predict({"x": 1.5}).quantile(0.1)
+    b10 = fit.predict({"x": 1.5}).quantile(0.1, method="profile")
 
     def profile(value):
         def loss(b):
@@ -56,7 +56,7 @@ def test_sandwich_and_clustered_errors_agree_with_statsmodels():
     peer = smf.poisson("wide ~ x", D)
     fit = th.regress("poisson", "wide ~ x", D, sandwich=True)
     assert list(fit.se.values()) == pytest.approx(peer.fit(disp=0, cov_type="HC0").bse.to_numpy(), rel=1e-6)
-    assert fit.ci()["rate:x"].method == "wald"
+    assert fit.ci()["rate:x"].method == "robust"
     clustered = peer.fit(disp=0, cov_type="cluster", cov_kwds={"groups": D.id, "use_correction": False})
     cov = th.regress("poisson", "wide ~ x", D, cluster="id").cov
     assert cov == pytest.approx(clustered.cov_params().to_numpy() * 30 / 29, rel=1e-6)

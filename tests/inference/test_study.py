@@ -93,7 +93,7 @@ def test_an_angle_at_pi():
         ({"of": {"v": "sigma^2"}}, "sigma"),
         ({"of": {"sd": "sd^2"}}, "new names"),
         ({"of": {"q": "quantile(10)"}}, "between 0 and 1"),
-        ({"of": {"q": "quantile(0.1)"}, "method": "exact"}, "No exact interval"),
+        ({"of": {"q": "mean * sd"}, "method": "exact"}, "No exact interval"),
         ({"known": ["mean", "sd"]}, "leave at least one"),
         ({"estimators": {"m": np.median}}, "does not say what it estimates"),
         ({"estimators": {"m": ("mean", "x + 1")}}, "one number"),

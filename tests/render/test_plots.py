@@ -50,6 +50,16 @@ def test_paper_comes_from_the_declaration():
     assert "lognormal" in drawn(th.fit(th.Family("weibull", **declared), LIVES), "probability").get_ylabel()
 
 
+@pytest.mark.parametrize("level", [0.05, 0.95])
+def test_a_band_holds_the_fitted_curve(level):
+    ax = drawn(th.fit("weibull", LIVES[:5]), "survival", level=level)
+    x, y = ax.collections[0].get_paths()[0].vertices.T
+    places = np.unique(x)
+    fitted = th.fit("weibull", LIVES[:5]).to_scipy().sf(places)
+    assert len(places) > 10
+    assert all(y[x == at].min() - 1e-9 <= value <= y[x == at].max() + 1e-9 for at, value in zip(places, fitted))
+
+
 def test_the_band_is_the_exact_interval_of_an_exponential():
     x, y = drawn(th.fit("exponential", LIVES), "survival", level=0.9).collections[0].get_paths()[0].vertices.T
     rates = stats.chi2.ppf([0.05, 0.95], 120) / (2 * LIVES.sum())

@@ -1,12 +1,13 @@
 """Fitting several families to the same data, and ranking them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 import numpy as np
 
 from thetahat.api.fit import fit_of
 from thetahat.api.inputs import FamilyLike, Values, as_family, roles_of
+from thetahat.api.lr_test import in_words
 from thetahat.data.given import Given, gather
 from thetahat.data.keywords import observed_among
 from thetahat.data.observe import observe
@@ -16,6 +17,7 @@ from thetahat.estimation.problem import Request
 from thetahat.families.family import Family
 from thetahat.families.registry import FAMILIES
 from thetahat.inference.candidates import END_SURCHARGE, Reading, candidates, estimated_ends, reading
+from thetahat.inference.nesting import same_rows
 from thetahat.progress import track
 from thetahat.render.words import listed
 from thetahat.results.comparison import Comparison
@@ -25,7 +27,7 @@ _READINGS = ("measurements", "counts")
 
 
 def compare(
-    x: Values = None,
+    x: Values | Sequence[Fit] = None,
     *,
     families: Iterable[FamilyLike] | Literal["counts", "measurements"] | None = None,
     data: Any = None,
@@ -41,10 +43,11 @@ def compare(
     truncated_below: Values = None,
     truncated_above: Values = None,
 ) -> Comparison:
-    """Fit the families that suit the data, and rank them by AIC.
+    """Fit the families that suit the data, and rank them by AIC. Or rank a list of fits of the same rows.
 
-    The arguments but `families` are those of `fit`, so a flag may be a condition, as in `event="status == 2"`. A family
-    that cannot take the values, or has no estimate, is listed in `Comparison.excluded` with the reason.
+    Fits may be regressions, and then no other argument is taken. Otherwise the arguments but `families` are those of
+    `fit`, so a flag may be a condition, as in `event="status == 2"`. A family that cannot take the values, or has no
+    estimate, is listed in `Comparison.excluded` with the reason.
 
     Args:
         families: The families to try, all of counts or all of measurements, since a probability cannot be ranked
@@ -52,9 +55,14 @@ def compare(
             the values decide, and the result says how whole numbers were read.
 
     Raises:
-        InputError: No family can take the input, or `families` mixes the two kinds.
+        InputError: No family can take the input, `families` mixes the two kinds, or the fits are of different rows.
     """
     observed = observed_among(locals())
+    if isinstance(x, (list, tuple, Comparison)) and any(isinstance(each, Fit) for each in (*x[:1], *x[-1:])):
+        others = observed | {"families": families, "data": data, "success": success}
+        if given_too := [name for name, value in others.items() if value is not None]:
+            raise InputError(f"Fits already have their rows, so a list of them cannot go with {listed(given_too)}.")
+        return _of_fits(list(x))
     kind = families.strip().lower() if isinstance(families, str) else None
     named = None if families is None or kind in _READINGS else _named(families)
     # Only the choice of a column depends on the family here: outcomes may be labels, and other values may not.
@@ -75,13 +83,56 @@ def compare(
         notes = [*(fits[0]._source.notes if fits else ()), *filter(None, [read.note])]
         if not named:
             excluded |= _set_aside_narrow_leads(fits)
-    if irregular := [fit.family.name for fit in fits if estimated_ends(fit._estimation)]:
-        notes.append(f"AIC flatters {listed(irregular)}, by about 2 for each end of the support that is estimated.")
+    notes += _on_ends(fits)
     arguments = {"x": x, "families": named or families, "data": data, "missing": missing, "success": success}
     origin = Origin.of("compare", arguments | observed, paths_of(table))
     for fit in fits:
         fit._source.origin = origin._replace(item=fit.family.name)
-    return Comparison(tuple(fits), tuple(excluded.items()), _READINGS[read.counts], tuple(notes), origin)
+    ranked = {fit.family.name: fit for fit in fits}
+    return Comparison(
+        tuple(ranked.values()), tuple(ranked), tuple(excluded.items()), _READINGS[read.counts], tuple(notes), origin
+    )
+
+
+def _of_fits(fits: list[Any]) -> Comparison:
+    for position, fit in enumerate(fits, 1):
+        if not isinstance(fit, Fit):
+            raise InputError(f"Item {position} is of type {type(fit).__name__}; give only fits, or only values.")
+        if fit._estimation.is_users_function or fit._estimation.penalized:
+            raise InputError(
+                f"Fit {position} has no AIC that can be ranked: a penalized fit is not at its likelihood's maximum, and"
+                " a log-likelihood of your own may leave out constants."
+            )
+        first, rows = fits[0]._with_rows, fit._with_rows
+        _require_one_kind([first.family, rows.family])
+        if not any(same_rows(a.family, a.observations, b.observations) for a, b in ((first, rows), (rows, first))):
+            raise InputError(
+                f"Fits 1 and {position} are of different data: they need the same rows in the same order, with the same"
+                " response, weights, censoring, truncation, trials and exposure."
+            )
+    names = [in_words(fit) for fit in fits]
+    named = {
+        name if names.count(name) == 1 else f"{name} (fit {i})": fit
+        for i, (name, fit) in enumerate(zip(names, fits), 1)
+    }
+    ranked = sorted(
+        (name for name, fit in named.items() if fit.has_estimate), key=lambda name: round(named[name].aic, 7)
+    )
+    excluded = tuple((name, f"{fit.status}. {fit.reason}") for name, fit in named.items() if not fit.has_estimate)
+    best_first = tuple(named[name] for name in ranked)
+    paths = tuple(path for fit in fits if fit._origin for path in fit._origin.paths)
+    kind, notes = _READINGS[fits[0].family.discrete], tuple(_on_ends(best_first))
+    return Comparison(best_first, tuple(ranked), excluded, kind, notes, Origin("", {}, paths))
+
+
+def _on_ends(fits: Sequence[Fit]) -> list[str]:
+    irregular = dict.fromkeys(fit.family.name for fit in fits if estimated_ends(fit._estimation))
+    note = (
+        f"AIC flatters {listed(irregular)}, by about 2 for each end of the support that is estimated."
+        if irregular
+        else ""
+    )
+    return [note] if note else []
 
 
 def _named(families: Any) -> list[Family]:
@@ -92,13 +143,17 @@ def _named(families: Any) -> list[Family]:
     names = [family.name for family in named]
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"Two of the families are called {twice[0]!r}; give them different names.")
-    counts, measurements = ([family.name for family in named if family.discrete == kind] for kind in (True, False))
+    _require_one_kind(named)
+    return named
+
+
+def _require_one_kind(families: list[Family]) -> None:
+    counts, measurements = ([family.name for family in families if family.discrete == kind] for kind in (True, False))
     if counts and measurements:
         raise InputError(
             f"A probability ({listed(counts)}) cannot be ranked against a density ({listed(measurements)}), whose"
             " log-likelihood changes with the unit. Compare one kind at a time."
         )
-    return named
 
 
 def _fit_each(

@@ -18,6 +18,8 @@ from thetahat.inference.unidentified import simulated_ratios, unidentified
 from thetahat.likelihood.links import Link
 from thetahat.render.words import listed
 from thetahat.results.fit import Fit
+from thetahat.results.groups.fits import GroupFits
+from thetahat.results.groups.pooling import pooling_test
 from thetahat.results.test import Test
 
 _OTHERWISE = "To choose between models that are not nested, compare their AIC."
@@ -32,7 +34,7 @@ class Relation(NamedTuple):
     idle: Sequence[str] = ()  # what the null leaves unidentified; if anything, the law does not hold
 
 
-def lr_test(null_fit: Fit, alternative_fit: Fit, rng: object = None) -> Test:
+def lr_test(null_fit: Fit, alternative_fit: Fit | GroupFits, rng: object = None) -> Test:
     """Test a model against a larger one that contains it, on the same data.
 
     The null may be the alternative with some parameters fixed, a special case of it (the exponential within the
@@ -44,17 +46,22 @@ def lr_test(null_fit: Fit, alternative_fit: Fit, rng: object = None) -> Test:
 
     Args:
         null_fit: The fit of the smaller model.
-        alternative_fit: The fit of the larger one. If it has run to the null as its limit, the statistic is 0.
+        alternative_fit: The fit of the larger one. If it has run to the null as its limit, the statistic is 0. Or the
+            fits of groups, against the null's one distribution for all their rows.
         rng: A seed or a NumPy generator, for a simulated law. Without one a fixed seed is used.
 
     Raises:
         InputError: The fits are of different data, or the models are not nested.
         NoEstimateError: A likelihood has no highest value, or the data do not identify a model.
     """
+    if isinstance(null_fit, Fit) and isinstance(alternative_fit, GroupFits):
+        with np.errstate(all="ignore"):
+            return pooling_test(null_fit, alternative_fit, rng)
+    if not (isinstance(null_fit, Fit) and isinstance(alternative_fit, Fit)):
+        role, wrong = ("alternative_fit", alternative_fit) if isinstance(null_fit, Fit) else ("null_fit", null_fit)
+        raise InputError(f"{role} must be a fit, such as th.fit returns; it is of type {type(wrong).__name__}.")
     fits = {"null_fit": null_fit, "alternative_fit": alternative_fit}
     for role, fit in fits.items():
-        if not isinstance(fit, Fit):
-            raise InputError(f"{role} must be a fit, such as th.fit returns; it is of type {type(fit).__name__}.")
         if fit.status is Status.NOT_CONVERGED or fit.loglik == math.inf:
             raise _no_ratio(role, fit)
     if not math.isclose(null_fit.nobs, alternative_fit.nobs) and null_fit.nobs > 0 and alternative_fit.nobs > 0:
@@ -121,7 +128,7 @@ def _relation(alternative: Fit, null: Fit) -> Relation:
         )
     if alternative.formulas:
         law, notes, idle = regression_law(null._with_rows, alternative._with_rows)
-        hypothesis = f"the {_in_words(null)} is enough, within the {_in_words(alternative)}"
+        hypothesis = f"the {in_words(null)} is enough, within the {in_words(alternative)}"
         return Relation(hypothesis, law, notes, idle + unidentified(null._estimation, alternative._estimation))
     if null.formulas:
         raise InputError(
@@ -172,7 +179,7 @@ def _edge(alternative: Fit, null: Fit, extra: Sequence[Link]) -> dict[str, float
     return {}
 
 
-def _in_words(fit: Fit) -> str:
+def in_words(fit: Fit) -> str:
     if not fit.formulas:
         return described(fit)
     formulas = (f"{name} ~ {text.partition('~')[2].strip()}" for name, text in fit.formulas.items())

@@ -3,11 +3,12 @@ from typing import Any
 import click
 
 import thetahat as th
-from thetahat.cli import NO_ESTIMATE, completion
+from thetahat.cli import NO_ESTIMATE, completion, extras
 from thetahat.cli import options as shared
 from thetahat.cli.files import Files, output_options
 from thetahat.cli.output import Output
-from thetahat.render.summaries.estimates import estimates_table
+from thetahat.errors import InputError
+from thetahat.render.summaries.estimates import estimates_table, new_value_table
 
 
 @click.command("fit", short_help="Fit a family to a sample, or to each group.")
@@ -20,6 +21,9 @@ from thetahat.render.summaries.estimates import estimates_table
 @shared.fix_option
 @shared.start_option
 @click.option("--quantile", multiple=True, metavar="Q", help="Also estimate this quantile, such as 0.1 for B10.")
+@extras.new_value_option
+@extras.test_option
+@click.option("--lr-test", is_flag=True, help="With --by, also test whether one distribution serves all the groups.")
 @click.option("--check", is_flag=True, help="Also test the model's assumptions.")
 @click.option("--explain", is_flag=True, help="Also show the derivation, with these numbers.")
 @shared.confidence_options
@@ -38,6 +42,8 @@ def command(name: str | None, file: str | None, **options: Any) -> None:
         from thetahat.cli.groups import show_groups
 
         show_groups(family, keywords, options, files)
+    if options["lr_test"]:
+        raise InputError("--lr-test compares groups with their pooled fit; name them with --by COLUMN.")
     fit = th.fit(family, **keywords)
     confidence = shared.confidence_keywords(options)
     output = Output(options["form"], fit, confidence)
@@ -45,6 +51,11 @@ def command(name: str | None, file: str | None, **options: Any) -> None:
         quantiles = [fit.quantile(q, **confidence) for q in shares]
         output.add_estimates("quantiles", quantiles)
         files.tables.append(estimates_table(quantiles))
+    if options["prediction_interval"] and fit.has_estimate:
+        interval = fit.prediction_interval(options["level"], options["side"])
+        table = new_value_table(interval, "", [""], family.discrete)
+        extras.add_table(output, files, "prediction_interval", table, extras.interval_record(interval))
+    extras.add_tests(output, files, fit, options)
     if options["check"] and fit.has_estimate:
         checks = fit.check(options["seed"])
         output.add("checks", checks.summary, checks.to_dict)

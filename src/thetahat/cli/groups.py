@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 import click
 
 import thetahat as th
-from thetahat.cli import NO_ESTIMATE
+from thetahat.cli import NO_ESTIMATE, extras
 from thetahat.cli import options as shared
 from thetahat.cli.files import Files
 from thetahat.cli.output import Output
@@ -14,9 +14,14 @@ from thetahat.families.family import Family
 from thetahat.io import parse_values
 from thetahat.io.labels import AsLabels
 from thetahat.io.table import Table
+from thetahat.render.summaries.estimates import new_value_table
 from thetahat.render.summaries.groups import group_estimate_summary
+from thetahat.render.text import table_text
+from thetahat.results.estimate import Interval
+from thetahat.results.groups.fits import GroupFits
 
-_ONE_FIT_ONLY = ("check", "explain")
+_ONE_FIT_ONLY = ("check", "explain", "test")
+_SHOWN = 20  # groups, in a printed table
 
 
 def show_groups(family: Family, keywords: dict[str, Any], options: dict[str, Any], files: Files) -> NoReturn:
@@ -37,12 +42,29 @@ def show_groups(family: Family, keywords: dict[str, Any], options: dict[str, Any
             _add_to_each(output.record["groups"], quantile.to_dict())
         else:
             output.texts.append(repr(quantile))
+    if options["prediction_interval"]:
+        _add_new_values(output, files, fits, fits.prediction_interval(options["level"], options["side"]))
+    if options["lr_test"]:
+        extras.add_test(output, files, "lr_test", th.lr_test(th.fit(family, **keywords), fits, options["seed"]))
     files.save(fits)
     output.show()
     without = len(fits) - int(fits.has_estimate.sum())
     if without and output.form != "text":
         click.echo(f"Groups without an estimate: {without:,} of {len(fits):,}; see their status and reason.", err=True)
     click.get_current_context().exit(NO_ESTIMATE if without == len(fits) else 0)
+
+
+def _add_new_values(output: Output, files: Files, fits: GroupFits, interval: Interval) -> None:
+    labels = [fits._keys.shown(group) for group in range(min(len(fits), _SHOWN))]
+    title = "group" if len(labels) == len(fits) else f"first {_SHOWN} groups"
+    files.tables.append(table := new_value_table(interval, title, labels, fits.family.discrete))
+    if output.form == "csv":
+        output.columns |= dict(extras.interval_columns(interval), reason=output.columns.pop("reason"))
+    elif output.form == "json":
+        for position, group in enumerate(output.record["groups"]):
+            group["prediction_interval"] = extras.interval_record(interval._entry(position))
+    else:
+        output.texts.append(table_text(table))
 
 
 def _labels(items: tuple[str, ...], table: Table | None) -> list[Any]:

@@ -3,17 +3,20 @@ from typing import Any
 import click
 
 import thetahat as th
-from thetahat.cli import NO_ESTIMATE, completion
+from thetahat.cli import NO_ESTIMATE, completion, extras
 from thetahat.cli import options as shared
 from thetahat.cli.files import Files, output_options
 from thetahat.cli.output import Output
 from thetahat.errors import InputError
+from thetahat.families.family import Family
+from thetahat.inference.confidence import Confidence
 from thetahat.io import File, open_table
-from thetahat.io.table import Table
+from thetahat.render.summaries.estimates import new_value_table
 from thetahat.render.summaries.regression import rows_table
 from thetahat.render.text import table_text
+from thetahat.results.estimate import Interval
 from thetahat.results.fit import Fit
-from thetahat.results.prediction import estimate_columns
+from thetahat.results.prediction import Prediction, estimate_columns
 
 
 @click.command("regress", short_help="Fit a family whose parameters depend on covariates.")
@@ -33,6 +36,15 @@ from thetahat.results.prediction import estimate_columns
     help="Also predict for these rows. As CSV, they replace the coefficients.",
 )
 @click.option("--quantile", multiple=True, metavar="Q", help="With --predict, also this quantile.")
+@extras.new_value_option
+@extras.test_option
+@click.option("--anova", is_flag=True, help="Also test each term.")
+@click.option(
+    "--compare",
+    multiple=True,
+    metavar="[FAMILY:]FORMULA",
+    help="Also rank this model by AIC, such as 'y ~ age' or 'lognormal: y ~ age'.",
+)
 @click.option("--check", is_flag=True, help="Also test the model's assumptions.")
 @shared.confidence_options
 @shared.format_option
@@ -50,8 +62,8 @@ def command(arguments: tuple[str, ...], **options: Any) -> None:
         shared.chosen_family(next(iter(name), None), options),
         shared.numbers("--quantile", options["quantile"]),
     )
-    if shares and not options["predict"]:
-        raise InputError("In a regression each row has its own quantile; name the rows with --predict FILE.")
+    if (shares or options["prediction_interval"]) and not options["predict"]:
+        raise InputError("In a regression each row has its own quantile and limits; name the rows with --predict FILE.")
     reading = {name: options[name] for name in ("encoding", "missing_values", "keep_totals")}
     new_rows = options["predict"] and open_table(File(options["predict"], **reading))
     keywords = {key: options[key] for key in ("penalty", "sandwich", "cluster")}
@@ -62,7 +74,20 @@ def command(arguments: tuple[str, ...], **options: Any) -> None:
     confidence = shared.confidence_keywords(options)
     output = Output(options["form"], fit, confidence)
     if new_rows and fit.has_bounds:
-        _add_predictions(output, fit, new_rows, shares, confidence)
+        prediction = fit.predict(new_rows)
+        _add_predictions(output, prediction, shares, confidence)
+        if options["prediction_interval"] and fit.has_estimate:
+            _add_new_values(
+                output, files, prediction, prediction.prediction_interval(options["level"], options["side"])
+            )
+    extras.add_tests(output, files, fit, options)
+    if options["anova"] and fit.has_bounds:
+        anova = fit.anova()
+        output.add("anova", anova.summary, anova.to_dict)
+    if options["compare"]:
+        ranking = th.compare([fit, *(_other_fit(text, family, keywords) for text in options["compare"])])
+        output.add("comparison", ranking.summary, ranking.to_dict)
+        files.tables += ranking._summary(Confidence()).tables
     if options["check"] and fit.has_estimate:
         checks = fit.check(options["seed"])
         output.add("checks", checks.summary, checks.to_dict)
@@ -71,8 +96,25 @@ def command(arguments: tuple[str, ...], **options: Any) -> None:
     click.get_current_context().exit(0 if fit.has_estimate else NO_ESTIMATE)
 
 
-def _add_predictions(output: Output, fit: Fit, rows: Table, shares: list[float], confidence: dict[str, Any]) -> None:
-    prediction = fit.predict(rows)
+def _other_fit(text: str, family: Family, keywords: dict[str, Any]) -> Fit:
+    """Another family has other parameters, so it takes none of the options that name them."""
+    name, _, _ = text.partition("~")[0].rpartition(":")
+    same_family = not name or "`" in name
+    dropped = ("start",) if same_family else ("start", "formulas", "fixed")
+    kept = {key: value for key, value in keywords.items() if key not in dropped}
+    return th.regress(family, text, **kept) if same_family else th.regress(name.strip(), text[len(name) + 1 :], **kept)
+
+
+def _add_new_values(output: Output, files: Files, prediction: Prediction, interval: Interval) -> None:
+    if output.form == "csv":
+        output.columns |= extras.interval_columns(interval)
+        return
+    rows = [str(row + 1) for row in range(len(prediction))]
+    table = new_value_table(interval, "row", rows, prediction.fit.family.discrete)
+    extras.add_table(output, files, "prediction_interval", table, extras.interval_record(interval))
+
+
+def _add_predictions(output: Output, prediction: Prediction, shares: list[float], confidence: dict[str, Any]) -> None:
     estimates = [*prediction.estimates(**confidence), *(prediction.quantile(q, **confidence) for q in shares)]
     for note in prediction.notes:
         click.echo(note, err=True)

@@ -132,7 +132,7 @@ def _over_box(
     For one parameter that is its profile interval, and for more it is wider. `extent` is all that it could be.
     """
     level = confidence.level if confidence.side == "both" else max(2 * confidence.level - 1, 0.01)
-    each = replace(confidence, level=level, side="both", method="auto")
+    each = replace(confidence, level=level, side="both", method="auto", large=False)
     estimates, ends = {}, {}
     for name, expression in at.params.items():
         found = answer(at.estimation, at.quantity(expression), each)
@@ -146,7 +146,7 @@ def _over_box(
         pick.reduce(corners) if miss else end + np.zeros_like(value)
         for pick, miss, end in zip((np.fmin, np.fmax), confidence.misses, extent)
     )
-    method = np.full(len(value), "profile (of each parameter)", object)
+    method = np.full(len(value), "box (of the parameters' intervals)", object)
     return Answer(value, np.full(len(value), np.nan), Bounds(low, high, method))
 
 
@@ -161,6 +161,7 @@ def _tail_past_end(
         method={"wald": "profile", "wald_link": "profile", "bootstrap": "auto"}.get(
             confidence.method, confidence.method
         ),
+        large=False,
     )
     if not confidence.misses[end]:
         return np.full(len(index), float(end)), np.full(len(index), "profile", object)
@@ -231,25 +232,3 @@ def mean(at: Fitted, confidence: Confidence) -> Answer:
     for end, side in zip(result.bounds, (-1, 1)):  # where there is no mean its formula means nothing
         end[:] = np.where(exists | np.isnan(end), end, quantity.natural(side * np.inf))
     return Answer(np.where(exists, result.value, np.nan), np.where(exists, result.error, np.nan), result.bounds)
-
-
-# Each takes the distributions, an argument for each, and the confidence.
-QUESTIONS: dict[str, Callable[[Fitted, np.ndarray, Confidence], Answer]] = {
-    "quantile": quantile,
-    "return_level": lambda at, period, confidence: quantile(at, 1 - 1 / period, confidence),
-    "sf": lambda at, x, confidence: tail(at, x, True, confidence),
-    "cdf": lambda at, x, confidence: tail(at, x, False, confidence),
-    "mean": lambda at, _, confidence: mean(at, confidence),
-}
-
-
-def checked_argument(name: str, values: np.ndarray | float) -> np.ndarray:
-    """Numbers that one of `QUESTIONS` can take."""
-    at = np.asarray(values, float)
-    if name == "quantile" and (outside := ~((at > 0) & (at < 1))).any():
-        raise InputError(f"q must lie between 0 and 1, such as 0.1 for B10; it is {at[outside][0]:g}.")
-    if name == "return_level" and not ((at > 1) & (at < 1e15)).all():
-        raise InputError("period counts observations, such as 100 years, and must be above 1 and below 1e15.")
-    if np.isnan(at).any():
-        raise InputError(f"The argument of {name} must be a number; it is nan.")
-    return at

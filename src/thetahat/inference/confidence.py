@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from thetahat.errors import InputError, brief
 
 Side = Literal["both", "lower", "upper"]
-Method = Literal["auto", "exact", "profile", "wald", "wald_link", "bootstrap"]
+Method = Literal["auto", "exact", "modified", "calibrated", "profile", "robust", "wald", "wald_link", "bootstrap"]
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,8 @@ class Confidence:
     method: str = "auto"
     side: str = "both"
     rng: object = None
-    quick: bool = False  # someone is waiting for a table or a plot; see `policy.py`
+    large: bool = False  # set by `policy.py`: Wald's interval will do
+    miss: float | None = None  # 1 - level, where that would lose its digits
 
     def __post_init__(self) -> None:
         if not isinstance(self.level, numbers.Real) or not 0 < self.level < 1:
@@ -31,8 +32,13 @@ class Confidence:
     @property
     def misses(self) -> tuple[float, float]:
         """The chance that the truth is below the interval, and above it."""
-        miss = 1 - self.level
+        miss = self.miss or 1 - self.level
         return {"both": (miss / 2, miss / 2), "lower": (miss, 0.0), "upper": (0.0, miss)}[self.side]
+
+    @property
+    def sides(self) -> tuple[tuple[int, float], ...]:
+        """-1 and +1, each with its chance of a miss."""
+        return tuple(zip((-1, 1), self.misses))
 
     @property
     def normal_scores(self) -> tuple[float, float]:

@@ -19,15 +19,14 @@ Ends = tuple[Numbers, Numbers]
 def exact_ends(estimation: Estimation, name: str, low: float, high: float) -> tuple[Numbers, Numbers, str]:
     """The ends, and the name of the method."""
     sample, rows = estimation.sample, estimation.observations
-    if estimation.family.exact is None or estimation.family.params.keys() & set(estimation.model.columns):
+    if estimation.family.exact not in _METHODS or estimation.family.params.keys() & set(estimation.model.columns):
         return scalar(np.nan), scalar(np.nan), ""
-    method, titles = _METHODS[estimation.family.exact]
+    method, title = _METHODS[str(estimation.family.exact)]
     suits = rows.whole_weights
     if method is not _chi_square:
         suits = suits & (rows.count_of(EXACT) == rows.nobs) & (not sample.truncated)
     estimates = estimation.in_rows(sample)
     ends = method(estimation, estimates, name, low, high)
-    title = titles[list(estimation.family.params).index(name)]
     return np.where(suits, ends[0], np.nan), np.where(suits, ends[1], np.nan), title
 
 
@@ -50,31 +49,19 @@ def _garwood(estimation: Estimation, _: dict[str, Numbers], __: str, low: float,
 
 
 def _chi_square(estimation: Estimation, estimates: dict[str, Numbers], name: str, low: float, high: float) -> Ends:
-    """A constant hazard. It stays exact with late entry, and if the test ends at a failure but not at a set time."""
-    sample = estimation.sample
-    failures = estimation.observations.count_of(EXACT)
-    suits = (failures > 0) & (sample.above is None)
+    """A constant hazard, with any late entry. If the test did not end at a failure, the failures are a Poisson count
+    in the time on test, and the upper end allows for one more."""
+    rows, sample = estimation.observations, estimation.sample
+    failures, survivors = rows.count_of(EXACT), rows.count_of(RIGHT)
+    suits, at_failure = (failures > 0) & (sample.above is None) & (failures + survivors == rows.nobs), survivors == 0
     if sample.kind is not None:
         last = sample.x.max(-1, where=sample.kind == EXACT, initial=-np.inf, keepdims=True)
-        suits = suits & ((sample.kind == EXACT) | ((sample.kind == RIGHT) & (sample.x == last))).all(-1)
-    per_failure = np.where(suits, estimates[name] / failures, np.nan)
-    return special.gammaincinv(failures, low) * per_failure, special.gammainccinv(failures, high) * per_failure
-
-
-def _student(estimation: Estimation, estimates: dict[str, Numbers], name: str, low: float, high: float) -> Ends:
-    centre, spread = estimation.family.params
-    n = estimation.observations.nobs
-    df = n - (centre in estimates)
-    if name == spread:
-        squares = n * estimates[spread] ** 2 / 2
-        return np.sqrt(squares / special.gammainccinv(df / 2, low)), np.sqrt(
-            squares / special.gammaincinv(df / 2, high)
-        )
-    if spread in estimates:
-        error, points = estimates[spread] / np.sqrt(df), [special.stdtrit(df, miss) for miss in (low, high)]
-    else:
-        error, points = estimation.sample.known[spread] / np.sqrt(n), [special.ndtri(miss) for miss in (low, high)]
-    return estimates[centre] + points[0] * error, estimates[centre] - points[1] * error
+        at_failure = ((sample.kind == EXACT) | (sample.x == last)).all(-1)
+    per_failure, at_most = (
+        np.where(suits, estimates[name] / failures, np.nan),
+        np.where(at_failure, failures, failures + 1),
+    )
+    return special.gammaincinv(failures, low) * per_failure, special.gammainccinv(at_most, high) * per_failure
 
 
 def _ends(estimation: Estimation, estimates: dict[str, Numbers], name: str, low: float, high: float) -> Ends:
@@ -89,11 +76,10 @@ def _ends(estimation: Estimation, estimates: dict[str, Numbers], name: str, low:
     return (near, far) if outward > 0 else (far, near)
 
 
-# Each method with its title for each parameter.
-_METHODS: dict[str, tuple[Callable[..., Ends], list[str]]] = {
-    "clopper_pearson": (_clopper_pearson, ["Clopper-Pearson"]),
-    "garwood": (_garwood, ["Garwood"]),
-    "chi_square": (_chi_square, ["chi-square"]),
-    "student": (_student, ["Student", "chi-square"]),
-    "ends": (_ends, ["from the range"] * 2),
+# Each method with its title. The one named "student" is in `linear_model.py`.
+_METHODS: dict[str, tuple[Callable[..., Ends], str]] = {
+    "clopper_pearson": (_clopper_pearson, "Clopper-Pearson"),
+    "garwood": (_garwood, "Garwood"),
+    "chi_square": (_chi_square, "chi-square"),
+    "ends": (_ends, "from the range"),
 }

@@ -58,6 +58,11 @@ class Fitted:
     def family(self) -> Family:
         return self.estimation.model.family
 
+    def select(self, index: np.ndarray) -> "Fitted":
+        variables = {name: each[:, index] if each.shape[1] > 1 else each for name, each in self.variables.items()}
+        given = {name: value[index] if np.ndim(value) else value for name, value in self.given.items()}
+        return Fitted(self.estimation, self.params, variables, given, self.owner[index])
+
     def quantity(self, expression: Expr, scale: Scale | None = None, **more: np.ndarray) -> Quantity:
         """`more` has further symbols, with an entry for each element."""
         return of_expression(self.estimation, expression, self.variables, {**self.given, **more}, self.owner, scale)

@@ -1,45 +1,39 @@
 """The intervals of quantities, by each method."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
-from scipy.special import expit
 
 from thetahat.data.sample import EXACT, LEFT, RIGHT
 from thetahat.errors import InputError
 from thetahat.estimation.result import Estimation
 from thetahat.estimation.solution import Termination
-from thetahat.inference.adjustment import inflation, share_of_ends
+from thetahat.inference import cutoffs
 from thetahat.inference.confidence import Bounds, Confidence
 from thetahat.inference.exact import exact_ends
-from thetahat.inference.policy import too_slow
+from thetahat.inference.linear_model import Pivots, is_linear_model
+from thetahat.inference.modified.ends import modified_ends
 from thetahat.inference.profile.ends import profile_ends
-from thetahat.inference.quantity import Quantity, of_links, of_parameters, scaled_estimate, value_and_error
-from thetahat.numerics.batch import Numbers, columns, some
+from thetahat.inference.quantity import Quantity, of_links, of_parameters
+from thetahat.inference.wald import robust, wald, wald_link
+from thetahat.numerics.batch import Numbers, columns, inner, some
 from thetahat.numerics.tolerances import BOUNDARY, TINY_STEP
 from thetahat.progress import track
 
 CELLS = 2_000_000  # of the matrices that a batch of profile ends needs
-_MONOTONE_PROBES = 17
-_LEAST_DROP = 1e-7
+STUDENT, AT_END = "calibrated (Student)", "calibrated (end of support)"
+NO_EXACT = "No exact interval is known for this model and these data; use method='auto'."
+_PROBES = np.linspace(0, 1, 9)  # between two exact ends, at which a quantity must be monotone
+
+Method = Callable[[Estimation, Quantity, Confidence], Bounds]
 
 
 def bounds(estimation: Estimation, quantity: Quantity, confidence: Confidence) -> Bounds:
     """Elements that the method does not suit get the next one, and say so. NaN where the fit gives no bounds."""
-    result, single = Bounds.blank(len(quantity)), estimation.solution.u.ndim == 1
+    result = Bounds.blank(len(quantity))
     pending = np.flatnonzero(quantity.of_owners(estimation.solution.has_bounds))
-    for method in METHODS[confidence.method]:
+    for method in _IF_LARGE if confidence.large else METHODS[confidence.method]:
         if not len(pending):
-            break
-        if method is _adjusted_profile and confidence.method == "exact" and single:
-            raise InputError(
-                "No exact interval is known for this model and these data; use method='profile' or 'auto'."
-            )
-        if (
-            method is _profile
-            and confidence.method != "profile"
-            and too_slow(estimation, len(pending), confidence.quick)
-        ):
             break
         found = method(estimation, quantity.select(pending), confidence)
         result.put(pending, found)
@@ -52,81 +46,72 @@ def bounds(estimation: Estimation, quantity: Quantity, confidence: Confidence) -
 
 def parameter_bounds(estimation: Estimation, confidence: Confidence, which: Sequence[int] | None = None) -> Bounds:
     """Of each reported parameter in turn, or of these, in every element of the estimation."""
-    k = len(estimation.names)
-    which = range(k) if which is None else which
-    if estimation.parameters.reporting:
-        expressions = list(estimation.parameters.expressions().values())
-        quantities = [of_parameters(estimation, expressions[j]) for j in which]
-    else:
-        step = max(1, k if confidence.method.startswith("wald") else CELLS // max(2 * k * k, 1))
-        quantities = [of_links(estimation, which[start : start + step]) for start in range(0, len(which), step)]
+    quantities = parameter_quantities(estimation, range(len(estimation.names)) if which is None else which)
     if len(quantities) == 1:
         return bounds(estimation, quantities[0], confidence)
     parts = [bounds(estimation, quantity, confidence) for quantity in track(quantities, "Intervals")]
     return Bounds(*map(np.concatenate, zip(Bounds.blank(0), *parts)))
 
 
+def parameter_quantities(estimation: Estimation, which: Sequence[int]) -> list[Quantity]:
+    """These reported parameters, in batches."""
+    if estimation.parameters.reporting:
+        expressions = list(estimation.parameters.expressions().values())
+        return [of_parameters(estimation, expressions[j]) for j in which]
+    k = len(estimation.names)
+    step = max(1, k if is_linear_model(estimation).all() else CELLS // max(2 * k * k, 1))
+    return [of_links(estimation, which[start : start + step]) for start in range(0, len(which), step)]
+
+
 # The profile likelihood
 
 
 def _profile(estimation: Estimation, quantity: Quantity, confidence: Confidence) -> Bounds:
-    return _profile_bounds(estimation, quantity, confidence.normal_scores, "profile")
+    return _at_scores(_plain_ends, estimation, quantity, confidence.normal_scores, "profile")
 
 
-def _adjusted_profile(estimation: Estimation, quantity: Quantity, confidence: Confidence) -> Bounds:
-    """The adjustment is known only for one sample."""
-    if not estimation.one_sample:
-        return _profile(estimation, quantity, confidence)
-    factor = quantity.of_owners(inflation(estimation))
-    share = share_of_ends(estimation, quantity) if estimation.model.bounds else 0.0
-    from_end = -2 * np.log1p(-confidence.level)
-    adjusted = [
-        score if np.isinf(score) else np.sign(score) * np.sqrt(factor * (score**2 + share * (from_end - score**2)))
-        for score in confidence.normal_scores
-    ]
-    found = _profile_bounds(estimation, quantity, adjusted, "profile")
-    found.method[(factor > 1) | (share > 0)] = "profile (adjusted)"
+def _modified(estimation: Estimation, quantity: Quantity, confidence: Confidence) -> Bounds:
+    found = _at_scores(modified_ends, estimation, quantity, confidence.normal_scores, "modified")
+    if all(confidence.misses) and len(index := np.flatnonzero(np.isnan(found.low) != np.isnan(found.high))):
+        other = _calibrated(estimation, quantity.select(index), confidence)
+        for end, spare in zip(found[:2], other):
+            end[index] = np.where(np.isnan(end[index]), spare, end[index])
+        found.method[index] = "modified (one end calibrated)"
     return found
 
 
-def _profile_bounds(
-    estimation: Estimation, quantity: Quantity, scores: Sequence[Numbers | float], title: str
+def _calibrated(estimation: Estimation, quantity: Quantity, confidence: Confidence) -> Bounds:
+    count, df = cutoffs.measurements(estimation, quantity)
+    roots = [cutoffs.student_root(miss, count, df) for miss in confidence.misses]
+    parts, sides = cutoffs.error_parts(estimation, quantity), [side for side, miss in confidence.sides if miss]
+    if (at_end := parts[0] != 0).any():
+        root = cutoffs.root_with_ends(parts[:, at_end], sides, np.minimum(*roots)[at_end])
+        for side in sides:
+            roots[side > 0][at_end] = root
+    found = _at_scores(_plain_ends, estimation, quantity, (-roots[0], roots[1]), "profile")
+    found.method[count > 0] = STUDENT
+    found.method[at_end] = AT_END
+    return found
+
+
+def _plain_ends(estimation: Estimation, quantity: Quantity, score: np.ndarray) -> np.ndarray:
+    return profile_ends(estimation, quantity, score).t
+
+
+def _at_scores(
+    find: Callable[[Estimation, Quantity, np.ndarray], np.ndarray],
+    estimation: Estimation,
+    quantity: Quantity,
+    scores: Sequence[Numbers | float],
+    title: str,
 ) -> Bounds:
-    """Ends where the signed root of the likelihood ratio equals `scores`, given as (low, high), each for all elements
-    or for each. An infinite score asks for no end."""
+    """Ends where a signed root equals `scores`, given as (low, high), each for all elements or for each. An infinite
+    score asks for no end."""
     count = len(quantity)
-    score = np.concatenate([np.broadcast_to(end, count) for end in scores])
-    ends, wanted = score * np.inf, np.flatnonzero(np.isfinite(score))
-    if len(wanted):
-        side, drop = np.where(score[wanted] < 0, -1.0, 1.0), np.maximum(score[wanted] ** 2 / 2, _LEAST_DROP)
-        ends[wanted] = profile_ends(estimation, quantity.select(wanted % count), side, drop)
+    ends = np.concatenate([np.full(count, end) for end in scores])
+    if len(wanted := np.flatnonzero(np.isfinite(ends))):
+        ends[wanted] = find(estimation, quantity.select(wanted % count), ends[wanted])
     return Bounds(quantity.natural(ends[:count]), quantity.natural(ends[count:]), np.full(count, title, object))
-
-
-# Wald's method
-
-
-def _wald(estimation: Estimation, quantity: Quantity, confidence: Confidence) -> Bounds:
-    value, error = value_and_error(estimation, quantity)
-    value = np.where(quantity.of_owners(estimation.solution.has_estimate), value, np.nan)
-    least, most = quantity.natural(-np.inf), quantity.natural(np.inf)
-    low, high = (np.clip(value + score * error, least, most) for score in confidence.normal_scores)
-    return Bounds(low, high, np.full(len(value), "wald", object))
-
-
-def _wald_link(estimation: Estimation, quantity: Quantity, confidence: Confidence) -> Bounds:
-    """On the log or the logit scale. For a quantity on the whole line that is the plain interval."""
-    has_end = np.isfinite(quantity.natural(-np.inf)) | np.isfinite(quantity.natural(np.inf))
-    result = Bounds.blank(len(quantity)) if has_end.all() else _wald(estimation, quantity, confidence)
-    if has_end.any():
-        t, error = scaled_estimate(estimation, quantity)
-        t = np.where(quantity.of_owners(estimation.solution.has_estimate), t, np.nan)
-        for end, score in zip(result, confidence.normal_scores):
-            on_odds = quantity.scale == "odds"
-            found = expit(np.sinh(t) + score * error * np.cosh(t)) if on_odds else quantity.natural(t + score * error)
-            end[has_end] = found[has_end]
-        result.method[has_end] = "wald_link"
-    return result
 
 
 def _bootstrap(estimation: Estimation, quantity: Quantity, confidence: Confidence) -> Bounds:
@@ -149,6 +134,8 @@ def _exact(estimation: Estimation, quantity: Quantity, confidence: Confidence) -
     for j, name in enumerate(estimation.model.free if estimation.one_sample and estimation.family.exact else ()):
         if len(index := np.flatnonzero((quantity.coordinate == j) & estimated)):
             *ends, title = exact_ends(estimation, name, *confidence.misses)
+            if not title:
+                break
             result.low[index], result.high[index] = _carried(estimation, quantity.select(index), j, ends, confidence)
             result.method[index] = f"exact ({title})"
     return result
@@ -166,15 +153,32 @@ def _carried(
         ends = [exact_ends(estimation, name, miss, 0.0)[0], exact_ends(estimation, name, 0.0, miss)[1]]
     places = (quantity.of_owners(estimation.parameters.shift_to(j, end)) for end in ends)
     first, last = (np.where(np.isinf(place), np.sign(place) * BOUNDARY, place) for place in places)
-    u, path, slopes = columns(estimation.solution.u, quantity.owner).copy(), [], []
-    for place in np.linspace(first, last, _MONOTONE_PROBES):
-        u[j] = place
-        path.append(quantity.reached(u).copy())
-        slopes.append(quantity.linearized(u)[1][j])
-    t = np.array(path)
-    rises = (t[1:] > t[:-1]).any(0) | (np.array(slopes) > 0).any(0)
-    falls = (t[1:] < t[:-1]).any(0) | (np.array(slopes) < 0).any(0)
-    monotone = ~(rises & falls) & ~np.isnan(t).any(0)
+    u, axis = columns(estimation.solution.u, quantity.owner), np.eye(len(estimation.names))[j, :, None]
+    return _image(quantity, (np.where(axis, first + share * (last - first), u) for share in _PROBES), axis + 0 * u)
+
+
+def _linear_model(estimation: Estimation, quantity: Quantity, confidence: Confidence) -> Bounds:
+    result = Bounds.blank(len(quantity))
+    if not len(index := np.flatnonzero(quantity.of_owners(is_linear_model(estimation)))):
+        return result
+    pivots = Pivots.of(estimation, quantity.select(index))
+    first, last = (pivots.end(miss or 1 - confidence.level, side) for side, miss in confidence.sides)
+
+    def path(shares: np.ndarray) -> Iterator[np.ndarray]:
+        return (pivots.point((first + share * (last - first)) * pivots.direction) for share in shares)
+
+    low, high = _image(
+        pivots.quantity, path(_PROBES[[0, -1]] if quantity.scale == "coordinate" else _PROBES), pivots.direction
+    )
+    crossed = first > last  # as one-sided bounds do below a level of a half
+    result.put(index, Bounds(np.where(crossed, high, low), np.where(crossed, low, high), pivots.titles))
+    return result
+
+
+def _image(quantity: Quantity, path: Iterable[np.ndarray], direction: np.ndarray) -> list[np.ndarray]:
+    """The least and the most of a quantity along a straight path; NaN unless it is monotone there."""
+    t, slopes = map(np.array, zip(*((quantity.reached(u), inner(quantity.linearized(u)[1], direction)) for u in path)))
+    monotone = ((t[1:] >= t[:-1]).all(0) | (t[1:] <= t[:-1]).all(0)) & ~((slopes > 0).any(0) & (slopes < 0).any(0))
     return [np.where(monotone, quantity.natural(end), np.nan) for end in (t.min(0), t.max(0))]
 
 
@@ -190,16 +194,35 @@ def _extreme(estimation: Estimation, quantity: Quantity, confidence: Confidence)
     scores = [side * np.sqrt(-2 * np.log(miss)) for side, miss in zip((-1, 1), confidence.misses)]
     for suits, title in ((counted, "most extreme sample"), (one_sided, "no failures")):
         if len(index := np.flatnonzero(quantity.of_owners(certain & suits))):
-            result.put(index, _profile_bounds(estimation, quantity.select(index), scores, f"exact ({title})"))
+            result.put(index, _at_scores(_plain_ends, estimation, quantity.select(index), scores, f"exact ({title})"))
     return result
 
 
+def _refuse_inexact(estimation: Estimation, quantity: Quantity, _: Confidence) -> Bounds:
+    """In a batch, the others may have one."""
+    if estimation.solution.u.ndim == 1:
+        raise InputError(NO_EXACT)
+    return Bounds.blank(len(quantity))
+
+
+def _under_sandwich(estimation: Estimation, quantity: Quantity, confidence: Confidence) -> Bounds:
+    """Rows that are not in memory are far too many to need a correction."""
+    stored = estimation.sandwich and not estimation.observations.in_memory
+    return (wald_link if stored else robust)(estimation, quantity, confidence)
+
+
 # What each choice tries, in order.
-METHODS: dict[str, list[Callable[[Estimation, Quantity, Confidence], Bounds]]] = {
-    "auto": [_exact, _extreme, _adjusted_profile],
-    "exact": [_exact, _extreme, _adjusted_profile],
+_EXACT: list[Method] = [_exact, _linear_model, _extreme]
+_INEXACT: list[Method] = [_under_sandwich, _modified, _calibrated]
+_IF_LARGE: list[Method] = [*_EXACT, wald_link, _calibrated]
+METHODS: dict[str, list[Method]] = {
+    "auto": [*_EXACT, *_INEXACT],
+    "exact": [*_EXACT, _refuse_inexact, *_INEXACT],
+    "modified": [_modified, _calibrated],
+    "calibrated": [_calibrated],
     "profile": [_profile],
-    "wald": [_wald, _profile],
-    "wald_link": [_wald_link, _profile],
-    "bootstrap": [_bootstrap, _exact, _extreme, _adjusted_profile],
+    "robust": [_under_sandwich, _calibrated],
+    "wald": [wald, _profile],
+    "wald_link": [wald_link, _profile],
+    "bootstrap": [_bootstrap, *_EXACT, *_INEXACT],
 }

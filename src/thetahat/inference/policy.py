@@ -1,72 +1,66 @@
-"""Which method `method="auto"` means. This is the only place where an interval is weakened to save time.
+"""What `method="auto"` means for a request. This is the only place where an interval is weakened to save time.
 
-The work of a profile is reckoned, not timed, so that the same call always gives the same interval.
+It goes by the size of the problem alone, so that the same call always gives the same interval.
 """
 
 from dataclasses import replace
-from functools import lru_cache
 
-from thetahat.data.sample import INTERVAL, LEFT, RIGHT
+import numpy as np
+
+from thetahat.data.sample import EXACT, INTERVAL, LEFT, RIGHT
 from thetahat.errors import InputError
 from thetahat.estimation.result import Estimation
-from thetahat.estimation.solution import Termination
 from thetahat.inference.confidence import Confidence
-from thetahat.likelihood.model import Model
-from thetahat.likelihood.terms import log_probability
-from thetahat.symbolic.algebra import atoms
+from thetahat.numerics.batch import Numbers
 
-# Work is counted in rows of a simple one-parameter likelihood.
-_QUICK, _PATIENT = 5e7, 5e10  # about a second, and a quarter of an hour
-_CALL = 5000  # that any evaluation costs, for each variable, however few its rows
-_SERIES, _DIFFERENCES = 50, 500  # how many times dearer a row is with an incomplete function, or with no formula
-_REGULAR, _IRREGULAR, _NONDIFFERENTIABLE = 8, 40, 300  # evaluations for one interval
+_LARGE = 1e7  # intervals times rows times parameters
+_WITHOUT_DERIVATIVES = 100  # how many times as large a problem counts when its search must go by values
+_PER_PARAMETER, _MANY = 100, 1000  # a sample is small until it has either of these numbers of informative rows
 _FEW = 10  # intervals of a smooth fit with no covariates, which take only a few more passes than the fit did
 
 
 def resolved(estimation: Estimation, confidence: Confidence, count: int) -> Confidence:
-    """For `count` intervals: "auto" becomes Wald's under sandwich errors, or where the profile would be too slow."""
+    """For `count` intervals. It marks the request as large if it is costly and the sample is not small."""
     solution = estimation.solution
-    if estimation.sandwich and confidence.method == "profile":
+    if estimation.sandwich and confidence.method in ("profile", "modified", "calibrated"):
         raise InputError(
-            "A profile interval trusts the model's own variance, which sandwich errors do not; use method='wald' or"
-            " 'bootstrap'."
+            "A profile interval trusts the model's own variance, which sandwich errors do not; use method='auto',"
+            " 'wald' or 'bootstrap'."
         )
-    if confidence.method == "bootstrap" and solution.u.ndim == 1 and solution.has_estimate:
+    if confidence.method == "robust" and solution.has_estimate and not estimation.sandwich:
+        raise InputError("method='robust' is for a regression that was fitted with sandwich=True or cluster=.")
+    if confidence.method == "bootstrap" and solution.has_estimate:
         from thetahat.inference.bootstrap import repeatable
 
         return replace(confidence, rng=repeatable(estimation, confidence.rng))  # the same for every batch of them
-    if confidence.method != "auto" or solution.u.ndim > 1:
-        return confidence
-    wald = estimation.sandwich or (solution.has_estimate and too_slow(estimation, count, confidence.quick))
-    return replace(confidence, method="wald_link") if wald else confidence
+    large = confidence.method == "auto" and is_costly(estimation, count) and not _is_small(estimation)
+    return replace(confidence, large=True) if large else confidence
 
 
-def too_slow(estimation: Estimation, count: int, quick: bool = True) -> bool:
+def is_costly(estimation: Estimation, count: int) -> bool:
     """Whether so many profile intervals of a single problem would be."""
-    if estimation.is_users_function or estimation.solution.u.ndim > 1:
+    if estimation.is_users_function:
         return False
-    rough, differenced = estimation.nondifferentiable.surely, estimation.family.by_differences
-    if count <= _FEW and not (estimation.parameters.has_covariates or rough or differenced):
+    by_values = bool(estimation.nondifferentiable.surely or estimation.family.by_differences)
+    if count <= _FEW and not (estimation.parameters.has_covariates or by_values):
         return False
-    regular = estimation.solution.ended(Termination.INTERIOR)
-    evaluations = _NONDIFFERENTIABLE if rough else _REGULAR if regular else _IRREGULAR
-    return evaluations * _work_of_evaluation(estimation, count) > (_QUICK if quick else _PATIENT)
+    size = count * estimation.likelihood.rows * len(estimation.names)
+    return size * (_WITHOUT_DERIVATIVES if by_values else 1) > _LARGE
 
 
-def _work_of_evaluation(estimation: Estimation, count: int) -> float:
-    """At `count` points. Without formulas, one call takes them all."""
-    model, observations, k = estimation.model, estimation.observations, len(estimation.names)
-    columns = sum(len(each.design.dense) + len(each.design.indicators) for each in estimation.parameters.predictors)
-    shares = {kind: float(observations.count_of(kind) / observations.nobs) for kind in (RIGHT, LEFT, INTERVAL)}
-    dear = sum(share for kind, share in shares.items() if share and _has_series(model, kind))
-    row = len(model.links) ** 2 + columns**2 / 100 + _SERIES * dear
-    point = estimation.likelihood.rows * row * (k if estimation.penalized else 1) + 2 * k * k
-    work = _CALL * len(model.links) * (count if estimation.designs else 1) + count * point
-    return work * (_DIFFERENCES if model.family.by_differences else 1)
+def _is_small(estimation: Estimation) -> bool:
+    clusters = estimation.sandwich.clusters if estimation.sandwich else None
+    count = informative_rows(estimation) if clusters is None else clusters.max() + 1
+    return bool(count < min(_PER_PARAMETER * len(estimation.names), _MANY))
 
 
-@lru_cache(maxsize=256)
-def _has_series(model: Model, kind: int) -> bool:
-    """Whether a kind of row needs an incomplete function, a sum or an integral."""
-    found = atoms([log_probability(model.family, kind, model.by_row)])
-    return any(atom.op == "call" and len(atom.args) > 1 for atom in found)
+def informative_rows(estimation: Estimation) -> Numbers:
+    """Among survivors it is the failures that count, and among counts the events, or the rarer of two outcomes."""
+    rows, family = estimation.observations, estimation.family
+    count = rows.count_of(EXACT) + rows.count_of(INTERVAL) + np.minimum(rows.count_of(LEFT), rows.count_of(RIGHT))
+    if not (family.discrete and estimation.sample.kind is None and family.values.low == 0):
+        return count
+    events = rows.total("x")
+    if family.binary or family.needs_trials:
+        events = np.minimum(events, rows.total("trials") - events)
+    return events if len(family.params) == 1 else np.minimum(count, events)

@@ -19,6 +19,7 @@ from thetahat.inference.bootstrap import nearest_turn
 from thetahat.inference.confidence import Confidence
 from thetahat.inference.fitted import Fitted
 from thetahat.inference.information import population
+from thetahat.inference.questions import QUESTIONS, checked_argument
 from thetahat.inference.resampling import batch_sizes
 from thetahat.likelihood import distribution
 from thetahat.progress import track
@@ -46,12 +47,12 @@ def question(text: str, known: Known) -> Question:
         number = float(call[2])
     except ValueError:
         raise InputError(f"In {text!r}, the argument must be a number, and mean() takes none.") from None
-    at = answers.checked_argument(call[1], number)
+    at = checked_argument(call[1], number)
     return partial(_at_argument, call[1], at)
 
 
 def _at_argument(name: str, at: np.ndarray, estimation: Estimation, confidence: Confidence) -> Answer:
-    return answers.QUESTIONS[name](Fitted.of(estimation), np.full(np.size(estimation.solution.value), at), confidence)
+    return QUESTIONS[name](Fitted.of(estimation), np.full(np.size(estimation.solution.value), at), confidence)
 
 
 class Truth(NamedTuple):
@@ -115,7 +116,7 @@ class Experiment:
         for name, ask in self.questions.items():
             value, _, (low, high, used) = ask(estimation, confidence)
             if confidence.method == "exact" and not any(method.startswith("exact") for method in used):
-                raise InputError(f"No exact interval is known for {name}; use method='profile' or 'auto'.")
+                raise InputError(f"No exact interval is known for {name}; use method='auto'.")
             trials.estimates[name, MLE] = np.where(estimation.solution.has_estimate, value, np.nan)
             truth, turns = truths[name].value, name == self.family.periodic
             trials.covered[name] = covers(low, high, nearest_turn(truth, (low + high) / 2) if turns else truth)

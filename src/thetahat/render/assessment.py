@@ -1,4 +1,4 @@
-"""What the report of a fit has beyond a summary and plots: its verdict, its checks and its derivation."""
+"""What the report of a fit has beyond a summary and plots: its verdict, its checks, and its derivation or terms."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from thetahat.errors import InputError, NoEstimateError
 from thetahat.inference.confidence import Confidence
+from thetahat.inference.policy import is_costly
 from thetahat.render.summary import Summary
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ class Assessment(NamedTuple):
     checks: Summary | str | None = None
     failed: Sequence[str] = ()
     derivation: Markup | str | None = None
+    terms: Summary | None = None
 
 
 def assess(fit: Fit, confidence: Confidence) -> Assessment:
@@ -38,7 +40,7 @@ def assess(fit: Fit, confidence: Confidence) -> Assessment:
     if fit._estimation.is_users_function:
         return Assessment(verdict)
     checks, failed = _checks(fit, confidence) if fit.has_estimate else (None, [])
-    return Assessment(verdict, checks, failed, None if fit.formulas else _derivation(fit))
+    return Assessment(verdict, checks, failed, None if fit.formulas else _derivation(fit), _terms(fit))
 
 
 def _checks(fit: Fit, confidence: Confidence) -> tuple[Summary | str, list[str]]:
@@ -47,6 +49,13 @@ def _checks(fit: Fit, confidence: Confidence) -> tuple[Summary | str, list[str]]
     except (InputError, NoEstimateError) as error:
         return str(error), []
     return replace(checks._summary(confidence), title=""), [name.replace("_", " ") for name in checks.failed]
+
+
+def _terms(fit: Fit) -> Summary | None:
+    """Each test takes a fit of its own, so a large regression has none."""
+    if not (fit.has_estimate and fit._estimation.parameters.has_covariates) or is_costly(fit._estimation, len(fit.se)):
+        return None
+    return replace(fit.anova()._summary(Confidence()), title="")
 
 
 def _derivation(fit: Fit) -> Markup | str:

@@ -1,4 +1,4 @@
-"""Fits of several families to the same data, ranked."""
+"""Several fits of the same data, ranked."""
 
 import math
 from collections.abc import Sequence
@@ -26,9 +26,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Sequence[Fit], Plotted):
-    """The fits that have an estimate, best first by AIC. A position or a family's name picks one."""
+    """The fits that have an estimate, best first by AIC. A position or one of `names` picks one."""
 
     _fits: tuple[Fit, ...]
+    names: tuple[str, ...]  # each one's family, with any formulas and fixed values
     _excluded: tuple[tuple[str, str], ...]
     reading: str  # "counts" or "measurements"
     notes: tuple[str, ...] = ()
@@ -51,19 +52,18 @@ class Comparison(Sequence[Fit], Plotted):
     def __getitem__(self, key: Any) -> Any:
         if not isinstance(key, str):
             return self._fits[key]
-        for fit in self._fits:
-            if fit.family.name == key:
-                return fit
+        if key in self.names:
+            return self._fits[self.names.index(key)]
         raise KeyError(f"{key} is not ranked. {self.excluded.get(key, 'It was not among the families.')}")
 
     def __contains__(self, item: object) -> bool:
-        return any(item is fit or item == fit.family.name for fit in self._fits)
+        return any(item is fit or item == name for name, fit in zip(self.names, self._fits))
 
     def quantile(
         self, q: ArrayLike, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: object = None
     ) -> dict[str, Estimate]:
         """Each family's quantile. Models that fit alike may disagree in the tail."""
-        return {fit.family.name: fit.quantile(q, level, method, side, rng) for fit in self._fits}
+        return {name: fit.quantile(q, level, method, side, rng) for name, fit in zip(self.names, self._fits)}
 
     def _quantiles(self, quantile: ArrayLike | None, confidence: Confidence) -> dict[float, list[Estimate]]:
         shares = [] if quantile is None else numeric("quantile", quantile).ravel().tolist()
@@ -95,6 +95,8 @@ class Comparison(Sequence[Fit], Plotted):
             ],
             "bic": [fit.bic for fit in fits],
         }
+        if list(self.names) != columns["family"]:
+            columns = {"model": list(self.names)} | columns
         for q, estimates in self._quantiles(quantile, Confidence(level, method, side, rng)).items():
             columns[f"quantile({q})"] = [each.value for each in estimates]
             columns |= {f"{end}({q})": [getattr(each.ci, end) for each in estimates] for end in ("low", "high")}
@@ -129,7 +131,7 @@ class Comparison(Sequence[Fit], Plotted):
                 "format_version": FORMAT_VERSION,
                 "reading": self.reading,
                 "nobs": self.best.nobs if self else None,
-                "best": self.best.family.name if self else None,
+                "best": self.names[0] if self else None,
                 "ranking": ranking,
                 "excluded": self.excluded,
                 "notes": self.notes,

@@ -1,15 +1,22 @@
 """The questions that can be put to a fitted distribution. A fit, the fits of groups and a prediction all take them."""
 
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from thetahat.data.arguments import numeric
-from thetahat.inference.answers import checked_argument
 from thetahat.inference.confidence import Confidence, Method, Side
+from thetahat.inference.questions import checked_argument
+from thetahat.results.estimate import Interval
 
-Result = TypeVar("Result")
+
+class HasInterval(Protocol):
+    @property
+    def ci(self) -> Interval: ...
+
+
+Result = TypeVar("Result", bound=HasInterval)
 quietly = np.errstate(all="ignore")  # searches try points where the arithmetic overflows
 
 
@@ -45,9 +52,17 @@ class DistributionView(Generic[Result]):
         return self._answer("mean", None, Confidence(level, method, side, rng))
 
     @quietly
+    def prediction_interval(self, level: float = 0.95, side: Side = "both") -> Interval:
+        """`low, high` for one new value, allowing for the error of the estimates.
+
+        It needs an estimate: a group without one has NaN.
+        """
+        return self._answer("new_value", None, Confidence(level, side=side)).ci
+
+    @quietly
     def _at(self, name: str, argument: str, at: ArrayLike, confidence: Confidence) -> Result:
         return self._answer(name, checked_argument(name, numeric(argument, at)), confidence)
 
     def _answer(self, name: str, at: np.ndarray | None, confidence: Confidence) -> Result:
-        """One of `answers.QUESTIONS`."""
+        """One of `QUESTIONS`."""
         raise NotImplementedError

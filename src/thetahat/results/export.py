@@ -14,9 +14,9 @@ if TYPE_CHECKING:
 
 
 def as_dict(fit: "Fit", confidence: Confidence) -> dict[str, Any]:
-    confidence, estimated = _as_printed(fit, confidence), fit.has_estimate
-    intervals = fit._intervals(confidence) if fit.has_bounds and not fit._withholds_bounds(confidence) else None
-    limit_method = "auto" if confidence.method == "exact" else confidence.method
+    estimated = fit.has_estimate
+    intervals = fit._intervals(confidence) if fit.has_bounds and not _withheld(fit, confidence) else None
+    limit_method = "auto" if confidence.method in ("exact", "robust") else confidence.method
     record = {
         "format_version": FORMAT_VERSION,
         "family": fit.family.name,
@@ -38,7 +38,9 @@ def as_dict(fit: "Fit", confidence: Confidence) -> dict[str, Any]:
         "notes": fit._source.notes,
         "limit": fit.limit and as_dict(fit.limit, replace(confidence, method=limit_method)),
     }
-    return plain(record | _regression_keys(fit) if fit.formulas else record)
+    if fit.formulas:
+        record |= _regression_keys(fit) | {"pvalues": intervals and fit._pvalues(intervals, confidence)}
+    return plain(record)
 
 
 def _regression_keys(fit: "Fit") -> dict[str, object]:
@@ -54,19 +56,20 @@ def _regression_keys(fit: "Fit") -> dict[str, object]:
 
 
 def as_columns(fit: "Fit", confidence: Confidence) -> dict[str, list[Any]]:
-    confidence = _as_printed(fit, confidence)
-    if fit._withholds_bounds(confidence):
+    if _withheld(fit, confidence):
         raise NoEstimateError(f"{fit.reason} The bounds that exist are slow to find; method='profile' gives them.")
     intervals = fit._intervals(confidence)
+    pvalues = fit._pvalues(intervals, confidence)
     params, se = (fit.params, fit.se) if fit.has_estimate else ({}, {})
     return {
         "parameter": list(intervals),
         "estimate": [params.get(name, math.nan) for name in intervals],
         "se": [se.get(name, math.nan) for name in intervals],
         **{part: [getattr(each, part) for each in intervals.values()] for part in ("low", "high", "method")},
+        **({"pvalue": [pvalues.get(name, math.nan) for name in intervals]} if pvalues else {}),
     }
 
 
-def _as_printed(fit: "Fit", confidence: Confidence) -> Confidence:
-    """A regression gives the intervals of its summary, which are Wald's where profiles would be slow."""
-    return replace(confidence, quick=bool(fit.formulas))
+def _withheld(fit: "Fit", confidence: Confidence) -> bool:
+    """A regression gives the bounds of its summary, and no others."""
+    return bool(fit.formulas) and fit._withholds_bounds(confidence)

@@ -1,6 +1,5 @@
 """The result of maximizing a likelihood."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,24 +14,23 @@ from thetahat.data.design.covariates import Covariates
 from thetahat.data.observations import all_rows, refuse_stored
 from thetahat.data.observe import Source
 from thetahat.data.sample import Known
-from thetahat.errors import InputError, NoEstimateError
+from thetahat.errors import InputError
 from thetahat.estimation.result import Estimation
-from thetahat.estimation.solution import Status
-from thetahat.families.family import Family
-from thetahat.inference import answers, policy
-from thetahat.inference.confidence import Bounds, Confidence, Method, Side
+from thetahat.inference import answers, new_value, policy
+from thetahat.inference.confidence import Confidence, Method, Side
 from thetahat.inference.fitted import Fitted
-from thetahat.inference.intervals import parameter_bounds
-from thetahat.inference.regression.ratios import ratio_name
+from thetahat.inference.questions import QUESTIONS
 from thetahat.likelihood import distribution
 from thetahat.likelihood.links import without_offset
-from thetahat.results import export, reasons
+from thetahat.results import export
 from thetahat.results.distribution import DistributionView, quietly
 from thetahat.results.estimate import Estimate, Interval, shaped
 from thetahat.results.plain import frame
 from thetahat.results.prediction import Prediction
 from thetahat.results.record import FitData, FitRecord
+from thetahat.results.regression import RegressionView
 from thetahat.results.shown import Plotted
+from thetahat.results.test import Test
 
 if TYPE_CHECKING:
     import pandas
@@ -44,18 +42,17 @@ if TYPE_CHECKING:
     from thetahat.results.checks import Checks
     from thetahat.results.derivation import Derivation
 
+_WITHOUT_ESTIMATE = 10  # a bound then takes as long as so many intervals
+
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(DistributionView[Estimate], Plotted):
+class Fit(RegressionView, DistributionView[Estimate], Plotted):
     """A verdict and, where there is one, an estimate with its uncertainty: from `fit`, `regress` or `maximize`.
 
     Under `no_maximum`, `not_identified` and `not_converged`, whatever needs an estimate raises `NoEstimateError`.
     Quantiles and the like describe one row, before any truncation and at an exposure of 1. With covariates, each row
     has its own: see `predict`.
     """
-
-    _record: FitRecord
-    _data: FitData
 
     @classmethod
     def of(
@@ -67,38 +64,6 @@ class Fit(DistributionView[Estimate], Plotted):
     ) -> "Fit":
         """The caller silences NumPy's warnings."""
         return cls(FitRecord.of(estimation), FitData(estimation, source, checksum, columns))
-
-    # The verdict
-
-    @property
-    def family(self) -> Family:
-        return self._record.family
-
-    @property
-    def nobs(self) -> float:
-        """The number of observations: the rows' total weight."""
-        return self._record.nobs
-
-    @property
-    def status(self) -> Status:
-        """The verdict."""
-        return self._record.status
-
-    @cached_property
-    @quietly
-    def reason(self) -> str:
-        """Why the status is what it is, and what to do."""
-        return reasons.reason(self._with_rows if self._estimation.separation else self._estimation)
-
-    @property
-    def has_estimate(self) -> bool:
-        """Whether the status is `interior` or `boundary`."""
-        return self._record.estimates is not None
-
-    @property
-    def has_bounds(self) -> bool:
-        """Whether `ci` answers: with an estimate, and under `no_maximum`."""
-        return self.has_estimate or self.status is Status.NO_MAXIMUM
 
     @cached_property
     @quietly
@@ -112,52 +77,7 @@ class Fit(DistributionView[Estimate], Plotted):
         columns = {kept.get(role, role): name for role, name in self._data.columns.items()}
         return Fit.of(simpler, self._source, self._data.checksum, columns)
 
-    # The estimates
-
-    @property
-    def params(self) -> dict[str, float]:
-        """The estimates, and the parameters that were fixed at a single value."""
-        record = self._record
-        if record.estimates is None:
-            raise NoEstimateError(self.reason)
-        estimates = dict(zip(record.names, record.estimates))
-        if not record.fixed:
-            return estimates
-        order = {name: i for i, name in enumerate(self.family.params)}
-        return dict(sorted({**estimates, **record.fixed}.items(), key=lambda item: order[item[0].partition(":")[0]]))
-
-    @property
-    def se(self) -> dict[str, float]:
-        """Standard errors, from the observed information. NaN on an edge; the others' are taken with it fixed there."""
-        record = self._record
-        if record.estimates is None:
-            raise NoEstimateError(self.reason)
-        return dict(zip(record.names, record.errors))
-
-    @property
-    @quietly
-    def cov(self) -> np.ndarray:
-        """The covariance matrix of the estimates, in the order of `se`."""
-        self._require_estimate()
-        matrix, scales = map(np.asarray, self._record.scaled_cov)
-        return matrix * scales * scales[:, None]
-
-    @property
-    def loglik(self) -> float:
-        """With every constant, and without any penalty. Under `no_maximum` it is the supremum."""
-        if self._record.estimates is None and self.status is Status.NOT_CONVERGED:
-            raise NoEstimateError(self.reason)
-        return self._record.loglik
-
-    @property
-    def aic(self) -> float:
-        """2k - 2 loglik, for k estimated parameters."""
-        return 2 * len(self.se) - 2 * self.loglik
-
-    @property
-    def bic(self) -> float:
-        """k log(nobs) - 2 loglik."""
-        return math.log(self.nobs) * len(self.se) - 2 * self.loglik
+    # The likelihood
 
     @property
     @quietly
@@ -194,23 +114,10 @@ class Fit(DistributionView[Estimate], Plotted):
 
     # Intervals and answers
 
-    def ci(
-        self, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: object = None
-    ) -> dict[str, Interval]:
-        """An interval for each estimated parameter. Under `no_maximum`, the one-sided bounds that exist."""
-        return self._intervals(Confidence(level, method, side, rng))
-
-    @quietly
-    def _intervals(self, confidence: Confidence) -> dict[str, Interval]:
-        estimation, names = self._bounded(), self._record.names
-        found = parameter_bounds(estimation, policy.resolved(estimation, confidence, len(names)))
-        each = (Bounds(*(field[j : j + 1] for field in found)) for j in range(len(names)))
-        return {name: Interval.of(bounds, confidence) for name, bounds in zip(names, each)}
-
     def _withholds_bounds(self, confidence: Confidence) -> bool:
         """Whether the default bounds of a fit with no estimate are too slow for someone who is waiting."""
-        wanted = confidence.quick and confidence.method == "auto" and not self.has_estimate
-        return wanted and policy.too_slow(self._estimation, len(self._record.names))
+        wanted = confidence.method == "auto" and not self.has_estimate
+        return wanted and policy.is_costly(self._estimation, _WITHOUT_ESTIMATE * len(self._record.names))
 
     @quietly
     def derived(
@@ -222,11 +129,21 @@ class Fit(DistributionView[Estimate], Plotted):
         found = answers.formula(estimation, formula, self._record.fixed, policy.resolved(estimation, confidence, 1))
         return self._estimate(formula, None, found, confidence)
 
+    @quietly
+    def test(self, hypothesis: str, method: Method = "auto", rng: object = None) -> Test:
+        """A two-sided test of one equation in the parameters, such as "shape = 1" or "`p:age` = `p:dose`". Its p-value
+        is below 0.05 just when the 95% interval by the same method leaves the value out."""
+        from thetahat.results.hypothesis import test_of_value
+
+        return test_of_value(self, hypothesis, Confidence(method=method, rng=rng))
+
     def _answer(self, name: str, at: np.ndarray | None, confidence: Confidence) -> Estimate:
         self._require_one_distribution()
+        if name == "new_value":
+            self._require_estimate()
         estimation, arguments = self._bounded(), np.zeros(1) if at is None else at.ravel()
-        chosen = policy.resolved(estimation, confidence, len(arguments))
-        found = answers.QUESTIONS[name](Fitted.of(estimation, len(arguments)), arguments, chosen)
+        chosen = policy.resolved(estimation, confidence, new_value.INTERVALS if name == "new_value" else len(arguments))
+        found = QUESTIONS[name](Fitted.of(estimation, len(arguments)), arguments, chosen)
         return self._estimate(name, at, found, confidence)
 
     def _estimate(self, name: str, at: np.ndarray | None, answer: answers.Answer, confidence: Confidence) -> Estimate:
@@ -265,54 +182,6 @@ class Fit(DistributionView[Estimate], Plotted):
     def _predict_at(self, covariates: Covariates, known: Known, rows: int) -> Prediction:
         """At rows that are already coded as the fitted ones are."""
         return Prediction(self, covariates, known, rows)
-
-    # Of a regression
-
-    @property
-    def formulas(self) -> dict[str, str]:
-        """For each parameter that has one."""
-        return {name: design.formula for name, design in self._estimation.designs.items()}
-
-    @property
-    def references(self) -> dict[str, Any]:
-        """The level of each factor that its other levels are compared with."""
-        return {name: level for each in self._estimation.designs.values() for name, level in each.references.items()}
-
-    @property
-    def penalized_loglik(self) -> float | None:
-        """With Firth's penalty, half the log-determinant of the coefficients' information; None without one."""
-        estimation, basis = self._estimation, self._estimation.parameters.basis
-        if not estimation.penalized or basis is None:
-            return None
-        return float(estimation.solution.value - np.linalg.slogdet(basis)[1])
-
-    @property
-    def log_loss(self) -> float:
-        """Of a binary outcome: minus the mean log of the probability given to what happened."""
-        if not self.family.binary:
-            raise InputError(f"Log loss is for binary outcomes, not {self.family.name}; compare loglik or aic.")
-        self._require_estimate()
-        return -self.loglik / self.nobs
-
-    def ratios(
-        self, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: object = None
-    ) -> dict[str, Estimate]:
-        """The odds, rate or time ratio, exp(coefficient), of each term that has one. `Estimate.name` says which."""
-        return self._ratios(self.ci(level, method, side, rng))
-
-    @quietly
-    def _ratios(self, intervals: dict[str, Interval]) -> dict[str, Estimate]:
-        params, se, reason = (self.params, self.se, None) if self.has_estimate else ({}, {}, self.reason)
-        found = {}
-        for each in self._estimation.parameters.predictors:
-            title = ratio_name(self._estimation.model, each)
-            for name in each.names[each.design.has_intercept :] if title else ():
-                ends, value = intervals[name], float(np.exp(params.get(name, math.nan)))
-                interval = Interval(
-                    float(np.exp(ends.low)), float(np.exp(ends.high)), ends.description, ends.level, ends.side
-                )
-                found[name] = Estimate(str(title), None, interval, value, value * se.get(name, math.nan), reason)
-        return found
 
     # Going back to the rows
 
@@ -415,50 +284,6 @@ class Fit(DistributionView[Estimate], Plotted):
 
         return assess(self, confidence)
 
-    # The link to the data, and what each use requires of it
-
     @property
     def _title(self) -> str:
         return f"{self.family.name} {'regression' if self.formulas else 'fit'}"
-
-    @property
-    def _source(self) -> Source:
-        return self._data.source
-
-    @property
-    def _estimation(self) -> Estimation:
-        return self._data.estimation
-
-    @property
-    def _with_rows(self) -> Estimation:
-        """For work that goes back to the rows, which the caller may have changed."""
-        self._data.checksum.require_unchanged()
-        return self._data.estimation
-
-    def _require_estimate(self) -> None:
-        if not self.has_estimate:
-            raise NoEstimateError(self.reason)
-
-    def _estimated(self) -> Estimation:
-        self._require_estimate()
-        return self._with_rows
-
-    def _bounded(self) -> Estimation:
-        if not self.has_bounds:
-            raise NoEstimateError(self.reason)
-        return self._with_rows
-
-    def _require_family(self) -> None:
-        if self._estimation.is_users_function:
-            raise InputError(
-                "A log-likelihood of your own does not tell the distribution of a row. Write the quantity in the"
-                " parameters, for derived(); or give the density to th.Family."
-            )
-
-    def _require_one_distribution(self) -> None:
-        self._require_family()
-        if self._estimation.parameters.has_covariates:
-            raise InputError(
-                "In a regression the distribution differs from row to row. Ask it of some rows, as in"
-                " fit.predict(new_data).quantile(0.1)."
-            )

@@ -13,11 +13,13 @@ from thetahat.data.design.new_rows import new_rows
 from thetahat.data.given import gather
 from thetahat.data.sample import Known, Sample
 from thetahat.errors import InputError, NoEstimateError
-from thetahat.inference import answers, policy
+from thetahat.inference import answers, new_value, policy
 from thetahat.inference.answers import Answer
 from thetahat.inference.confidence import Bounds, Confidence, Method, Side
 from thetahat.inference.fitted import Fitted
 from thetahat.inference.intervals import CELLS
+from thetahat.inference.linear_model import is_linear_model
+from thetahat.inference.questions import QUESTIONS
 from thetahat.progress import track
 from thetahat.results.distribution import DistributionView, quietly
 from thetahat.results.estimate import Estimate, Interval, shaped
@@ -38,8 +40,7 @@ class Prediction(DistributionView[Estimate], Shown):
     """Each answer is an `Estimate` of arrays with an entry for each row, at its trials or exposure and before any
     truncation.
 
-    An argument such as `q` is one number, or one for each row; for a single row it may be any list. Intervals are by
-    profile likelihood, or `wald_link` where those would take over a second; `ci.method` tells.
+    An argument such as `q` is one number, or one for each row; for a single row it may be any list.
     """
 
     fit: "Fit"
@@ -112,13 +113,15 @@ class Prediction(DistributionView[Estimate], Shown):
         return super()._at(name, argument, at, confidence)
 
     def _answer(self, name: str, at: np.ndarray | None, confidence: Confidence) -> Estimate:
+        if name == "new_value":
+            self.fit._require_estimate()
         if at is not None:
             if at.ndim > 1 or (self._rows > 1 and at.size not in (1, self._rows)):
                 raise InputError(
                     f"Give {name} one number, or one for each of the {self._rows:,} rows; it has {at.size:,}."
                 )
             at = np.broadcast_to(at, max(self._rows, at.size))
-        return self._ask(name, at, answers.QUESTIONS[name], confidence)
+        return self._ask(name, at, QUESTIONS[name], confidence)
 
     @quietly
     def _ask(
@@ -131,10 +134,17 @@ class Prediction(DistributionView[Estimate], Shown):
         """A batch of rows at a time."""
         estimation, arguments = self.fit._bounded(), np.zeros(self._rows) if at is None else at
         count, k = len(arguments), len(estimation.solution.u)
-        intervals = count * (_TAILS_TRIED if self.fit.family.discrete and name in ("quantile", "return_level") else 1)
-        chosen = policy.resolved(estimation, replace(confidence, quick=True), intervals)
-        wald = chosen.method.startswith("wald") and self.fit.has_estimate
-        step = max(1, CELLS // max(4 * k * len(estimation.model.links) if wald else 2 * k * k, 1))
+        searched = self.fit.family.discrete and name in ("quantile", "return_level")
+        intervals = count * (new_value.INTERVALS if name == "new_value" else _TAILS_TRIED if searched else 1)
+        chosen = policy.resolved(estimation, confidence, intervals)
+        closed_form = (
+            chosen.large or chosen.method.startswith("wald") or estimation.sandwich or is_linear_model(estimation)
+        )
+        step = max(
+            1,
+            CELLS
+            // max(4 * k * len(estimation.model.links) if closed_form and self.fit.has_estimate else 2 * k * k, 1),
+        )
         found = []
         for start in track(range(0, count, step), "Predicting"):
             rows = np.arange(start, min(start + step, count))

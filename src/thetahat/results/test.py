@@ -22,7 +22,7 @@ class Test(Shown):
     statistic: float
     pvalue: float
     method: str  # the statistic, and what it was compared with
-    df: int | None = None  # of a likelihood ratio: how many more parameters the alternative estimates
+    df: int | None = None  # how many more parameters the alternative estimates; None for a check
     advice: str | None = None  # of a check that failed: what to try next
     notes: tuple[str, ...] = ()
 

@@ -2,8 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -48,6 +48,7 @@ class Design:
     dense: list[tuple[Piece, ...]]
     indicators: list[Indicators]
     names: list[str]  # in the formula's order
+    terms: list[tuple[str, ...]]  # the factors of the term that each name belongs to
     order: np.ndarray  # the column that each name belongs to
     references: dict[str, object]  # the level that the others of each factor are compared with
 
@@ -57,20 +58,23 @@ class Design:
         factors = {}
         for name, factor in formula.factors.items():
             factors[name], covariates[name] = factor.learn(given)
-        terms = coded_terms(formula.terms, frozenset(name for name, each in factors.items() if each.levels))
+        coded = coded_terms(formula.terms, frozenset(name for name, each in factors.items() if each.levels))
+        terms = [product for _, product in coded]
         choices = [[_pieces(factors[name], reduced) for name, reduced in term] for term in terms]
         _check_size(formula, terms, [math.prod(map(len, term)) for term in choices])
 
         names: list[str] = []
+        owners: list[tuple[str, ...]] = []
         dense: dict[int, tuple[Piece, ...]] = {}
         indicators: list[Indicators] = []
         later: list[int] = []  # the places of their columns among the names
-        for term in choices:
+        for (owner, _), term in zip(coded, choices):
             # The first factor varies fastest, as in formulaic and R.
             products = [product[::-1] for product in itertools.product(*term[::-1])]
             columns = [tuple(piece for _, piece in product) for product in products]
             places = range(len(names), len(names) + len(columns))
             names += [":".join(name for name, _ in product) or "Intercept" for product in products]
+            owners += [owner] * len(products)
             if len(columns) >= _MANY_LEVELS and all(piece.level is not None for piece in columns[0]):
                 indicators.append(_indicators(factors, columns))
                 later += places
@@ -82,7 +86,21 @@ class Design:
         compared = (factors[name] for term in terms for name, reduced in term if reduced)
         references = {factor.text: (factor.levels or ())[factor.reference] for factor in compared}
         order = np.argsort([*dense, *later])
-        return cls(formula.text, factors, list(dense.values()), indicators, names, order, references)
+        return cls(formula.text, factors, list(dense.values()), indicators, names, owners, order, references)
+
+    def without(self, dropped: Collection[tuple[str, ...]]) -> "Design":
+        """With the columns of these terms left out, and the others coded as they were."""
+        kept = [i for i, term in enumerate(self.terms) if term not in dropped]
+        columns = set(self.order[kept].tolist())
+        firsts = itertools.accumulate((each.size for each in self.indicators), initial=len(self.dense))
+        return replace(
+            self,
+            dense=[pieces for column, pieces in enumerate(self.dense) if column in columns],
+            indicators=[each for column, each in zip(firsts, self.indicators) if column in columns],
+            names=[self.names[i] for i in kept],
+            terms=[self.terms[i] for i in kept],
+            order=self.order[kept].argsort().argsort(),
+        )
 
     @cached_property
     def columns(self) -> list[str]:

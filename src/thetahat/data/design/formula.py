@@ -157,10 +157,11 @@ def _most_terms(node: Parsed, dot: int) -> float:
 
 
 @lru_cache(maxsize=256)
-def coded_terms(terms: tuple[tuple[str, ...], ...], categorical: frozenset[str]) -> list[Coded]:
-    """The products that span the terms with no column to spare, as formulaic finds them on stand-in factors."""
+def coded_terms(terms: tuple[tuple[str, ...], ...], categorical: frozenset[str]) -> list[tuple[tuple[str, ...], Coded]]:
+    """The products that span the terms with no column to spare, each after its term. Formulaic finds them on stand-in
+    factors."""
     if not categorical:
-        return [tuple((name, False) for name in term) for term in terms]
+        return [(term, tuple((name, False) for name in term)) for term in terms]
     import formulaic
     import pandas
 
@@ -169,9 +170,13 @@ def coded_terms(terms: tuple[tuple[str, ...], ...], categorical: frozenset[str])
     frame = pandas.DataFrame({short: [0.0, 1.0] for short in meant})
     frame = frame.astype({stand_in[name]: "category" for name in categorical})
     text = " + ".join(["0", *(":".join(map(stand_in.__getitem__, term)) or "1" for term in terms)])
+    by_factors = {frozenset(term): term for term in terms}
     structure: Parsed = formulaic.model_matrix(text, frame, context={}, output="numpy").model_spec.structure
     return [
-        tuple((meant[each.factor.expr], each.reduced) for each in product.factors)
+        (
+            by_factors[frozenset(meant[each.expr] for each in term.term.factors if each.expr != "1")],
+            tuple((meant[each.factor.expr], each.reduced) for each in product.factors),
+        )
         for term in structure
         for product in term.scoped_terms
     ]

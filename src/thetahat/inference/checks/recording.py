@@ -82,6 +82,11 @@ class Recording:
         width = np.where(np.isfinite(self.upper[rows] - self.lower[rows]), self.width[rows], self.width[like])
         return Watch(-self.firsts.draw(rows, shape, rng), self.lasts.draw(rows, shape, rng), x, width)
 
+    def typical_limits(self) -> tuple[np.ndarray, np.ndarray]:
+        """The median of each row's `first` and `last`."""
+        rows = np.arange(len(self.x))
+        return -self.firsts.at(rows, np.log(2)), self.lasts.at(rows, np.log(2))
+
     def record(self, units: Sample, watch: Watch) -> Sample:
         """What would have been written down of the true values `units.x`."""
         x, (first, last, origin, width) = units.x, watch
@@ -119,8 +124,12 @@ class _Limits:
         self.hazard = np.append(0.0, np.minimum(np.log1p(ended / going_on), 40.0).cumsum())
 
     def draw(self, rows: np.ndarray, shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
+        return self.at(rows, rng.standard_exponential(shape))
+
+    def at(self, rows: np.ndarray, further: np.ndarray | float) -> np.ndarray:
+        """The limits at which the cumulative hazard has risen by so much from what each row has reached."""
         reached = self.reached[rows]
-        level = self.hazard[self.values.searchsorted(reached)] + rng.standard_exponential(shape)
+        level = self.hazard[self.values.searchsorted(reached)] + further
         return np.where(self.shown[rows], reached, np.append(self.values, np.inf)[self.hazard.searchsorted(level) - 1])
 
 

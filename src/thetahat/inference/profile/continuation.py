@@ -54,8 +54,8 @@ class _Progress(NamedTuple):
     stop: np.ndarray
 
 
-def follow_branch(path: ProfilePath, u: np.ndarray, distance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distance to the end of the branch that `u` is on, and the `Stop` that it came to."""
+def follow_branch(path: ProfilePath, u: np.ndarray, distance: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The distance to the end of the branch that `u` is on, the `Stop` that it came to, and the last point inside."""
     progress = _first_step(path, u, distance)
     for _ in range(_STEPS):
         if not (going := progress.stop == Stop.NOT_YET).any():
@@ -68,7 +68,7 @@ def follow_branch(path: ProfilePath, u: np.ndarray, distance: np.ndarray) -> tup
         Stop.STAYS_ABOVE: np.full(len(stop), np.inf),
         Stop.UNPROVED: progress.proved_outside,
     }
-    return np.select([stop == each for each in ends], list(ends.values())), stop
+    return np.select([stop == each for each in ends], list(ends.values())), stop, progress.u
 
 
 def _first_step(path: ProfilePath, u: np.ndarray, distance: np.ndarray) -> _Progress:

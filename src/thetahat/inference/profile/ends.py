@@ -16,7 +16,7 @@ from thetahat.data.sample import EXACT
 from thetahat.estimation.result import Estimation
 from thetahat.estimation.solution import Termination
 from thetahat.inference.profile.continuation import Stop, follow_branch
-from thetahat.inference.profile.newton import newton_ends
+from thetahat.inference.profile.newton import Ends, newton_ends
 from thetahat.inference.profile.path import ProfilePath
 from thetahat.inference.profile.piecewise import piecewise_ends
 from thetahat.inference.profile.restart import inside_beyond, may_be_multimodal
@@ -24,42 +24,52 @@ from thetahat.inference.quantity import Quantity
 from thetahat.numerics.batch import Mask, diagonal, negate
 from thetahat.numerics.tolerances import BOUNDARY
 
+_LEAST_DROP = 1e-7
 _BRANCHES = 4  # that one end may pass through
 _POORLY_DETERMINED = 0.15  # a coordinate with more variance than this ranges over distributions of different shapes
 _JAGGED_ROWS = 200  # among more breakpoints than this, neighbouring branches are as good as one
 
 
-def profile_ends(estimation: Estimation, quantity: Quantity, side: np.ndarray, drop: np.ndarray) -> np.ndarray:
-    """On the quantity's scale, where the profile is `drop` below its top on this side (-1 or +1); perhaps infinite."""
-    solution = estimation.solution
+def profile_ends(estimation: Estimation, quantity: Quantity, root: np.ndarray, found: Ends | None = None) -> Ends:
+    """Where the signed root of the likelihood ratio, which rises with the quantity, is `root`; perhaps infinite.
+
+    `found` has the ends of the first branch, if Newton's method has been tried already.
+    """
+    solution, side, drop = estimation.solution, np.where(root < 0, -1.0, 1.0), np.maximum(root**2 / 2, _LEAST_DROP)
     if quantity.switches:
-        return piecewise_ends(ProfilePath.of(estimation, quantity, side, drop))[0]
+        return Ends(*piecewise_ends(ProfilePath.of(estimation, quantity, side, drop)))
     endless = (quantity.of_owners(solution.value) == np.inf) | _open_toward_limit(estimation, quantity, side, drop)
-    ends = np.where(endless, side * np.inf, np.nan)
+    t, u = found or Ends.blank(estimation, quantity)
+    t = np.where(endless, side * np.inf, t)
 
     regular = quantity.of_owners(solution.ended(Termination.INTERIOR)) & ~endless
-    if not estimation.nondifferentiable.possibly and len(index := np.flatnonzero(regular)):
-        ends[index] = newton_ends(estimation, quantity.select(index), side[index], drop[index])
+    if not found and suits_newton(estimation, quantity) and len(index := np.flatnonzero(regular)):
+        (t[index], u[:, index]), _ = newton_ends(estimation, quantity.select(index), (side * np.sqrt(2 * drop))[index])
 
-    doubted = quantity.of_owners(_may_have_other_branches(estimation))
-    if len(index := np.flatnonzero(np.isnan(ends) | (doubted & np.isfinite(ends)))):
+    doubted = quantity.of_owners(may_have_other_branches(estimation))
+    if len(index := np.flatnonzero(np.isnan(t) | (doubted & np.isfinite(t)))):
         path = ProfilePath.of(estimation, quantity.select(index), side[index], drop[index])
-        ends[index] = _along_branches(path, ends[index], doubted[index])
-    return ends
+        t[index], u[:, index] = _along_branches(path, Ends(t[index], u[:, index]), doubted[index])
+    return Ends(t, u)
 
 
-def _along_branches(path: ProfilePath, ends: np.ndarray, doubted: np.ndarray) -> np.ndarray:
-    """`ends`, with each NaN found by continuation, and each that is `doubted` tried from outside."""
+def suits_newton(estimation: Estimation, quantity: Quantity) -> bool:
+    return not (estimation.nondifferentiable.possibly or quantity.switches)
+
+
+def _along_branches(path: ProfilePath, found: Ends, doubted: np.ndarray) -> Ends:
+    """The ends, with each NaN found by continuation, and each that is `doubted` tried from outside."""
+    ends = found.t
     starts_inside = (path.likelihood(path.start).value > path.cutoff) & np.isfinite(path.start_value)
     no_start = np.isnan(ends) & ~starts_inside
     distances = np.where(
         no_start, np.inf, path.side * (ends - path.start_value)
     )  # NaN while a branch is to be followed
-    u, so_far, reach = path.start.copy(), np.zeros(len(ends)), path.quantity.reach
+    u, so_far, reach = np.where(np.isnan(ends), path.start, found.u), np.zeros(len(ends)), path.quantity.reach
     for _ in range(_BRANCHES):
         stop = np.full(len(ends), Stop.CROSSES)
         if len(index := np.flatnonzero(np.isnan(distances))):
-            distances[index], stop[index] = follow_branch(path.select(index), u[:, index], so_far[index])
+            distances[index], stop[index], u[:, index] = follow_branch(path.select(index), u[:, index], so_far[index])
         broke_off = stop == Stop.BREAKS_OFF
         if not len(index := np.flatnonzero((doubted | broke_off) & (distances < reach))):
             break
@@ -73,7 +83,7 @@ def _along_branches(path: ProfilePath, ends: np.ndarray, doubted: np.ndarray) ->
     unbounded = np.isnan(distances) | (distances > reach)
     whole_way = np.where(reach == np.pi, np.pi, np.inf)  # for an angle, half a turn
     ends = path.start_value + path.side * np.where(unbounded, whole_way, distances)
-    return np.where(no_start, path.side * np.inf, ends)
+    return Ends(np.where(no_start, path.side * np.inf, ends), u)
 
 
 def _open_toward_limit(estimation: Estimation, quantity: Quantity, side: np.ndarray, drop: np.ndarray) -> np.ndarray:
@@ -93,7 +103,7 @@ def _open_toward_limit(estimation: Estimation, quantity: Quantity, side: np.ndar
     return is_open
 
 
-def _may_have_other_branches(estimation: Estimation) -> Mask:
+def may_have_other_branches(estimation: Estimation) -> Mask:
     """Above the cut-off, beside the one that leads from the top. They are looked for only in one sample."""
     solution, sample, hints = estimation.solution, estimation.sample, estimation.family.hints
     no_estimate = negate(solution.has_estimate)

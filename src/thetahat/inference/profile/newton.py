@@ -4,6 +4,9 @@ At an end, the likelihood equals the cut-off and its gradient is a multiple of t
 equations exactly for the quadratic model of the likelihood at the current point.
 """
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 
 from thetahat.estimation.result import Estimation
@@ -16,36 +19,71 @@ from thetahat.numerics.tolerances import curvature_tolerance
 _STEPS = 25
 _LONGEST = 1.5  # step, in the coordinates
 _DONE = 1e-7  # the squared length of a step, in standard errors, after which an end is right to seven digits
+_DONE_ON_SCALE = 1e-9  # the same on the quantity's own scale, which matters where its standard error is large
+_LINEAR = 1e-2  # the same for a step after which the rate of convergence can be told
+LEAST_ROOT = 0.03  # a correction is 0/0 at the estimate, so nearer than this it is taken from this far
+
+# (owner, u, r, the quantity's slopes, the Hessian of the Lagrangian) -> what is added to the signed root r, or NaN
+Correct = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
-def newton_ends(estimation: Estimation, quantity: Quantity, side: np.ndarray, drop: np.ndarray) -> np.ndarray:
-    """From a regular maximum. NaN where it does not converge."""
+class Ends(NamedTuple):
+    t: np.ndarray  # on the quantity's scale
+    u: np.ndarray  # a point of the profile at or near each
+
+    @classmethod
+    def blank(cls, estimation: Estimation, quantity: Quantity) -> "Ends":
+        return cls(np.full(len(quantity), np.nan), columns(estimation.solution.u, quantity.owner))
+
+
+def newton_ends(
+    estimation: Estimation, quantity: Quantity, score: np.ndarray, correct: Correct | None = None
+) -> tuple[Ends, np.ndarray]:
+    """From a regular maximum, to where the signed root with any correction equals the score. Gives the plain signed
+    root there too. NaN where it does not converge."""
     solution, likelihood = estimation.solution, estimation.likelihood.select(quantity.owner)
     u, top = columns(solution.u, quantity.owner), quantity.of_owners(solution.value)
     hessian = (solution.hessian[..., None] if solution.u.ndim == 1 else solution.hessian)[..., quantity.owner]
-    here, cutoff = Evaluation(top, np.zeros_like(u), hessian, quantity.of_owners(solution.noise)), top - drop
+    here = Evaluation(top, np.zeros_like(u), hessian, quantity.of_owners(solution.noise))
     estimate, slopes = quantity.linearized(u)
     information = 0.5 / solve(hessian, slopes).increase  # on the quantity
 
-    ends = np.full(len(side), np.nan)
-    unsettled: np.ndarray = np.arange(len(side))
-    multiplier, previous = np.zeros((2, len(side)))
-    for _ in range(_STEPS):
+    ends, roots = Ends.blank(estimation, quantity), np.full(len(score), np.nan)
+    unsettled: np.ndarray = np.arange(len(score))
+    (multiplier, previous), wanted, r = np.zeros((2, len(score))), score, score
+    corrected = np.array(not correct)
+    for steps in range(_STEPS):
         t, slopes, curvature = quantity(u)
         # The Hessian of the Lagrangian. The last term changes no solution, and makes it definite wherever the profile
         # exists, as in an augmented Lagrangian.
         lagrangian = here.hessian + multiplier * curvature - information * slopes * slopes[:, None]
-        step, amount, concave = _step_to_cutoff(here, lagrangian, slopes, cutoff, side)
+        if correct and steps:
+            r = np.sign(t - estimate) * np.sqrt(2 * (top - here.value))
+            correction = correct(quantity.owner, u, r, slopes, lagrangian)
+            corrected = correction == correction
+            wanted = np.where(corrected, score - correction, wanted)
+        root = clear_of_zero(wanted, r) if correct else wanted
+        side = np.sign(root)
+        step, amount, concave = _step_to_cutoff(here, lagrangian, slopes, top - root * root / 2, side)
         change = inner(slopes, step)
         multiplier = amount - information * change
 
         # Convergence is quadratic, so the next squared step would be squared * (squared / previous)^2. If that is
-        # under _DONE^2 it need not be taken, and a large sample needs only one pass.
+        # under _DONE^2 it need not be taken, and a large sample needs only one pass. With a correction it is linear,
+        # and stops where the next would be small enough: the end is then right to about five digits.
         squared = -inner(step, (lagrangian * step).sum(1))
-        small = (squared < _DONE) | ((squared < 1000 * _DONE) & (squared**3 < (_DONE * previous) ** 2))
+        if correct:
+            last = (squared**2 / previous < np.minimum(_DONE, _DONE_ON_SCALE * information)) & (previous < _LINEAR)
+        else:
+            last = squared**3 < (_DONE * previous) ** 2
+        small = (squared < _DONE) | ((squared < 1000 * _DONE) & last)
         falling_outward = (side * multiplier > 0) & (side * (t - estimate) > 0)
         done = small & concave & falling_outward
-        ends[unsettled[done]] = np.where(abs(t - estimate) < quantity.reach, t + change, np.nan)[done]
+        if done.any():
+            valid = done & (abs(t - estimate) < quantity.reach) & corrected
+            end = t + change + (wanted - root) * (t + change - estimate) / root
+            at = unsettled[valid]
+            ends.t[at], ends.u[:, at], roots[at] = end[valid], u[:, valid], wanted[valid]
 
         # A coefficient's profile can fall along a straight line so slowly that its end is millions of units out.
         longest = _LONGEST * np.where(quantity.reach == np.inf, np.maximum(1.0, 2 * abs(t - estimate)), 1.0)
@@ -54,11 +92,17 @@ def newton_ends(estimation: Estimation, quantity: Quantity, side: np.ndarray, dr
             break
         if len(going) < len(unsettled):
             quantity, likelihood = quantity.select(going), likelihood.select(going)
-            unsettled, side, cutoff, estimate, information, multiplier, previous, u = (
-                array[..., going] for array in (unsettled, side, cutoff, estimate, information, multiplier, previous, u)
+            score, wanted = score[going], wanted[going]
+            unsettled, top, estimate, information, multiplier, previous, u = (
+                array[..., going] for array in (unsettled, top, estimate, information, multiplier, previous, u)
             )
         here = likelihood(u)
-    return ends
+    return ends, roots
+
+
+def clear_of_zero(wanted: np.ndarray, r: np.ndarray) -> np.ndarray:
+    """The signed root to go to from `r`, for a correction to be taken there."""
+    return np.where(abs(wanted) < LEAST_ROOT, np.copysign(LEAST_ROOT, r), wanted)
 
 
 def _step_to_cutoff(

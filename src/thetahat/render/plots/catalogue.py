@@ -99,9 +99,13 @@ def _of_regression(fit: Fit) -> dict[str, Kind]:
 def of_comparison(comparison: Comparison) -> dict[str, Kind]:
     if not comparison:
         return {}
-    views = [View(fit) for fit in comparison[:_COMPARED]]
-    subject = "best fits" + (f" of {views[0].name}" if views[0].name != "x" else "")
     ranking = Kind(partial(intervals.ranking, comparison), height=max(_height(len(comparison)), 1))
+    if any(fit.formulas for fit in comparison):
+        return {"ranking": ranking}
+    views = [View(fit) for fit in comparison[:_COMPARED]]
+    for view, name in zip(views, comparison.names):
+        view.label = name
+    subject = "best fits" + (f" of {views[0].name}" if views[0].name != "x" else "")
     return _of_distribution(views, subject, "The " + subject) | {"ranking": ranking}
 
 

@@ -74,6 +74,6 @@ def ranking(comparison: Comparison, canvas: Canvas) -> None:
     for row, difference in enumerate(behind):
         canvas.say(f"{'… ' * bool(difference > reach)}{difference:,.1f}", min(difference, reach) + reach / 60, row)
     canvas.ax.set_xlim(0, 1.22 * reach)
-    canvas.rows(columns["family"])
+    canvas.rows(list(comparison.names))
     canvas.notes.append("A difference under 2 means little.")
     canvas.name("Families ranked by AIC", "AIC, less the best", "")

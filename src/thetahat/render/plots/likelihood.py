@@ -53,7 +53,7 @@ def curve(fit: Fit, canvas: Canvas, name: str) -> None:
         if not smooth:
             values = np.unique([*values, *_between(ends, values), *[estimation.estimates[j]] * fit.has_estimate])
         heights = profile_at(estimation, [j], [values])
-    # An adjusted or exact interval may have a cut-off of its own, in place of the chi-square's.
+    # A calibrated or exact interval may have a cut-off of its own, in place of the chi-square's.
     own = np.array([]) if smooth else np.interp(_between(ends, values), values, heights)
     cut = own[0] if len(own) and np.ptp(own) < 0.01 and 0.99 * drop < top - own[0] < 3 * drop else top - drop
     if smooth:
@@ -214,10 +214,11 @@ def _refined(values: np.ndarray, heights: np.ndarray) -> tuple[np.ndarray, np.nd
 
 
 def _interval(estimation: Estimation, j: int, level: float, method: Method) -> Bounds:
-    quick = is_costly(estimation) and (estimation.nondifferentiable.surely or method != "auto")
-    confidence = Confidence(level, "wald" if quick else method)
-    if estimation.sandwich and method == "auto":
-        confidence = resolved(estimation, confidence, 1)
+    """The default one, as the fit prints it; or a profile interval that only sets the range of a plot."""
+    if method == "auto":
+        confidence = resolved(estimation, Confidence(level), len(estimation.names))
+    else:
+        confidence = Confidence(level, "wald" if is_costly(estimation) else method)
     return parameter_bounds(estimation, confidence, [j])
 
 

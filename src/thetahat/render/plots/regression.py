@@ -15,7 +15,7 @@ from thetahat.numerics.batch import scalar
 from thetahat.render.plots import residuals
 from thetahat.render.plots.canvas import COLOURS, GREY, INK, Canvas, padded
 from thetahat.render.plots.intervals import NAMED, forest
-from thetahat.render.plots.view import SAMPLED
+from thetahat.render.plots.view import SAMPLED, band_of
 
 if TYPE_CHECKING:
     from thetahat.results.fit import Fit
@@ -57,7 +57,7 @@ def curve(fit: Fit, along: str, by: str | None, canvas: Canvas) -> None:
         prediction = fit._predict_at(at, known, len(grid))
         found = prediction.mean(canvas.level) if family.discrete else prediction.quantile(0.5, canvas.level)
         canvas.curve(grid, found.value, label, code)
-        canvas.band(grid, found.ci.low, found.ci.high, None if by else f"{canvas.percent} band", COLOURS[code])
+        canvas.band(grid, *band_of(found), None if by else f"{canvas.percent} band", COLOURS[code])
     if not fit.has_estimate:
         canvas.notes.append(f"There is no estimate ({fit.status}), so only the data are drawn.")
     elif by:
@@ -114,7 +114,7 @@ def slopes(fit: Fit) -> list[str]:
 
 
 def coefficients(fit: Fit, canvas: Canvas) -> None:
-    names, intervals = slopes(fit), fit._intervals(Confidence(canvas.level, quick=True))
+    names, intervals = slopes(fit), fit._intervals(Confidence(canvas.level))
     if len(names) > NAMED:
         canvas.notes.append(f"These are the first {NAMED} of {len(names):,} coefficients.")
     names, params = names[:NAMED], fit.params if fit.has_estimate else {}

@@ -12,12 +12,13 @@ from numpy.typing import ArrayLike
 
 from thetahat.data.sample import Sample
 from thetahat.estimation.result import Estimation
+from thetahat.inference import policy
 from thetahat.inference.checks.residuals import share_below
 from thetahat.inference.empirical import Empirical, empirical
-from thetahat.inference.policy import too_slow
 from thetahat.likelihood.distribution import by_row
 
 if TYPE_CHECKING:
+    from thetahat.results.estimate import Estimate
     from thetahat.results.fit import Fit
 
 _PROFILES = 75  # intervals, that take about as long as a curve or a band
@@ -77,9 +78,15 @@ class View:
 
     def interval(self, name: str, at: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
         """Of the fit's `cdf` or `quantile`, point by point."""
-        return getattr(self.fit, name)(at, level, "wald_link" if is_costly(self.fit._estimation) else "auto").ci
+        return band_of(getattr(self.fit, name)(at, level))
+
+
+def band_of(estimate: Estimate) -> tuple[np.ndarray, np.ndarray]:
+    """An interval allows for the estimate's bias, so at a low level it may leave the estimate out. A band does not."""
+    low, high = estimate.ci
+    return np.minimum(low, estimate.value), np.maximum(high, estimate.value)
 
 
 def is_costly(estimation: Estimation) -> bool:
     """Whether a plot's many profiles would take seconds."""
-    return not estimation.observations.in_memory or too_slow(estimation, _PROFILES)
+    return not estimation.observations.in_memory or policy.is_costly(estimation, _PROFILES)

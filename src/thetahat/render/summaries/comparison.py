@@ -29,7 +29,8 @@ _COLUMNS = {
 
 
 def comparison_summary(comparison: Comparison, confidence: Confidence, quantile: ArrayLike | None = None) -> Summary:
-    summary = Summary(f"Families of {comparison.reading}, ranked by AIC", [("Note", note) for note in comparison.notes])
+    what = "Models" if any(fit.formulas for fit in comparison) else "Families"
+    summary = Summary(f"{what} of {comparison.reading}, ranked by AIC", [("Note", note) for note in comparison.notes])
     if comparison:
         best, columns = comparison.best, comparison.to_columns()
         summary.facts.insert(0, ("Data", data_fact(best)))
@@ -37,11 +38,11 @@ def comparison_summary(comparison: Comparison, confidence: Confidence, quantile:
             [numbers.MISSING if math.isnan(value) else format(value, form) for value in columns[name]]
             for name, (_, form) in _COLUMNS.items()
         ]
-        header = ["family", *(title for title, _ in _COLUMNS.values())]
-        summary.tables.append(SummaryTable(header, list(zip(columns["family"], *cells)), range(1, len(header))))
+        header = [next(iter(columns)), *(title for title, _ in _COLUMNS.values())]
+        summary.tables.append(SummaryTable(header, list(zip(comparison.names, *cells)), range(1, len(header))))
         for q, estimates in comparison._quantiles(quantile, confidence).items():
             table = estimates_table(estimates)
-            rows = [[name, *row[1:]] for name, row in zip(columns["family"], table.rows)]
+            rows = [[name, *row[1:]] for name, row in zip(comparison.names, table.rows)]
             summary.tables.append(replace(table, header=[f"quantile({q:.15g})", *table.header[1:]], rows=rows))
         summary.footer.append("A difference under 2 means little. Even the first may fit badly, so check it.")
     else:

@@ -14,7 +14,13 @@ from thetahat.render.summary import Summary, SummaryTable
 if TYPE_CHECKING:
     from thetahat.results.estimate import Estimate, Interval
 
-_METHODS = {"profile": "profile likelihood", "wald": "Wald", "wald_link": "Wald (link scale)"}
+_METHODS = {
+    "modified": "modified profile",
+    "calibrated": "calibrated profile",
+    "profile": "profile likelihood",
+    "wald": "Wald",
+    "wald_link": "Wald (link scale)",
+}
 
 
 def estimate_table(rows: Sequence[Sequence[str]], level: float, side: str) -> SummaryTable:
@@ -24,8 +30,21 @@ def estimate_table(rows: Sequence[Sequence[str]], level: float, side: str) -> Su
 
 def estimate_cells(value: float, error: float, interval: Interval, whole: bool = False) -> list[str]:
     estimate, se, low, high = numbers.measured(value, error, (interval.low, interval.high), whole)
-    ends = {"both": f"{low} to {high}", "lower": f"at least {low}", "upper": f"at most {high}"}[interval.side]
-    return [estimate, se, ends, method_text(interval.description)]
+    return [estimate, se, _ends_text(low, high, interval.side), method_text(interval.description)]
+
+
+def _ends_text(low: str, high: str, side: str) -> str:
+    return {"both": f"{low} to {high}", "lower": f"at least {low}", "upper": f"at most {high}"}[side]
+
+
+def new_value_table(interval: Interval, title: str, labels: Sequence[str], whole: bool) -> SummaryTable:
+    """A row for each label, from the first entries of a prediction interval."""
+    rows = []
+    for label, each in zip(labels, map(interval._entry, range(len(labels)))):
+        low, high = numbers.measured(math.nan, math.nan, (each.low, each.high), whole)[2:]
+        rows.append([label, _ends_text(low, high, each.side), each.description])
+    heading = estimate_table([], interval.level, interval.side).header[3]
+    return SummaryTable([title, f"{heading} for a new value", "method"], rows)
 
 
 def method_text(description: str) -> str:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import re
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from thetahat.data.sample import BLANK, EXACT, INTERVAL, LEFT, RIGHT
@@ -14,6 +13,7 @@ from thetahat.inference.confidence import Confidence
 from thetahat.render import numbers
 from thetahat.render.summaries.estimates import estimate_cells, estimate_table
 from thetahat.render.summaries.regression import design_facts, ratio_tables
+from thetahat.render.summaries.tests import pvalue_text
 from thetahat.render.summary import Summary, SummaryTable
 
 if TYPE_CHECKING:
@@ -30,18 +30,16 @@ _KINDS = {
 
 
 def fit_summary(fit: Fit, confidence: Confidence) -> Summary:
-    estimation, source, confidence = fit._with_rows, fit._source, replace(confidence, quick=True)
+    estimation, source = fit._with_rows, fit._source
     facts = [] if estimation.is_users_function else _model_and_data(fit)
     extended = bool(fit.limit and fit.limit.family is fit.family)  # whose table has the same intervals
     withheld = fit._withholds_bounds(confidence) and not extended
     shown = fit.has_estimate or (estimation.solution.has_finite_supremum and not (withheld or extended))
     intervals = fit._intervals(confidence) if shown else {}
     if withheld and fit.status is Status.NO_MAXIMUM:
-        facts.append(("Note", "The bounds that exist would take over a second to find; ci() gives them."))
+        facts.append(("Note", "The bounds that exist are slow to find; ci() gives them."))
     elif confidence.method == "auto" and not estimation.sandwich and _any_weakened(intervals):
-        facts.append(
-            ("Note", "Profile intervals would take over a second, so Wald's are shown; ci() gives the profile.")
-        )
+        facts.append(("Note", "The sample is large, so the intervals are Wald's; method='modified' takes longer."))
     facts += [*(("Note", note) for note in source.notes), ("Verdict", f"{fit.status}. {fit.reason}")]
 
     subject = f" regression of {source.name_or('intervals')}" if fit.formulas else f" fit{source.of_name}"
@@ -87,7 +85,12 @@ def _parameter_table(fit: Fit, intervals: dict[str, Interval], confidence: Confi
         else [name, f"{value:.15g}", "", "fixed", ""]
         for name, value in params.items()
     ]
-    return estimate_table(rows, confidence.level, confidence.side)
+    table = estimate_table(rows, confidence.level, confidence.side)
+    if not (pvalues := fit._pvalues(intervals, confidence)):
+        return table
+    cells = ["p-value", *(pvalue_text(pvalues[name]) if name in pvalues else "" for name in params)]
+    header, *body = ([*row[:4], cell, *row[4:]] for row, cell in zip([table.header, *rows], cells))
+    return SummaryTable(header, body, (*table.numeric, 4))
 
 
 def model_facts(family: Family) -> list[tuple[str, str]]:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from thetahat.render import numbers
 from thetahat.render.summary import Summary, SummaryTable
 
 if TYPE_CHECKING:
+    from thetahat.results.anova import Anova
     from thetahat.results.checks import Checks
     from thetahat.results.test import Test
 
@@ -16,7 +19,7 @@ def test_summary(test: Test) -> Summary:
     facts = [
         ("Hypothesis", test.hypothesis),
         ("Method", test.method),
-        ("Statistic", numbers.significant(test.statistic, 4)),
+        ("Statistic", _statistic_text(test.statistic)),
         ("p-value", pvalue_text(test.pvalue)),
         *(("Note", note) for note in test.notes),
     ]
@@ -47,9 +50,28 @@ def checks_summary(checks: Checks) -> Summary:
     )
 
 
+def anova_summary(anova: Anova) -> Summary:
+    table = tests_table(anova, "term")
+    return Summary("Tests of the terms, each given all that do not contain it", tables=[table] * bool(anova))
+
+
+def tests_table(tests: Mapping[str, Test], title: str) -> SummaryTable:
+    rows = [
+        [name, str(test.df), _statistic_text(test.statistic), pvalue_text(test.pvalue), test.method]
+        for name, test in tests.items()
+    ]
+    return SummaryTable([title, "df", "statistic", "p-value", "test"], rows, numeric=(1, 2, 3))
+
+
+def _statistic_text(statistic: float) -> str:
+    return numbers.MISSING if math.isnan(statistic) else numbers.significant(statistic, 4)
+
+
 def _words(name: str) -> str:
     return name.replace("_", " ")
 
 
 def pvalue_text(pvalue: float) -> str:
+    if math.isnan(pvalue):
+        return numbers.MISSING
     return "below 1e-300" if pvalue < 1e-300 else f"{pvalue:.2g}"

@@ -18,6 +18,8 @@ from thetahat.inference import answers
 from thetahat.inference.answers import Answer
 from thetahat.inference.confidence import Bounds, Confidence, Method, Side
 from thetahat.inference.fitted import Fitted
+from thetahat.inference.intervals import NO_EXACT
+from thetahat.inference.questions import QUESTIONS
 from thetahat.likelihood.links import without_offset
 from thetahat.progress import track
 from thetahat.results import reasons
@@ -180,7 +182,7 @@ class GroupFits(DistributionView[GroupEstimate], Plotted):
 
         def ask(estimation: Estimation, confidence: Confidence) -> Answer:
             fitted, count = Fitted.of(estimation, len(arguments)), np.size(estimation.solution.value)
-            found = answers.QUESTIONS[name](fitted, arguments.repeat(count), confidence)
+            found = QUESTIONS[name](fitted, arguments.repeat(count), confidence)
             absent = np.isnan(found.value) & np.atleast_1d(estimation.solution.has_estimate)[fitted.owner]
             error, low, high = np.where(absent, np.nan, [found.error, *found.bounds[:2]])
             return Answer(found.value, error, Bounds(low, high, np.where(absent, "", found.bounds.method)))
@@ -199,7 +201,7 @@ class GroupFits(DistributionView[GroupEstimate], Plotted):
         """The answers of all groups, or `only` of some, as (groups, count)."""
         if confidence.method == "bootstrap":
             raise InputError("The bootstrap takes one group at a time: fits[label].ci(method='bootstrap').")
-        # Groups with no exact interval get the profile's, and say so.
+        # Groups with no exact interval get the default, and say so.
         lenient = replace(confidence, method="auto") if confidence.method == "exact" else confidence
         fields = [*np.full((4, len(self), count), np.nan), np.full((len(self), count), "", object)]
         solved = self._estimations if only is None else ((np.array([g]), self._estimations.alone(g)) for g in only)
@@ -212,10 +214,9 @@ class GroupFits(DistributionView[GroupEstimate], Plotted):
                 field[groups] = part.reshape(count, len(groups)).T
         for field in fields:
             field[~HAS_BOUNDS[self._terminations]] = "" if field.dtype == object else np.nan
-        if confidence.method == "exact" and only is None and set(fields[-1].flat) - {""} == {"profile"}:
-            raise InputError(
-                "No exact interval is known for this model and these data; use method='profile' or 'auto'."
-            )
+        used = set(fields[-1].flat) - {""} if confidence.method == "exact" and only is None else set()
+        if used and not any(each.startswith("exact") for each in used):
+            raise InputError(NO_EXACT)
         return Answer(fields[0], fields[1], Bounds(*fields[2:]))
 
     def to_columns(self, level: float = 0.95, method: Method = "auto", side: Side = "both") -> dict[str, Any]:

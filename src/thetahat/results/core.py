@@ -1,0 +1,162 @@
+"""What every fit has: its verdict, its estimates with their intervals, and its link to the data."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from thetahat.data.observe import Source
+from thetahat.errors import InputError, NoEstimateError
+from thetahat.estimation.result import Estimation
+from thetahat.estimation.solution import Status
+from thetahat.families.family import Family
+from thetahat.inference import policy
+from thetahat.inference.confidence import Bounds, Confidence, Method, Side
+from thetahat.inference.intervals import parameter_bounds
+from thetahat.results import reasons
+from thetahat.results.distribution import quietly
+from thetahat.results.estimate import Interval
+from thetahat.results.record import FitData, FitRecord
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FitCore:
+    _record: FitRecord
+    _data: FitData
+
+    # The verdict
+
+    @property
+    def family(self) -> Family:
+        return self._record.family
+
+    @property
+    def nobs(self) -> float:
+        """The number of observations: the rows' total weight."""
+        return self._record.nobs
+
+    @property
+    def status(self) -> Status:
+        """The verdict."""
+        return self._record.status
+
+    @cached_property
+    @quietly
+    def reason(self) -> str:
+        """Why the status is what it is, and what to do."""
+        return reasons.reason(self._with_rows if self._estimation.separation else self._estimation)
+
+    @property
+    def has_estimate(self) -> bool:
+        """Whether the status is `interior` or `boundary`."""
+        return self._record.estimates is not None
+
+    @property
+    def has_bounds(self) -> bool:
+        """Whether `ci` answers: with an estimate, and under `no_maximum`."""
+        return self.has_estimate or self.status is Status.NO_MAXIMUM
+
+    # The estimates
+
+    @property
+    def params(self) -> dict[str, float]:
+        """The estimates, and the parameters that were fixed at a single value."""
+        record = self._record
+        if record.estimates is None:
+            raise NoEstimateError(self.reason)
+        estimates = dict(zip(record.names, record.estimates))
+        if not record.fixed:
+            return estimates
+        order = {name: i for i, name in enumerate(self.family.params)}
+        return dict(sorted({**estimates, **record.fixed}.items(), key=lambda item: order[item[0].partition(":")[0]]))
+
+    @property
+    def se(self) -> dict[str, float]:
+        """Standard errors, from the observed information. NaN on an edge; the others' are taken with it fixed there."""
+        record = self._record
+        if record.estimates is None:
+            raise NoEstimateError(self.reason)
+        return dict(zip(record.names, record.errors))
+
+    @property
+    @quietly
+    def cov(self) -> np.ndarray:
+        """The covariance matrix of the estimates, in the order of `se`."""
+        self._require_estimate()
+        matrix, scales = map(np.asarray, self._record.scaled_cov)
+        return matrix * scales * scales[:, None]
+
+    @property
+    def loglik(self) -> float:
+        """With every constant, and without any penalty. Under `no_maximum` it is the supremum."""
+        if self._record.estimates is None and self.status is Status.NOT_CONVERGED:
+            raise NoEstimateError(self.reason)
+        return self._record.loglik
+
+    @property
+    def aic(self) -> float:
+        """2k - 2 loglik, for k estimated parameters."""
+        return 2 * len(self.se) - 2 * self.loglik
+
+    @property
+    def bic(self) -> float:
+        """k log(nobs) - 2 loglik."""
+        return math.log(self.nobs) * len(self.se) - 2 * self.loglik
+
+    def ci(
+        self, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: object = None
+    ) -> dict[str, Interval]:
+        """An interval for each estimated parameter. Under `no_maximum`, the one-sided bounds that exist."""
+        return self._intervals(Confidence(level, method, side, rng))
+
+    @quietly
+    def _intervals(self, confidence: Confidence) -> dict[str, Interval]:
+        estimation, names = self._bounded(), self._record.names
+        found = parameter_bounds(estimation, policy.resolved(estimation, confidence, len(names)))
+        each = (Bounds(*(field[j : j + 1] for field in found)) for j in range(len(names)))
+        return {name: Interval.of(bounds, confidence) for name, bounds in zip(names, each)}
+
+    # The link to the data, and what each use requires of it
+
+    @property
+    def _source(self) -> Source:
+        return self._data.source
+
+    @property
+    def _estimation(self) -> Estimation:
+        return self._data.estimation
+
+    @property
+    def _with_rows(self) -> Estimation:
+        """For work that goes back to the rows, which the caller may have changed."""
+        self._data.checksum.require_unchanged()
+        return self._data.estimation
+
+    def _require_estimate(self) -> None:
+        if not self.has_estimate:
+            raise NoEstimateError(self.reason)
+
+    def _estimated(self) -> Estimation:
+        self._require_estimate()
+        return self._with_rows
+
+    def _bounded(self) -> Estimation:
+        if not self.has_bounds:
+            raise NoEstimateError(self.reason)
+        return self._with_rows
+
+    def _require_family(self) -> None:
+        if self._estimation.is_users_function:
+            raise InputError(
+                "A log-likelihood of your own does not tell the distribution of a row. Write the quantity in the"
+                " parameters, for derived(); or give the density to th.Family."
+            )
+
+    def _require_one_distribution(self) -> None:
+        self._require_family()
+        if self._estimation.parameters.has_covariates:
+            raise InputError(
+                "In a regression the distribution differs from row to row. Ask it of some rows, as in"
+                " fit.predict(new_data).quantile(0.1)."
+            )
