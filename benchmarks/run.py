@@ -21,6 +21,7 @@ import correctness
 import costs
 import goals
 import interfaces
+import intervals
 import numpy as np
 import sweep
 import timing
@@ -107,6 +108,15 @@ def interface_table(args):
     return table(["Interface", "Peer", "100 rows, ms", "Ratio", "300,000 rows, ms", "Ratio"], rows.values())
 
 
+def interval_table(args):
+    rows = []
+    for name, make in intervals.CASES:
+        with one_thread():
+            default, plain, printed = intervals.measure(make(np.random.default_rng(args.seed)))
+        rows.append([name, milliseconds(default), milliseconds(plain), f"{default / plain:.1f}", milliseconds(printed)])
+    return table(["Intervals of all parameters", "Default, ms", "Plain profile, ms", "Ratio", "Print, ms"], rows)
+
+
 def sweep_table(args):
     rows = {}
     for family, kind, n, race in sweep.races(args.seed, args.only):
@@ -128,6 +138,7 @@ PARTS = {
     "goals": goal_table,
     "costs": cost_table,
     "interfaces": interface_table,
+    "intervals": interval_table,
     "sweep": sweep_table,
     "correctness": correctness_table,
 }
