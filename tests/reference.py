@@ -87,6 +87,8 @@ DISTRIBUTIONS = {
     "lomax": lambda shape, scale: _Bound(stats.lomax, shape, scale=scale),
     "burr": lambda shape1, shape2, scale: _Bound(stats.burr12, shape2, shape1, scale=scale),
     "gumbel": lambda loc, scale: _Bound(stats.gumbel_r, loc, scale),
+    "gumbel_min": lambda loc, scale: _Bound(stats.gumbel_l, loc, scale),
+    "frechet": lambda shape, scale: _Bound(stats.invweibull, shape, scale=scale),
     "gev": lambda loc, scale, shape: _Bound(stats.genextreme, -shape, loc, scale),
     "generalized_pareto": lambda scale, shape: _Bound(stats.genpareto, shape, scale=scale),
     "von_mises": lambda loc, kappa: _Bound(stats.vonmises, kappa, loc),

@@ -20,6 +20,7 @@ _FOREIGN = {
     **{"logis": "logistic", "llogis": "loglogistic", "invgauss": "inverse_gaussian", "wald": "inverse_gaussian"},
     **{"gpd": "generalized_pareto", "zip": "zero_inflated_poisson", "zinb": "zero_inflated_negative_binomial"},
     **{"negbin": "negative_binomial", "nb": "negative_binomial", "zeta": "zipf", "pareto2": "lomax"},
+    **{"sev": "gumbel_min", "smallest_extreme_value": "gumbel_min", "lev": "gumbel", "inverse_weibull": "frechet"},
 }
 
 

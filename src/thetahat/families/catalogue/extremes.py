@@ -1,5 +1,6 @@
-"""Maxima, and excesses over a threshold."""
+"""Maxima, minima, and excesses over a threshold."""
 
+from thetahat.families.catalogue.lifetimes import DETECTION_LIMIT, POSITIVE
 from thetahat.families.catalogue.symmetric import LOCATION_SCALE, SAME_NAMES, STANDARD
 from thetahat.families.family import BuiltIn
 from thetahat.families.records import About, Case, Hints, Limit, Relations
@@ -22,6 +23,49 @@ gumbel = BuiltIn(
         example={"loc": 10.0, "scale": 2.0},
         scipy=("gumbel_r", SAME_NAMES),
         r=("evd::dgumbel", {"loc": "loc", "scale": "scale"}),
+    ),
+)
+
+gumbel_min = BuiltIn(
+    "gumbel_min",
+    params=LOCATION_SCALE,
+    support="(-inf, inf)",
+    where=STANDARD,
+    pdf="exp(z - exp(z)) / scale",
+    logsf="-exp(z)",
+    quantile="loc + scale * log(-log1p(-q))",
+    mean="loc - 0.5772156649015329 * scale",
+    regress="loc",
+    paper="gumbel_min",
+    hints=Hints(start={"loc": "mean(x) + 0.45 * sd(x)", "scale": "0.78 * sd(x)"}, widths={"loc": "scale"}),
+    relations=Relations(limits=[Limit("exponential", {"loc": -1, "scale": +1}, truncated=True)]),
+    about=About(
+        summary="The smallest extreme value law: minima, and the logarithm of a Weibull.",
+        example={"loc": 10.0, "scale": 2.0},
+        scipy=("gumbel_l", SAME_NAMES),
+        r=("VGAM::dlgamma", {"location": "loc", "scale": "scale", "shape": "1"}),
+    ),
+)
+
+frechet = BuiltIn(
+    "frechet",
+    params={"shape": POSITIVE, "scale": POSITIVE},
+    support=POSITIVE,
+    pdf="(shape / scale) * (x / scale)^(-1 - shape) * exp(-(x / scale)^(-shape))",
+    logcdf="-(x / scale)^(-shape)",
+    quantile="scale * (-log(q))^(-1 / shape)",
+    mean="scale * gamma(1 - 1 / shape)",
+    mean_needs="shape > 1",
+    regress="scale",
+    paper="frechet",
+    hints=Hints(start={"shape": "1.28 / sd(log(x))", "scale": "exp(mean(log(x)) - 0.45 * sd(log(x)))"}),
+    relations=Relations(limits=[Limit("pareto", {"scale": -1}, keeps={"shape": "shape"}, truncated=True)]),
+    about=About(
+        summary="Maxima of heavy-tailed positive values; the reciprocal of a Weibull.",
+        advice=DETECTION_LIMIT,
+        example={"shape": 4.0, "scale": 10.0},
+        scipy=("invweibull", {"c": "shape", "scale": "scale"}),
+        r=("actuar::dinvweibull", {"shape": "shape", "scale": "scale"}),
     ),
 )
 
@@ -75,7 +119,10 @@ gev = BuiltIn(
     ),
     relations=Relations(
         limits=[Limit(_REVERSED_EXPONENTIAL, {"shape": -1}, keeps={"scale": "scale"})],
-        cases=[Case("gumbel", {**SAME_NAMES, "shape": "0"})],
+        cases=[
+            Case("gumbel", {**SAME_NAMES, "shape": "0"}),
+            Case("frechet", {"loc": "scale", "scale": "scale / shape", "shape": "1 / shape"}),
+        ],
     ),
     about=About(
         summary="The generalized extreme value law of maxima; shape > 0 is a heavy tail.",

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from thetahat.results.groups.fits import GroupFits
     from thetahat.results.study import Study
 
-_OF_EXTREMES = ("gumbel", "exponential")  # the papers of maxima and of excesses
+_OF_EXTREMES = ("gumbel", "frechet", "exponential")  # the papers of maxima and of excesses
 _COMPARED = 4  # families, whose curves can still be told apart
 
 

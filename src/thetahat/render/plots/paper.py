@@ -43,9 +43,14 @@ class Paper(NamedTuple):
         return self.share(np.clip(height, *self._forward([0, 1])))
 
 
+_OF_MINIMA = (lambda p: np.log(-np.log1p(-p)), lambda y: -np.expm1(-np.exp(y)))
+_OF_MAXIMA = (lambda p: -np.log(-np.log(p)), lambda y: np.exp(-np.exp(-y)))
+
 PAPERS = {
-    "weibull": Paper("Weibull", True, lambda p: np.log(-np.log1p(-p)), lambda y: -np.expm1(-np.exp(y))),
-    "gumbel": Paper("Gumbel", False, lambda p: -np.log(-np.log(p)), lambda y: np.exp(-np.exp(-y))),
+    "weibull": Paper("Weibull", True, *_OF_MINIMA),
+    "gumbel_min": Paper("smallest extreme value", False, *_OF_MINIMA),
+    "gumbel": Paper("Gumbel", False, *_OF_MAXIMA),
+    "frechet": Paper("Fréchet", True, *_OF_MAXIMA),
     "exponential": Paper("exponential", False, lambda p: -np.log1p(-p), lambda y: -np.expm1(-y)),
     "pareto": Paper("Pareto", True, lambda p: -np.log1p(-p), lambda y: -np.expm1(-y)),
     "normal": Paper("normal", False, ndtri, ndtr),
