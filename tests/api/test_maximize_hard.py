@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from scipy import optimize
+from scipy import optimize, stats
 
 import thetahat as th
 
@@ -65,3 +65,19 @@ def test_coefficients_that_are_all_but_dependent():
     fit = th.maximize(lambda a, b, c: -((y - a - b * year - c * year**2) ** 2) / 2, {"a": 0, "b": 0, "c": 0})
     centred, cov = np.polyfit(year - 2005, y, 2, cov="unscaled")
     assert (fit.params["c"], fit.se["c"]) == pytest.approx((centred[0], cov[0, 0] ** 0.5), rel=1e-3)
+
+
+@pytest.mark.parametrize("seed", [10, 17, 20])
+def test_intervals_follow_a_slanted_constraint(seed):
+    """At each end of the slope's interval, the best intercept that is allowed gives the cut-off."""
+    rng = np.random.default_rng(seed)
+    x = rng.integers(0, 11, 60) * 1.0
+    y = rng.random(60) < np.exp(-1.5 + 0.15 * x)
+
+    def loglik(a, b):
+        return np.where(y, a + b * x, np.log1p(-np.exp(a + b * x))).sum() if a + 10 * b <= 0 else -np.inf
+
+    fit = th.maximize(loglik, {"a": -1, "b": 0})
+    for b in fit.ci(method="profile")["b"]:
+        best = optimize.minimize_scalar(lambda a, b=b: -loglik(a, b), bounds=(-9, -10 * b), options={"xatol": 1e-12})
+        assert 2 * (fit.loglik + best.fun) == pytest.approx(stats.chi2.ppf(0.95, 1), abs=1e-4)

@@ -7,7 +7,8 @@ Each end is settled by the first of these that can:
 3. Continuation (`continuation.py`) follows the profile outward until the end is bracketed, or there proves to be none.
 
 Both of those follow one branch of the likelihood. Where there may be another that stays high for longer, the end is
-approached again from outside (`restart.py`), and continuation goes on along any branch that is found.
+approached again from outside (`restart.py`), and continuation goes on along any branch that is found. Where a user's
+function hides a constraint or a ridge from both, the end is found from its values alone (`sampling.py`).
 """
 
 import numpy as np
@@ -20,6 +21,7 @@ from thetahat.inference.profile.newton import Ends, newton_ends
 from thetahat.inference.profile.path import ProfilePath
 from thetahat.inference.profile.piecewise import piecewise_ends
 from thetahat.inference.profile.restart import inside_beyond, may_be_multimodal
+from thetahat.inference.profile.sampling import sampled_ends
 from thetahat.inference.quantity import Quantity
 from thetahat.numerics.batch import Mask, diagonal, negate
 from thetahat.numerics.tolerances import BOUNDARY
@@ -49,7 +51,9 @@ def profile_ends(estimation: Estimation, quantity: Quantity, root: np.ndarray, f
     doubted = quantity.of_owners(may_have_other_branches(estimation))
     if len(index := np.flatnonzero(np.isnan(t) | (doubted & np.isfinite(t)))):
         path = ProfilePath.of(estimation, quantity.select(index), side[index], drop[index])
-        t[index], u[:, index] = _along_branches(path, Ends(t[index], u[:, index]), doubted[index])
+        stalls = estimation.is_users_function and estimation.nondifferentiable.possibly
+        so_far = Ends(t[index], u[:, index])
+        t[index], u[:, index] = sampled_ends(path) if stalls else _along_branches(path, so_far, doubted[index])
     return Ends(t, u)
 
 
@@ -71,6 +75,9 @@ def _along_branches(path: ProfilePath, found: Ends, doubted: np.ndarray) -> Ends
         if len(index := np.flatnonzero(np.isnan(distances))):
             distances[index], stop[index], u[:, index] = follow_branch(path.select(index), u[:, index], so_far[index])
         broke_off = stop == Stop.BREAKS_OFF
+        if path.estimation.is_users_function and len(index := np.flatnonzero(broke_off | (stop == Stop.UNPROVED))):
+            t, u[:, index] = sampled_ends(path.select(index))  # it has met something that it hides
+            distances[index], broke_off[index] = path.side[index] * (t - path.start_value[index]), False
         if not len(index := np.flatnonzero((doubted | broke_off) & (distances < reach))):
             break
         other = inside_beyond(path.select(index), distances[index], broke_off[index])
