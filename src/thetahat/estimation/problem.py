@@ -15,7 +15,7 @@ from thetahat.estimation.starts.declared import Starts, declared_starts
 from thetahat.estimation.starts.guessed import guessed_starts
 from thetahat.estimation.starts.median import with_exact_median
 from thetahat.families.family import Family
-from thetahat.families.reparameterization import by_ends
+from thetahat.families.landmarks import by_landmarks
 from thetahat.likelihood.assembly import likelihood_of
 from thetahat.likelihood.bounds import SupportBounds, support_bounds
 from thetahat.likelihood.firth import FirthLikelihood
@@ -75,11 +75,11 @@ class Problem:
     @classmethod
     def of(cls, request: Request) -> "Problem":
         family, observations, designs = request.family, request.observations, request.designs
-        if known := observations.at_hand.known:
+        if given := observations.at_hand.known:
             observations = observations.with_known(partial(off_boundary, family.domains))
             request = request._replace(observations=observations)
         if family.hints is None and not designs:
-            family = by_ends(family, frozenset(known)) or family
+            family = by_landmarks(family, given)
         sample = observations.at_hand
         bounds = support_bounds(family, sample)
         model = model_for(family, sample.known, bounds, designs)

@@ -16,6 +16,7 @@ from thetahat.estimation.search import Separation
 from thetahat.estimation.solution import Solution
 from thetahat.families.family import Family
 from thetahat.likelihood.assembly import likelihood_of
+from thetahat.likelihood.bounds import LAST_PLACES
 from thetahat.likelihood.model import Model
 from thetahat.likelihood.parameter_map import ParameterMap
 from thetahat.likelihood.protocol import Likelihood
@@ -139,6 +140,8 @@ class Estimation:
                     inside = self._last_possible(j) if self.is_users_function else self._nearest_breakpoint(j)
                     values[j] = where(active[j], inside, values[j])
                 values[j] = where(active[j] & on_boundary, where(link.side(u[j]) < 0, low, high), values[j])
+                if any(link.bounded) and self.model.family.relations.reported:  # a bound may stop just short of its row
+                    values[j] = where(active[j] & on_boundary, self._nearest_breakpoint(j), values[j])
                 if link.domain.whole:
                     values[j] = np.rint(values[j])
         if self.level_directions is not None and (basis := self.parameters.basis) is not None:
@@ -158,7 +161,9 @@ class Estimation:
         points = breakpoints(self.observations, value)
         closest = np.abs(points - np.asarray(value)[..., None]).argmin(-1)
         nearest = np.take_along_axis(points, closest[..., None], -1)[..., 0][()]
-        return where(abs(nearest - value) < TINY_STEP * abs(slope) + 4 * np.spacing(abs(value)), nearest, value)
+        rounding = LAST_PLACES * np.spacing(abs(points).max(-1, where=np.isfinite(points), initial=0.0))
+        rounding = rounding if any(self.parameters.links[j].bounded) else 4 * np.spacing(abs(value))
+        return where(abs(nearest - value) < TINY_STEP * abs(slope) + rounding, nearest, value)
 
     def _last_possible(self, j: int) -> Numbers:
         """Beside a constraint that a user's function hides, the last number at which it has a value, by bisection."""
@@ -270,11 +275,14 @@ class Estimation:
             # There the coordinate says nothing, so extrapolate from one, two and three small steps inside.
             inside = (np.where(on_boundary, np.sign(u) * -math.log(steps * 3e-4), u) for steps in (1, 2, 3))
             end_score, end_hessian = (3 * a - 3 * b + c for a, b, c in zip(*map(self._derivatives_at, inside)))
+            if on_boundary[list(self.nondifferentiable.surely)].any() and self.model.bounds:
+                end_score, end_hessian = np.nan, np.nan  # a corner has met an end on a row, whose density jumps there
             score = np.where(on_boundary, end_score, score)
             hessian = np.where(on_boundary | on_boundary[:, None], end_hessian, hessian)
-        if reporting := self.parameters.reporting:  # which is linear
+        if reporting := self.parameters.reporting:
             inverse = np.linalg.inv(reporting.jacobian(self._searched))
-            score, hessian = inverse.T @ score, inverse.T @ hessian @ inverse
+            score = inverse.T @ score
+            hessian = inverse.T @ (hessian - reporting.curvature(self._searched, score)) @ inverse
         return score, hessian
 
     def _derivatives_at(self, u: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

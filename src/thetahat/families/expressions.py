@@ -5,11 +5,12 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from thetahat.families.domain import Domain
 from thetahat.symbolic import functions as fn
 from thetahat.symbolic.algebra import Expr, lift, symbol
 from thetahat.symbolic.calculus import differentiator
 from thetahat.symbolic.operators import log_total, root
-from thetahat.symbolic.shape import crossing, mixed_parts, steadied, switches
+from thetahat.symbolic.shape import crossing, mixed_parts, multiplied_out, steadied, switches
 
 if TYPE_CHECKING:
     from thetahat.families.family import Family
@@ -56,6 +57,36 @@ class Expressions:
                 found.append(MovingEnd(side, name, *line))
         return found
 
+    @cached_property
+    def switch_places(self) -> list[Expr]:
+        """Where the density changes from one formula to another."""
+        found = switches(self.log_formula(self.family.symbols, self.family.observed()))
+        places = (crossing(switch, "x") for switch in found if "x" in switch.symbols)
+        return list({place.terms: place for place in map(multiplied_out, filter(None, places))}.values())
+
+    @cached_property
+    def corners(self) -> list[Expr]:
+        """The places inside the support at which the density may not be differentiable."""
+        ends = [multiplied_out(end).terms for end in self.ends(self.family.symbols)]
+        return [place for place in self.switch_places if place.terms not in ends]
+
+    @cached_property
+    def replaced(self) -> Mapping[str, Domain]:
+        """The parameters that are reported, but have given way to others in the search."""
+        usual = self.family.relations.reported
+        domains = {} if usual is None or isinstance(usual.family, str) else usual.family.domains
+        return {name: domain for name, domain in domains.items() if name not in self.family.params}
+
+    def _outside(self, params: Parameters) -> Expr:
+        """-inf where a parameter that was replaced has left its range, and else 0."""
+        total = Expr()
+        for name, domain in self.replaced.items():
+            for end, closed, inward in zip((domain.low, domain.high), domain.closed, (1, -1)):
+                if math.isfinite(end):
+                    room = inward * (self.family.express(name, params) - end) + closed * _ROUNDING * max(abs(end), 1)
+                    total += fn.where(fn.less(room, 0.0, or_equal=True), lift(-math.inf), Expr())
+        return total
+
     def log_formula(self, params: Parameters, x: Expr, textbook: bool = False) -> Expr:
         """The log-density inside the support. `textbook` prefers `pdf` to `logpdf`, which keeps more digits."""
         family, names = self.family, {**params, "x": x}
@@ -70,7 +101,7 @@ class Expressions:
             end, inward = self.ends(params)[side], 1 - 2 * side
             rounding = sum(_ROUNDING * fn.elementary("abs", Expr([term])) for term in end.terms)
             density = fn.where(fn.less(inward * (x - end) + rounding, 0.0), lift(-math.inf), density)
-        return density
+        return density + self._outside(params)
 
     @property
     def has_tail(self) -> bool:
@@ -98,7 +129,7 @@ class Expressions:
             tail = fn.where(passed, certain if upper else impossible, tail)
         if family.values.formulas[1]:
             tail = fn.where(fn.less(x, high), tail, impossible if upper else certain)
-        return tail
+        return tail + self._outside(params)
 
     def log_odds(self, params: Parameters, x: Expr) -> Expr:
         """Of X <= x. It keeps its digits in both tails."""

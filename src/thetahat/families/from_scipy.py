@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -14,13 +14,15 @@ from thetahat.errors import InputError
 from thetahat.families.family import BuiltIn
 from thetahat.families.records import About, Hints, SciPyDistribution
 from thetahat.families.scipy_formulas import CONCAVE, FORMULAS, NOT_ESTIMABLE
+from thetahat.families.scipy_ranges import interval, shape_ranges, standard_ends
 from thetahat.numerics.differences import differentiate
+from thetahat.symbolic.algebra import Expr, symbol
 from thetahat.symbolic.functions import Primitive
 from thetahat.symbolic.language import FUNCTIONS, Functions
+from thetahat.symbolic.write import written
 
 _LARGEST_SHAPE = 1e9  # past it and its inverse, SciPy's formulas cancel, and a few hang or abort
-_SHAPES = (0.3, 0.8, 1.7, 3.0, 6.0, 12.0, 25.0, -0.4, -2.0)  # where to look at the support
-_PROBES = np.sinh(np.linspace(-30, 30, 1201)) / 1000  # where to ask whether a shape is allowed: to 5e9, 5% apart
+_ROUNDING = 1e-9  # of a standardized value, beside an end of the support that it was meant to be on
 
 
 class _Declared(TypedDict, total=False):
@@ -29,7 +31,7 @@ class _Declared(TypedDict, total=False):
     support: Required[str]
     where: dict[str, str]
     logpdf: str
-    quantile: str
+    quantile: str | None
     mean: str
     regress: str
     hints: Hints
@@ -73,6 +75,10 @@ class SciPyFamily(BuiltIn):
             # The search tries absurd values too, of which SciPy warns and on which it may give up.
             with warnings.catch_warnings(action="ignore"), suppress(ArithmeticError, ValueError, RuntimeError):
                 result[sane] = call(*(array[sane] for array in arrays))
+                if method == "logpdf" and (beyond := result == -np.inf).any():
+                    z, *shapes = (array[beyond] for array in arrays)
+                    end = np.clip(z, *self.distribution.support(*shapes))
+                    result[beyond] = call(np.where(abs(z - end) <= _ROUNDING * abs(end), end, z), *shapes)
             return result[()]
 
         # The name orders the terms of a formula, and so decides its last digits: it must be the same in every process.
@@ -115,16 +121,18 @@ def _wrapped(distribution: SciPyDistribution) -> SciPyFamily:
     from scipy import stats
 
     name, discrete = str(distribution.name), isinstance(distribution, stats.rv_discrete)
-    params = _ranges(distribution)
+    params = shape_ranges(distribution)
     shapes = list(params)
     own = getattr(stats, name, None) is distribution
-    if clash := {"x", "z", "upper", "trials", "exposure", *["q"] * (not discrete)} & params.keys():
+    if clash := {"x", "upper", "trials", "exposure"} & params.keys():
         raise InputError(f"The shape {clash.pop()!r} of {name} needs another name, since that one is taken.")
 
     def call(function: str, *first: str) -> str:
         return f"standard_{function}({', '.join([*first, *shapes])})"
 
-    low, high = _standard_ends(distribution, params)
+    ends = standard_ends(distribution, shapes)
+    low, high = (side * math.inf if end.constant is None else end.constant for side, end in zip((-1, 1), ends))
+    variable = "x" if discrete else next(letter for letter in ("z", "y", "w", "standardized") if letter not in params)
     if discrete:  # whose `loc` is a whole number, and stays 0
         if not shapes:
             raise InputError(f"{name} has no parameter to estimate.")
@@ -137,10 +145,10 @@ def _wrapped(distribution: SciPyDistribution) -> SciPyFamily:
     else:
         params |= {"loc": "(-inf, inf)", "scale": "(0, inf)"}
         declared = {
-            "support": _interval(_placed(low), _placed(high), (True, True)),
-            "where": {"z": "(x - loc) / scale"},
-            "logpdf": f"{(own and FORMULAS.get(name)) or call('logpdf', 'z')} - log(scale)",
-            "quantile": f"loc + scale * {call('ppf', 'q')}",
+            "support": interval(_placed(ends[0]), _placed(ends[1]), (True, True)),
+            "where": {variable: "(x - loc) / scale"},
+            "logpdf": f"{(own and FORMULAS.get(name)) or call('logpdf', variable)} - log(scale)",
+            "quantile": None if "q" in params else f"loc + scale * {call('ppf', 'q')}",
             "mean": f"loc + scale * {call('mean') if shapes else _number(distribution.mean())}",
             "regress": "loc" if low == -math.inf and high == math.inf else "scale",
         }
@@ -148,7 +156,6 @@ def _wrapped(distribution: SciPyDistribution) -> SciPyFamily:
             mean, sd = _number(distribution.mean()), _number(distribution.std())
             centre = "median(x)" if "abs" in CONCAVE[name] else f"mean(x) - {mean} * scale"
             declared["hints"] = Hints({"scale": f"sd(x) / {sd}", "loc": centre}, widths={"loc": "scale"})
-    variable = "x" if discrete else "z"
     return SciPyFamily(
         name,
         distribution=distribution,
@@ -170,69 +177,11 @@ def _whole(values: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     }
 
 
-def _ranges(distribution: SciPyDistribution) -> dict[str, str]:
-    """SciPy's own distributions list their ranges, for `scipy.stats.fit`; any other is asked what it accepts."""
-    names = [name.strip() for name in (distribution.shapes or "").split(",") if name.strip()]
-    listed = {info.name: info for info in getattr(distribution, "_shape_info", list)()}
-    ranges = {}
-    for j, name in enumerate(names):
-        if info := listed.get(name):
-            (low, high), closed = info.endpoints, info.inclusive
-            if info.integrality and hasattr(distribution, "logpmf"):
-                first = f"{info.domain[0]:.0f}" if low > -math.inf else "..., -1, 0"
-                ranges[name] = f"{first}, ..."
-                continue
-        else:
-            (low, high), closed = _accepted_range(distribution, len(names), j), (False, False)
-        ranges[name] = _interval(f"{low:.17g}", f"{high:.17g}", closed)
-    return ranges
-
-
-def _accepted_range(distribution: SciPyDistribution, count: int, j: int) -> tuple[float, float]:
-    """The least range that holds all that shape j is allowed to be, at any of many values of the other shapes."""
-    others = np.random.default_rng(0).choice(_PROBES, (count, 200))
-    others[:, :100] = np.random.default_rng(0).choice(_SHAPES, (count, 100))
-
-    def allowed(values: np.ndarray) -> np.ndarray:
-        shapes = np.broadcast_arrays(*others[:j], values[:, None], *others[j + 1 :])
-        with warnings.catch_warnings(action="ignore"):
-            return ~np.isnan(distribution.support(*shapes)[0] + shapes[0]).all(1)
-
-    def end(inside: float, outside: float) -> float:
-        for _ in range(60):
-            middle = (inside + outside) / 2
-            inside, outside = (middle, outside) if allowed(np.array([middle]))[0] else (inside, middle)
-        return round(outside, 14) + 0.0
-
-    found = np.flatnonzero(allowed(_PROBES))
-    if not len(found):
-        return -math.inf, math.inf
-    first, last = found[0], found[-1]
-    low = end(_PROBES[first], _PROBES[first - 1]) if first else -math.inf
-    return low, end(_PROBES[last], _PROBES[last + 1]) if last + 1 < len(_PROBES) else math.inf
-
-
-def _standard_ends(distribution: SciPyDistribution, shapes: dict[str, str]) -> tuple[float, float]:
-    """An end that moves with a shape counts as infinite: the density is 0 beyond it, which confines the search."""
-    values = np.random.default_rng(0).choice(_SHAPES, (len(shapes), 2000))
-    with warnings.catch_warnings(action="ignore"):
-        low, high = (np.atleast_1d(end)[~np.isnan(np.atleast_1d(end))] for end in distribution.support(*values))
-    if not len(low):
-        return -math.inf, math.inf
-    least = float(low[0]) if (low == low[0]).all() else -math.inf
-    most = float(high[0]) if (high == high[0]).all() else math.inf
-    return least, most
-
-
-def _interval(low: str, high: str, closed: Sequence[bool]) -> str:
-    return f"{'[' if closed[0] and low != '-inf' else '('}{low}, {high}{']' if closed[1] and high != 'inf' else ')'}"
-
-
-def _placed(end: float) -> str:
-    if math.isinf(end):
-        return str(end)
-    size = "scale" if abs(end) == 1 else f"{abs(end)!r} * scale"
-    return "loc" if end == 0 else f"loc {'+' if end > 0 else '-'} {size}"
+def _placed(end: Expr) -> str:
+    """An end of the standard support, moved and stretched."""
+    if end.constant in (-math.inf, math.inf):
+        return str(end.constant)
+    return written(symbol("loc") + end.expanded_times(symbol("scale")))
 
 
 def _number(value: float) -> str:

@@ -9,6 +9,8 @@ _ROOT = "log(2 * pi) / 2"
 _REDUCED = "(z * log1prel({}c * z))"  # log(1 + c z) / c, through c = 0
 _GEV, _PARETO = _REDUCED.format("-"), _REDUCED.format("")
 _LOGGED = "((log(z) - u) / s)"
+_BETWEEN = "log_ndtr({1}) + log1mexp(log_ndtr({0}) - log_ndtr({1}))"  # the log of a normal probability
+_LOGUNIFORM = "-log(z) - log(log1p((b - a) / a))"
 _SKEWED = "log1p(skew * z / 2)"
 
 # Concave, without shapes, and positive at any end: the likelihood has one maximum, so one start is enough.
@@ -79,6 +81,7 @@ FORMULAS = CONCAVE | {
     "loggamma": "c * z - exp(z) - lgamma(c)",
     "loglaplace": "log(c / 2) - c * abs(log(z)) - log(z)",
     "lognorm": f"-log(z)^2 / (2 * s^2) - log(s * z) - {_ROOT}",
+    "loguniform": _LOGUNIFORM,
     "lomax": "log(c) - (c + 1) * log1p(z)",
     "maxwell": "log(2 / pi) / 2 + 2 * log(z) - z^2 / 2",
     "mielke": "log(k) - (s + 1) * log(z) - (1 + k / s) * softplus(-s * log(z))",
@@ -92,6 +95,7 @@ FORMULAS = CONCAVE | {
     "rayleigh": "log(z) - z^2 / 2",
     "rdist": "(c / 2 - 1) * log1p(-z^2) - lbeta(1 / 2, c / 2)",
     "recipinvgauss": f"-(1 / mu - z)^2 / (2 * z) - log(z) / 2 - {_ROOT}",
+    "reciprocal": _LOGUNIFORM,
     "rel_breitwigner": "(log(2) + log1p(rho^-2) - log1p(sqrt(1 + rho^-2))) / 2 + log(2 / pi)"
     " - log1p(((z - rho) * (z + rho) / rho)^2)",
     "rice": "log(z) - (z - b)^2 / 2 + log_i0e(z * b)",
@@ -99,7 +103,14 @@ FORMULAS = CONCAVE | {
     "skewnorm": f"log(2) - z^2 / 2 + log_ndtr(a * z) - {_ROOT}",
     "t": "(df * log1p(1 / df) - 1) / 2 + stirling((df + 1) / 2) - stirling(df / 2) - (df + 1) / 2 * log1p(z^2 / df)"
     f" - {_ROOT}",
+    "trapezoid": "log(2 / (1 + d - c)) + where(z < c, log(z) - log(c), 0) + where(z > d, log(1 - z) - log(1 - d), 0)"
+    " + where(c < d + 1e-12, 0, -inf)",
     "triang": "log(2) + where(z < c, log(z) - log(c), log(1 - z) - log(1 - c))",
+    "truncexpon": "-z - log1mexp(-b)",
+    # The difference of the smaller tails keeps more digits.
+    "truncnorm": f"-z^2 / 2 - where(a + b < 0, {_BETWEEN.format('a', 'b')}, {_BETWEEN.format('-b', '-a')}) - {_ROOT}",
+    "truncpareto": "-(b + 1) * log(z) - log(log(c)) - log(exprel(-b * log(c)))",
+    "truncweibull_min": "log(c) + (c - 1) * log(z) - z^c + a^c - log1mexp(a^c - b^c)",
     "uniform": "0",
     "wald": f"-1.5 * log(z) - (z - 1)^2 / (2 * z) - {_ROOT}",
     "weibull_max": "log(c) + (c - 1) * log(-z) - (-z)^c",

@@ -18,6 +18,7 @@ from thetahat.symbolic.codegen import elementwise
 from thetahat.symbolic.shape import crossing
 
 NARROW_SHARE = 1e-4  # of the local scale: both the Gauss rule and the difference of tails are good to 1e-8 here
+LAST_PLACES = 16  # by which rounding may move an end of the support, on its way through other parameters
 _PROBE = 512
 
 SupportBounds = Mapping[tuple[str, int], Numbers]  # by parameter and side: 0 below, 1 above
@@ -39,6 +40,29 @@ def support_bounds(family: Family, sample: Sample) -> SupportBounds:
                 f"No value of {name} makes every row possible: with the support {family.values} it would have to be at"
                 f" least {low:g} and at most {high:g}."
             )
+    return _with_corners(family, sample, bounds) if bounds and family.hints is None else bounds
+
+
+def _with_corners(family: Family, sample: Sample, bounds: dict[tuple[str, int], Numbers]) -> SupportBounds:
+    """A triangle may be most likely with its mode on one of its ends, and both on the extreme row.
+
+    So a corner that may meet an end is bounded by that row too, since no row could tell where it lay beyond. Both
+    stop a few last places short of the row, which is then on the inner side of the corner however they are rounded.
+    """
+    expressions = family.expressions
+    corners = [atom.name for place in expressions.corners if (atom := place.lone("symbol"))]
+    corners = [name for name in corners if name not in sample.known and not {(name, 0), (name, 1)} & bounds.keys()]
+    may_meet = corners or len(expressions.switch_places) > len(expressions.corners)
+    if not may_meet or not any(any(domain.closed) for domain in expressions.replaced.values()):
+        return bounds
+    lower, upper = sample.ends()
+    gap = LAST_PLACES / 2 * np.spacing(abs(sample.x).max(-1, where=np.isfinite(sample.x), initial=0.0))
+    for end in expressions.moving_ends:
+        inner, outward = (end.parameter, 1 - end.side), 2 * end.side - 1
+        extreme = upper.max(-1) if end.side else lower.min(-1)
+        if (end.slope, end.intercept) == (1, 0) and inner in bounds and np.isfinite(extreme).all():
+            bounds[inner] = bounds[inner] + outward * gap
+            bounds |= {(name, end.side): extreme + outward * gap for name in corners}
     return bounds
 
 

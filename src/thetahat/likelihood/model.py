@@ -19,7 +19,7 @@ from thetahat.symbolic.algebra import Expr, atoms, symbol
 from thetahat.symbolic.calculus import separated
 from thetahat.symbolic.codegen import elementwise
 from thetahat.symbolic.functions import elementary
-from thetahat.symbolic.shape import crossing, switches
+from thetahat.symbolic.shape import crossing
 
 Bounded = frozenset[tuple[str, int]]  # the parameters that the sample bounds, each with the side: 0 below, 1 above
 
@@ -101,12 +101,11 @@ class Model:
         (x, *parameters) that gives its value when the point is at x, or None if that value is x itself."""
         family, symbols = self.family, self.family.symbols
         found: dict[str, JetFunction | None] = {}
-        for switch in switches(family.expressions.log_formula(symbols, family.observed())):
-            place = crossing(switch, "x") if "x" in switch.symbols else None
+        for place in family.expressions.corners:
             # In abs((x - loc) / scale) only the location moves it.
-            if place and (movers := [name for name in self.free if name in place.symbols]):
+            if movers := [name for name in self.free if name in place.symbols]:
                 name = min(movers, key=lambda name: family.domains[name].low > -np.inf)
-                value = None if place.terms == symbols[name].terms else crossing(switch, name)
+                value = None if place.terms == symbols[name].terms else crossing(place - family.observed(), name)
                 found[name] = None if value is None else elementwise([value], ["x", *symbols])
         return found
 

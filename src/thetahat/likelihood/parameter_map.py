@@ -19,11 +19,12 @@ from thetahat.data.sample import Sample
 from thetahat.families.domain import parse_domain
 from thetahat.families.family import Family
 from thetahat.likelihood import distribution
+from thetahat.likelihood.bounds import LAST_PLACES
 from thetahat.likelihood.links import Constants, Link
 from thetahat.likelihood.model import Model, link_name
 from thetahat.likelihood.predictors.linear import LinearPredictor, linked
 from thetahat.likelihood.predictors.preconditioner import Preconditioner
-from thetahat.likelihood.reporting import reporting_for
+from thetahat.likelihood.reporting import reporting_of
 from thetahat.numerics.batch import Index, Numbers, pick
 from thetahat.numerics.nondifferentiable import Nondifferentiable
 from thetahat.symbolic.algebra import Expr
@@ -43,7 +44,7 @@ class ParameterMap:
         self, model: Model, constants: Sequence[Numbers], preconditioners: Mapping[str, Preconditioner] | None = None
     ) -> None:
         """`constants` are the values of `model.constants`, which put the origin at the first start."""
-        self.model, self.constants, self.reporting = model, constants, reporting_for(model)
+        self.model, self.constants, self.reporting = model, constants, reporting_of(model, constants)
         self.links, self._link_constants = model.links, constants
         if preconditioners:
             self._add_predictors(preconditioners)
@@ -152,7 +153,7 @@ class ParameterMap:
 
     def _onto_bounds(self, j: int, value: Numbers, made_from: Sequence[Numbers]) -> Numbers:
         """Rounding must not push an end of the support past the row that it rests on."""
-        rounding = 4 * np.spacing(np.max(np.abs(np.broadcast_arrays(*made_from)), 0))
+        rounding = LAST_PLACES * np.spacing(np.max(np.abs(np.broadcast_arrays(value, *made_from)), 0))
         for bound in self.constants_of(j)[2:]:
             value = np.where(abs(value - bound) <= rounding, bound, value)[()]
         return value

@@ -56,6 +56,16 @@ def crossing(expression: Expr, name: str) -> Expr | None:
     return crossing(atom.args[0] - undo(level), name) if undo else None
 
 
+def multiplied_out(expression: Expr) -> Expr:
+    """With each sum that is a factor opened, so that a + (b - a) * ((m - a) / (b - a)) comes to m."""
+    for monomial, coefficient in expression.terms if len(expression.terms) < _MAX_TERMS else ():
+        if sums := [atom for atom, n in monomial if atom.op == "sum" and n == 1]:
+            atom = max(sums, key=lambda each: len(atoms(each.args)))  # the others may cancel against what is in it
+            rest = Expr([(multiply(monomial, ((atom, -1),)), coefficient)])
+            return multiplied_out(expression - Expr([(monomial, coefficient)]) + rest.expanded_times(atom.args[0]))
+    return expression
+
+
 def mixed_parts(density: Expr, name: str) -> list[tuple[Expr, Expr]]:
     """A mixture's weights and its positive parts, which vary with a symbol; empty if the density is no such sum."""
     weights: dict[Monomial, Expr] = {}

@@ -9,7 +9,7 @@ from thetahat.estimation.problem import Problem
 from thetahat.estimation.solution import Solution, Termination
 from thetahat.numerics.batch import Index, Numbers, choose, negate, pick, replaced, revise, some, take, where
 from thetahat.numerics.newton import OptimizerResult
-from thetahat.numerics.tolerances import SMALL_STEP, level_tolerance, slope_tolerance
+from thetahat.numerics.tolerances import BOUNDARY, SMALL_STEP, level_tolerance, slope_tolerance
 
 _ACROSS = (-9.0, -1.0, 1.0, 9.0)  # from the middle of a range to within 1e-4 of its ends
 _MOVED = 3e-14  # by more than the rounding of a coordinate
@@ -23,7 +23,8 @@ def centred_between_breakpoints(
     termination: Numbers | Termination = Termination.INTERIOR
     for j in problem.parameters.nondifferentiable.surely:
         likelihood = problem.likelihood
-        level = best.regular & best.active[j] & (abs(likelihood(best.u).gradient[j]) <= slope_tolerance(best.noise))
+        inside = best.regular & best.active[j] & (abs(best.u[j]) != BOUNDARY)
+        level = inside & (abs(likelihood(best.u).gradient[j]) <= slope_tolerance(best.noise))
         if not some(level):
             continue
         below, above = _neighbours(problem, best, j)

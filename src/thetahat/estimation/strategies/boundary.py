@@ -41,14 +41,16 @@ def _try_active_set(search: Search, sides: np.ndarray, needed: Condition = True)
         wanted = wanted & negate(best.regular & far_from_end.any(0))
     if not some(wanted):
         return
-    u = np.where(active, sides * BOUNDARY, np.where(abs(best.u) < NEAR, best.u, 0.0))
+    on_breakpoint = best.active & (abs(best.u) != BOUNDARY)
+    u = np.where(active, sides * BOUNDARY, np.where((abs(best.u) < NEAR) | on_breakpoint, best.u, 0.0))
     if not some(wanted := wanted & negate(_impossible(problem, u, active))):
         return
     new = search.maximize_from(u, wanted, active)
     if problem.sample.truncated:  # where a window itself has no probability, that end is outside the space
         inside = negate(still_falling(problem.likelihood.truncation_part()(new.u).gradient, active))
         new = new._replace(active=new.active & (inside | ~active), regular=new.regular & inside)
-    was_heading_there = negate(best.regular) & ((sides * best.u > NEAR) | ~active).all(0)
+    unsettled = negate(best.regular) | (on_breakpoint & active).any(0)  # the last breakpoint may be the bound itself
+    was_heading_there = unsettled & ((sides * best.u > NEAR) | ~active).all(0)
     arrived = was_heading_there & (new.value >= best.value - limit_tolerance(best.noise))
     search.best = choose(wanted & (arrived | (new.value > best.value + level_tolerance(new.noise))), new, best)
 

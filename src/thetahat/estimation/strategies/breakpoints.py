@@ -3,6 +3,7 @@
 Under truncation, or with a density that is not log-concave, each of them and each gap between may be a local maximum.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -10,8 +11,9 @@ import numpy as np
 from thetahat.estimation.breakpoints import NEARBY, breakpoints
 from thetahat.estimation.problem import Problem
 from thetahat.estimation.search import Search, Strategy
+from thetahat.estimation.strategies.boundary import try_active_sets
 from thetahat.likelihood.model import Model
-from thetahat.numerics.batch import Numbers, choose, pick, revise, some
+from thetahat.numerics.batch import Numbers, choose, every, pick, revise, some
 from thetahat.numerics.newton import maximize
 from thetahat.numerics.tolerances import BOUNDARY, NEAR, level_tolerance
 
@@ -28,20 +30,28 @@ def is_jagged(model: Model) -> bool:
     return any(atom.op != "abs" or n != 1 for atom, n in factors)
 
 
+def _rough(problem: Problem) -> Sequence[int]:
+    """An end of the support is smooth where it has no censoring point to pass."""
+    surely, possibly = problem.model.nondifferentiable
+    return surely if problem.unhinted and problem.sample.complete else possibly
+
+
 def _applies(problem: Problem) -> bool:
-    rough = problem.model.nondifferentiable.possibly and not problem.has_covariates
+    rough = _rough(problem) and not problem.has_covariates
     return bool(rough) and (problem.sample.truncated or (problem.unhinted and is_jagged(problem.model)))
 
 
 def _try_breakpoints(search: Search) -> None:
-    problem, sample, rough = search.problem, search.problem.sample, search.problem.model.nondifferentiable.possibly
+    problem, sample, rough = search.problem, search.problem.sample, _rough(search.problem)
     many = problem.observations.in_memory and sample.x.ndim == 1 and sample.rows > _FEW_ROWS
     for j in [*rough] * len(rough):
-        _try(search, *_highest_of_profile(search, j, _spread_over_sample(problem, j)))
+        _try(search, *_highest_of_profile(search, j, _spread_over_sample(search, j)))
         for _ in range(_ROUNDS if many and problem.unhinted and sample.complete else 0):
             if not _try(search, *_highest_within_chance(search, j)):
                 break
         _try(search, *_highest_of_profile(search, j, _next_to_best(search, j), only_peaks=some(search.met_singularity)))
+    if problem.unhinted and not every(search.best.regular):  # a corner on the extreme row draws an end after it
+        try_active_sets(search)
 
 
 def _try(search: Search, u: np.ndarray, height: Numbers) -> bool:
@@ -61,10 +71,20 @@ def _try(search: Search, u: np.ndarray, height: Numbers) -> bool:
     return some(better)
 
 
-def _places(problem: Problem, j: int, near: Numbers | None = None) -> tuple[np.ndarray, Numbers, np.ndarray]:
+def _coordinates(search: Search, j: int, points: np.ndarray) -> np.ndarray:
+    """Those that put the corner or the end that coordinate j moves on each of these points, with the batch last."""
+    problem = search.problem
+    if mover := problem.model.breakpoint_movers.get(problem.model.free[j]):
+        params = problem.parameters.in_rows(search.best.u, problem.sample)
+        (points,) = mover(points, *(params[name] for name in problem.family.symbols))
+    return np.asarray(problem.parameters.shift_to(j, points.T))
+
+
+def _places(search: Search, j: int, near: Numbers | None = None) -> tuple[np.ndarray, Numbers, np.ndarray]:
     """The breakpoints in coordinate j, each once and in order; the rank of the last; and the ranks of as many as can be
     profiled. A sample of a batch that has fewer than the others is padded with infinity."""
-    places = problem.parameters.shift_to(j, breakpoints(problem.observations, near).T)
+    problem = search.problem
+    places = _coordinates(search, j, breakpoints(problem.observations, near))
     places = np.sort(np.where(np.isfinite(places), places, np.inf), 0)
     places = np.sort(np.where(np.diff(places, axis=0, prepend=-np.inf) > 0, places, np.inf), 0)
     last = np.maximum(np.isfinite(places).sum(0) - 1, 0)
@@ -73,14 +93,14 @@ def _places(problem: Problem, j: int, near: Numbers | None = None) -> tuple[np.n
     return places, last, np.arange(count).reshape(-1, *[1] * (places.ndim - 1))
 
 
-def _spread_over_sample(problem: Problem, j: int) -> np.ndarray:
-    places, last, ranks = _places(problem, j)
+def _spread_over_sample(search: Search, j: int) -> np.ndarray:
+    places, last, ranks = _places(search, j)
     return _with_gaps(np.take_along_axis(places, np.rint(ranks * last / max(len(ranks) - 1, 1)).astype(int), 0))
 
 
 def _next_to_best(search: Search, j: int) -> np.ndarray:
     problem, u = search.problem, search.best.u
-    places, last, ranks = _places(problem, j, near=problem.parameters.jets(u)[0][j])
+    places, last, ranks = _places(search, j, near=problem.parameters.jets(u)[0][j])
     places = np.take_along_axis(places, np.clip((places < u[j]).sum(0) - len(ranks) // 2 + ranks, 0, last), 0)
     return _with_gaps(places) if problem.unhinted else places
 
@@ -95,7 +115,7 @@ def _highest_of_profile(
 ) -> tuple[np.ndarray, Numbers]:
     """The highest point of the profile in coordinate j among these places, and its height."""
     problem, best = search.problem, search.best
-    rough = np.isin(np.arange(len(best.u)), problem.model.nondifferentiable.possibly)
+    rough = np.isin(np.arange(len(best.u)), _rough(problem))
     points = np.repeat(np.where(rough | (abs(best.u.T) < NEAR), best.u.T, 0.0).T[:, None], len(places), 1)
     points[j] = np.where(np.isfinite(places), places, 0.0)
     owners = np.tile(np.arange(np.size(best.value)), len(places))
@@ -115,7 +135,7 @@ def _highest_within_chance(search: Search, j: int) -> tuple[np.ndarray, Numbers]
     If those ranks are too many to try, it tries some and closes in on the highest.
     """
     problem, rows = search.problem, search.problem.sample.rows
-    places = problem.parameters.shift_to(j, problem.sample.x)
+    places = _coordinates(search, j, problem.sample.x)
     places = np.unique(places[np.isfinite(places)])
     u, height, reach = search.best.u, search.best.value, max(rows // NEARBY, int(4 * rows**0.5))
     while reach and len(places) > 1:
