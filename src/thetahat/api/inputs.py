@@ -56,6 +56,7 @@ def roles_of(
         roles["lower"], roles["upper"] = interval
     if fixed is not None:
         roles |= {FIXED + name: value for name, value in named_parameters(family, "fixed", fixed).items()}
+    roles |= {FIXED + name: value for name, value in family.held.items() if FIXED + name not in roles}
     for name, refusal in family.must_be_fixed.items():
         if FIXED + name not in roles:
             raise InputError(refusal)

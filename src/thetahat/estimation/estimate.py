@@ -12,12 +12,12 @@ from thetahat.data.sample import Sample
 from thetahat.estimation import strategies
 from thetahat.estimation.classifier.classify import classify
 from thetahat.estimation.extended import with_extended_limit
-from thetahat.estimation.limits import limit_model
+from thetahat.estimation.limits import counts_as_supremum, limit_model, may_be_higher
 from thetahat.estimation.local import local_maximum
 from thetahat.estimation.problem import Problem, Request
 from thetahat.estimation.result import Estimation
 from thetahat.estimation.search import Search
-from thetahat.estimation.solution import Termination
+from thetahat.estimation.solution import Solution, Termination
 from thetahat.estimation.starts.scaling import scaled_to
 from thetahat.estimation.strategies.boundary import ACTIVE_SETS, on_all_bounds
 from thetahat.families.family import Family
@@ -27,7 +27,7 @@ from thetahat.likelihood.model import model_for
 from thetahat.numerics.batch import Numbers, every, negate, revise
 from thetahat.numerics.memory import reuse_freed_memory
 from thetahat.numerics.newton import maximize
-from thetahat.numerics.tolerances import OUT_OF_REACH, TRUSTED_NOISE
+from thetahat.numerics.tolerances import NEGLIGIBLE, OUT_OF_REACH, TRUSTED_NOISE
 
 _TO_MINIMUM = 30  # iterations
 _UNRESOLVED = 1e8  # a curvature at which one standard error is finer than the steps of finite differences
@@ -41,7 +41,7 @@ def estimate(family: Family, observations: Observations, start: Mapping[str, Num
 def carry_out(request: Request) -> Estimation:
     """Sufficient statistics can cancel. Where they did, or left any doubt, the rows themselves decide."""
     reuse_freed_memory()
-    first = _solve(Problem.of(request), request)
+    first = _in_bounded_part(request, _solve(Problem.of(request), request))
     solution, sample = first.solution, request.observations.at_hand
     trusted = solution.has_estimate & (solution.noise < TRUSTED_NOISE * (1 + 1e-4 * abs(solution.value)))
     if every(trusted) or not first.model.sufficient:
@@ -54,6 +54,18 @@ def carry_out(request: Request) -> Estimation:
     if again.model is first.model:
         first.solution = revise(~trusted, solution, lambda _: again.solution)
     return first
+
+
+def _in_bounded_part(request: Request, whole: Estimation) -> Estimation:
+    """Only where the ends of the support are declared can a maximum be found that has them on rows."""
+    part, known = request.family.relations.bounded_part, request.observations.at_hand.known
+    if part is None or request.designs or whole.solution.u.ndim > 1:
+        return whole
+    if not all(domain.contains(known[name]).all() for name, domain in part.domains.items() if name in known):
+        return whole
+    bounded = carry_out(request._replace(family=part))
+    to_beat = whole.solution.value + (NEGLIGIBLE if whole.solution.has_estimate else -NEGLIGIBLE)
+    return bounded if bounded.solution.has_estimate and bounded.solution.value > to_beat else whole
 
 
 def estimate_function(function: UserFunction, ranges: Family, start: Sequence[float]) -> Estimation:
@@ -84,6 +96,9 @@ def minimum_of(function: UserFunction, ranges: Family, start: Sequence[float]) -
 
 
 def _solve(problem: Problem, request: Request) -> Estimation:
+    if problem.too_slow:
+        solution = Solution.nowhere(problem.origin(), Termination.TOO_SLOW)
+        return Estimation(problem.likelihood, problem.parameters, request.observations, solution)
     search = _search(problem)
     limits = [None if problem.aliased else _fit_limit(search, limit) for limit in problem.family.relations.limits]
     solution = classify(search, [limit.solution if limit else None for limit in limits])
@@ -114,12 +129,13 @@ def _search(problem: Problem) -> Search:
 def _fit_limit(search: Search, limit: Limit) -> Estimation | None:
     """None if it does not apply, or a pilot shows it to be far lower."""
     problem = search.problem
-    if (simpler := limit_model(problem, limit)) is None:
+    if not may_be_higher(search, limit) or (simpler := limit_model(problem, limit)) is None:
         return None
     if problem.pilot and search.best.regular:
         on_pilot = carry_out(simpler.on(problem.pilot.sample))
         if on_pilot.solution.value < search.height_to_beat(OUT_OF_REACH):
             return None
     estimation = carry_out(simpler.on(problem.observations))
-    estimation.solution = estimation.solution.changed(negate(simpler.applies), Termination.FAILED, -np.inf)
+    counts = simpler.applies & counts_as_supremum(search, estimation.solution)
+    estimation.solution = estimation.solution.changed(negate(counts), Termination.FAILED, -np.inf)
     return estimation

@@ -4,16 +4,24 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+
 from thetahat.data.design.design import Design
 from thetahat.data.observations import Observations
 from thetahat.data.sample import Known
 from thetahat.data.support import known_ends
 from thetahat.estimation.problem import Problem, Request
+from thetahat.estimation.search import Search
+from thetahat.estimation.solution import Solution
+from thetahat.estimation.strategies.boundary import WELL_DETERMINED
 from thetahat.families.family import Family
 from thetahat.families.records import Limit
 from thetahat.families.registry import lookup
 from thetahat.likelihood.model import link_name
-from thetahat.numerics.batch import YES, Mask, scalar, some
+from thetahat.numerics.batch import YES, Mask, diagonal, every, scalar, some
+from thetahat.numerics.linear import covariance
+
+_ALL_BUT_REACHED = 0.5  # in height: what one standard error costs
 
 
 class LimitModel(NamedTuple):
@@ -47,6 +55,27 @@ def limit_model(problem: Problem, limit: Limit) -> LimitModel | None:
         (low, high), (lower, upper) = known_ends(family, known(sample.known)), sample.ends()
         applies = applies & ((upper >= low) & (lower <= high)).all(-1)
     return LimitModel(family, designs, known, applies) if some(applies) else None
+
+
+def may_be_higher(search: Search, limit: Limit) -> bool:
+    """Without hints, a limit is left alone if the maximum is so well determined that it lies far from there."""
+    best, links = search.best, search.problem.parameters.links
+    if not search.problem.unhinted or not some(best.regular):
+        return True
+    running = [j for j, link in enumerate(links) if link.name in limit.runs]
+    settled = ~best.active & (diagonal(covariance(best.hessian)) < WELL_DETERMINED)
+    return not every(best.regular & settled[running].any(0))
+
+
+def counts_as_supremum(search: Search, limit: Solution) -> Mask:
+    """Without hints, nobody has made sure that the search would have found any point that is higher than the limit.
+
+    So it counts beside a regular maximum, or where the search has all but reached it. A singularity never does.
+    """
+    best = search.best
+    if not search.problem.unhinted:
+        return YES
+    return (limit.value < np.inf) & (best.regular | (limit.value < best.value + _ALL_BUT_REACHED))
 
 
 def _known_in_limit(limit: Limit, constants: Known, known: Known) -> Known:

@@ -12,7 +12,7 @@ from thetahat.data.sample import EXACT, Sample
 from thetahat.data.subsample import subsample
 from thetahat.errors import InputError
 from thetahat.estimation.starts.declared import Starts, declared_starts
-from thetahat.estimation.starts.guessed import guessed_starts
+from thetahat.estimation.starts.guessed import given_start, guessed_starts
 from thetahat.estimation.starts.median import with_exact_median
 from thetahat.families.family import Family
 from thetahat.families.landmarks import by_landmarks
@@ -104,12 +104,19 @@ class Problem:
         return NO if self.family.discrete else self.observations.count_of(EXACT) > 0
 
     @property
+    def too_slow(self) -> bool:
+        """Whether the family is searched only from the user's start, and some parameter has none."""
+        return self.family.slow and not set(self.parameters.names) <= set(self.request.start or {})
+
+    @property
     def aliased(self) -> bool:
         """Whether some columns of a design are combinations of the others."""
         return any(each.preconditioner.aliased.size for each in self.parameters.predictors)
 
 
 def starts_for(model: Model, sample: Sample, bounds: SupportBounds, start: Mapping[str, Numbers] | None) -> Starts:
+    if model.family.slow:
+        return given_start(model, sample, start or {})
     return declared_starts(model, sample) if model.family.hints else guessed_starts(model, sample, bounds, start or {})
 
 

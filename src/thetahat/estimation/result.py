@@ -15,9 +15,10 @@ from thetahat.estimation.breakpoints import breakpoints
 from thetahat.estimation.search import Separation
 from thetahat.estimation.solution import Solution
 from thetahat.families.family import Family
+from thetahat.families.landmarks import lettered
 from thetahat.likelihood.assembly import likelihood_of
 from thetahat.likelihood.bounds import LAST_PLACES
-from thetahat.likelihood.model import Model
+from thetahat.likelihood.model import Model, model_for
 from thetahat.likelihood.parameter_map import ParameterMap
 from thetahat.likelihood.protocol import Likelihood
 from thetahat.numerics.batch import NO, Mask, Numbers, diagonal, replaced, some, where
@@ -103,6 +104,15 @@ class Estimation:
         """In the parameters that the search was made in, where others are reported."""
         return replace(self, parameters=self.parameters.as_searched()) if self.parameters.reporting else self
 
+    def in_letters(self) -> "Estimation":
+        """Likewise, with a letter for the name of each parameter that is not the user's."""
+        if not self.parameters.reporting:
+            return self
+        model, family = self.model, lettered(self.model.family)
+        letter = dict(zip(model.family.params, family.params))
+        same = model_for(family, self.sample.known, [(letter[name], side) for name, side in model.bounds])
+        return replace(self, parameters=ParameterMap(same, self.parameters.constants))
+
     def element(self, position: int) -> "Estimation":
         """Enough of one element of a batch to word its verdict; the likelihood is still the whole batch's."""
         if self.solution.u.ndim == 1:
@@ -140,7 +150,7 @@ class Estimation:
                     inside = self._last_possible(j) if self.is_users_function else self._nearest_breakpoint(j)
                     values[j] = where(active[j], inside, values[j])
                 values[j] = where(active[j] & on_boundary, where(link.side(u[j]) < 0, low, high), values[j])
-                if any(link.bounded) and self.model.family.relations.reported:  # a bound may stop just short of its row
+                if any(link.bounded) and self.model.family.hints is None:  # a bound may stop just short of its row
                     values[j] = where(active[j] & on_boundary, self._nearest_breakpoint(j), values[j])
                 if link.domain.whole:
                     values[j] = np.rint(values[j])

@@ -17,13 +17,14 @@ from thetahat.likelihood.model import Model
 from thetahat.numerics.batch import NO, Index, Mask, Numbers, diagonal, negate, pick, replaced, some
 from thetahat.numerics.jets import JetFunction
 from thetahat.numerics.newton import OptimizerResult
-from thetahat.numerics.tolerances import BOUNDARY, FAR, NEGLIGIBLE, TINY_STEP, limit_tolerance
+from thetahat.numerics.tolerances import BOUNDARY, FAR, NEGLIGIBLE, SMALL_STEP, TINY_STEP, limit_tolerance
 from thetahat.symbolic.codegen import elementwise
 
 # The curvature for each row at which a standard deviation is 1e-12 of its start, and so as fine as the values' digits.
 _COLLAPSED = 1e24
 _TALLER = 12.0  # a log-density this far above any at the start belongs to a peak 160,000 times as narrow
 _CLOSER = 30.0  # each probe of a pole is this many times closer than the last
+_HALVINGS = 50  # which take a bracket down to the last places
 
 
 def is_singular(problem: Problem, result: OptimizerResult, index: Index = None) -> Mask:
@@ -118,5 +119,34 @@ def _is_pole(height: Callable[[float], Numbers], noise: Numbers | float = 0.0) -
 
 def moving_ends(problem: Problem, sample: Sample, params: distribution.Params) -> list[tuple[int, np.ndarray]]:
     """Each end of the support that moves, with the way inward from it."""
-    ends = zip((1, -1), distribution.support_ends(problem.family, params), problem.family.values.formulas)
-    return [(inward, end + np.zeros_like(sample.x[..., :1])) for inward, end, formula in ends if formula]
+    found, formulas = [], problem.family.values.formulas
+    for inward, end, formula in zip((1, -1), distribution.support_ends(problem.family, params), formulas):
+        if formula:
+            found.append((inward, end + np.zeros_like(sample.x[..., :1])))
+        elif np.isinf(end).all() and (hidden := _hidden_end(problem, sample, params, inward)) is not None:
+            found.append((inward, hidden))
+    return found
+
+
+def _hidden_end(problem: Problem, sample: Sample, params: distribution.Params, inward: int) -> np.ndarray | None:
+    """One that only some shapes have, as the Pearson III's, is not declared: the density just has no value beyond it.
+
+    It is found by bisection if it is close to the extreme row, and is NaN in a sample where it is not.
+    """
+    if problem.family.discrete or any(np.shape(value)[-1:] == (sample.rows,) for value in params.values()):
+        return None
+
+    def possible(x: np.ndarray) -> Mask:
+        return distribution.log_density(problem.family, x, params) > -np.inf
+
+    exact = sample.kind is None or sample.kind == EXACT
+    extreme = inward * (inward * sample.x).min(-1, keepdims=True, where=exact, initial=np.inf)
+    inside, outside = (
+        extreme + way * SMALL_STEP * np.ptp(sample.x, axis=-1, keepdims=True) for way in (inward, -inward)
+    )
+    if not some(close := negate(possible(outside)) & possible(inside)):
+        return None
+    for _ in range(_HALVINGS):
+        middle = (inside + outside) / 2
+        inside, outside = np.where(possible(middle), [middle, outside], [inside, middle])
+    return np.where(close, inside, np.nan)

@@ -39,6 +39,7 @@ class Termination(IntEnum):
     RIPPLES = 14  # the curvature at the top does not hold at any distance
     FORMULA_AT_END = 15  # a linear predictor has taken some row to an end of its parameter's range
     EXTENDED = 16  # the limit of a regression, in which some coefficients are infinite
+    TOO_SLOW = 17  # no search was made
 
 
 _GROUNDS = {
@@ -59,6 +60,7 @@ _GROUNDS = {
         Termination.STUCK_AT_END,
         Termination.RIPPLES,
         Termination.FORMULA_AT_END,
+        Termination.TOO_SLOW,
     ],
 }
 # Tables to be indexed by one termination, or by an array of them.
@@ -83,6 +85,12 @@ class Solution(NamedTuple):
         u, active = result.u, result.active
         ended = termination if isinstance(termination, np.ndarray) else full(termination, result.value)
         return cls(ended, u, result.value, result.hessian, result.noise, active, u * ~active, full(-1, result.value))
+
+    @classmethod
+    def nowhere(cls, u: np.ndarray, termination: Termination) -> "Solution":
+        """Where the likelihood was never evaluated."""
+        zero = 0 * u[0]
+        return cls(full(termination, zero), u, zero - np.inf, u * u[:, None], zero, u != u, u, full(-1, zero))
 
     @property
     def has_estimate(self) -> Mask:

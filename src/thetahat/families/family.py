@@ -151,9 +151,19 @@ class Family:
         return FOR_COUNTS if self.discrete else FUNCTIONS
 
     @property
-    def by_differences(self) -> bool:
-        """Whether its derivatives come from finite differences, at dozens of times the cost."""
+    def costly(self) -> bool:
+        """Whether a row's derivatives cost dozens of times the usual: by finite differences, or from a series."""
         return False
+
+    @property
+    def slow(self) -> bool:
+        """Whether even one value takes a millisecond, so that it is searched only from the user's start."""
+        return False
+
+    @property
+    def held(self) -> Mapping[str, float]:
+        """The parameters that are fixed unless the user fixes them, since at other values it is no distribution."""
+        return {}
 
     @property
     def must_be_fixed(self) -> Mapping[str, str]:

@@ -4,7 +4,7 @@ import math
 import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Required, TypedDict
 
@@ -12,8 +12,9 @@ import numpy as np
 
 from thetahat.errors import InputError
 from thetahat.families.family import BuiltIn
-from thetahat.families.records import About, Hints, SciPyDistribution
-from thetahat.families.scipy_formulas import CONCAVE, FORMULAS, NOT_ESTIMABLE
+from thetahat.families.records import About, Hints, Relations, SciPyDistribution
+from thetahat.families.scipy_formulas import BOUNDED_PARTS, CONCAVE, FORMULAS, HELD, SLOW, SPECIAL, WITH_VECTORS
+from thetahat.families.scipy_limits import LIMITS
 from thetahat.families.scipy_ranges import interval, shape_ranges, standard_ends
 from thetahat.numerics.differences import differentiate
 from thetahat.symbolic.algebra import Expr, symbol
@@ -40,21 +41,29 @@ class _Declared(TypedDict, total=False):
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class SciPyFamily(BuiltIn):
     distribution: SciPyDistribution
-    not_estimable: dict[str, str]
+    is_scipys_own: bool  # and not a subclass that has taken its name
 
     @cached_property
     def functions(self) -> Functions:
         wrapped = {"standard_logpdf": "logpmf" if self.discrete else "logpdf", "standard_mean": "mean"}
         wrapped |= {f"standard_{method}": method for method in ("logsf", "logcdf", "ppf")}
-        return {**FUNCTIONS, **{name: (None, self._primitive(method)) for name, method in wrapped.items()}}
+        return {**FUNCTIONS, **SPECIAL, **{name: (None, self._primitive(method)) for name, method in wrapped.items()}}
 
     @property
-    def by_differences(self) -> bool:
-        return "standard_logpdf" in str(self.logpdf)
+    def costly(self) -> bool:
+        return any(name in str(self.logpdf) for name in ("standard_logpdf", "log_hyp", "log_tukey"))
+
+    @property
+    def slow(self) -> bool:
+        return self.is_scipys_own and self.name in SLOW
+
+    @property
+    def held(self) -> Mapping[str, float]:
+        return HELD.get(self.name, {}) if self.is_scipys_own else {}
 
     @property
     def must_be_fixed(self) -> Mapping[str, str]:
-        return self.not_estimable | {  # SciPy has no value in between
+        return {  # SciPy has no value in between
             name: f"{name} is a whole number that {self.name} cannot estimate; give it in fixed=."
             for name, domain in self.domains.items()
             if domain.whole
@@ -121,9 +130,11 @@ def _wrapped(distribution: SciPyDistribution) -> SciPyFamily:
     from scipy import stats
 
     name, discrete = str(distribution.name), isinstance(distribution, stats.rv_discrete)
+    own = getattr(stats, name, None) is distribution
+    if own and name in WITH_VECTORS:
+        raise InputError(f"The shape of {name} is a vector, and a family's parameters are numbers; use th.maximize.")
     params = shape_ranges(distribution)
     shapes = list(params)
-    own = getattr(stats, name, None) is distribution
     if clash := {"x", "upper", "trials", "exposure"} & params.keys():
         raise InputError(f"The shape {clash.pop()!r} of {name} needs another name, since that one is taken.")
 
@@ -156,10 +167,10 @@ def _wrapped(distribution: SciPyDistribution) -> SciPyFamily:
             mean, sd = _number(distribution.mean()), _number(distribution.std())
             centre = "median(x)" if "abs" in CONCAVE[name] else f"mean(x) - {mean} * scale"
             declared["hints"] = Hints({"scale": f"sd(x) / {sd}", "loc": centre}, widths={"loc": "scale"})
-    return SciPyFamily(
+    family = SciPyFamily(
         name,
         distribution=distribution,
-        not_estimable=NOT_ESTIMABLE.get(name, {}) if own else {},
+        is_scipys_own=own,
         params=params,
         logsf=call("logsf", variable),
         logcdf=call("logcdf", variable),
@@ -167,6 +178,16 @@ def _wrapped(distribution: SciPyDistribution) -> SciPyFamily:
         about=About(f"The distribution {name} of scipy.stats.", scipy=(distribution, {key: key for key in params})),
         **declared,
     )
+    return family.changed(relations=_relations(family)) if own else family
+
+
+def _relations(family: SciPyFamily) -> Relations:
+    limits = [replace(limit, family=_by_name(str(limit.family))) for limit in LIMITS.get(family.name, ())]
+    if family.name not in BOUNDED_PARTS:
+        return Relations(limits)
+    ranges, support, density = BOUNDED_PARTS[family.name]
+    declared = {"params": {**family.params, **ranges}, "support": support, "logpdf": f"{density} - log(scale)"}
+    return Relations(limits, bounded_part=family.changed(sample=None, **declared))
 
 
 def _whole(values: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -6,7 +6,9 @@ breakpoints of a corner, and the search finds such a maximum like any other.
 """
 
 import math
+import re
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -21,6 +23,7 @@ from thetahat.symbolic.shape import crossing, multiplied_out
 from thetahat.symbolic.write import number, written
 
 _ENDS = ("lower_end", "upper_end")
+_LETTERS = dict(zip(_ENDS, "AB"))
 
 
 class _Landmark(NamedTuple):
@@ -72,6 +75,26 @@ def _by_landmarks(
         support=f"[{low}, {high}]" if own.keys() & set(_ENDS) else None,
     )
     return reparameterized(family, new, report_usual=True)
+
+
+def lettered(family: Family) -> Family:
+    """One that is in its landmarks, with a letter for each, as a derivation would have. Its case defines them."""
+    usual = family.relations.reported
+    assert usual is not None
+    letters = {name: re.sub("^corner", "M", _LETTERS.get(name, name)) for name in usual.at if usual.at[name] != name}
+    while set(letters.values()) & {*family.params, *family.where}:
+        letters = {name: letter + letter[0] for name, letter in letters.items()}
+
+    def renamed(text: str) -> str:
+        return re.sub(r"\w+", lambda word: letters.get(word[0], word[0]), text)
+
+    case = replace(usual, at={renamed(name): formula for name, formula in usual.at.items()})
+    return family.changed(
+        params={renamed(name): text for name, text in family.params.items()},
+        support=renamed(family.support),
+        where={name: renamed(text) for name, text in family.where.items()},
+        relations=replace(family.relations, cases=[case], reported=None),
+    )
 
 
 def _landmarks(family: Family) -> tuple[list[_Landmark], list[_Landmark]]:

@@ -65,6 +65,7 @@ class Relations:
     overdispersed: str | None = None  # the family to try for counts that vary more than this one allows
     reported: Case | None = None  # the form that results are told in, where this one only serves the search
     for_regression: Reparameterization | None = None  # where a formula should drive a parameter that this form lacks
+    bounded_part: "Family | None" = None  # the part of its space in which the support has ends, if the rest has none
 
 
 @dataclass(frozen=True)

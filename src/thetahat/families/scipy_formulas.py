@@ -1,13 +1,54 @@
-"""The standard log-densities of `scipy.stats` as formulas, in `z` and SciPy's shapes.
+"""The standard log-densities of `scipy.stats` as formulas, in SciPy's shapes and `z`, or `y` if that is taken.
 
 A formula has exact derivatives and shows where it has none, which differences cannot. Where a shape ends the support,
 the formula has no value beyond that end. A power of `z` has no derivatives at 0, so where `loc` can rest on a
 value, that point is set apart.
 """
 
+import math
+
+import numpy as np
+from scipy.special import tklmbda
+
+from thetahat.numerics.batch import Numbers
+from thetahat.numerics.differences import differentiate
+from thetahat.symbolic import functions as fn
+from thetahat.symbolic.algebra import Expr, lift, symbol
+from thetahat.symbolic.language import Functions
+from thetahat.symbolic.operators import log_total
+
+
+def _log_euler_integral(a: Expr, b: Expr, c: Expr, z: Expr) -> Expr:
+    """Of y^(a - 1) (1 - y)^(b - 1) / (1 + z y)^c over (0, 1), taken in the logit of y."""
+    t = symbol(".t")
+    term = (c - b) * fn.softplus(t) - a * fn.softplus(-t) - c * fn.softplus(t + fn.log(1 + z))
+    return log_total(term, lift(-math.inf), lift(math.inf))
+
+
+def _log_tukey(share: Numbers, shape: Numbers) -> Numbers:
+    """At a share, from -1 to 1, of the way to an end. SciPy's own density is 0 on the end itself."""
+    tail = tklmbda(-np.minimum(abs(share), 1) / shape, shape)
+    return -np.log(tail ** (shape - 1) + (1 - tail) ** (shape - 1))
+
+
+# What these formulas use beyond the language of typed families.
+SPECIAL: Functions = {
+    "log_euler_integral": (4, _log_euler_integral),
+    "log_tukey": (2, fn.Primitive("log_tukey", differentiate(_log_tukey))),
+    **{name: (count, fn.primitive(name)) for name, count in {"log_kve": 2, "log_hyp0f1": 2, "log_hyp1f1": 3}.items()},
+}
+
 _ROOT = "log(2 * pi) / 2"
 _REDUCED = "(z * log1prel({}c * z))"  # log(1 + c z) / c, through c = 0
 _GEV, _PARETO = _REDUCED.format("-"), _REDUCED.format("")
+_KAPPA = "(z * log1prel(-k * z))"
+_HYPOTENUSE, _GAP = "sqrt(1 + z^2)", "sqrt((a - b) * (a + b))"
+_VON_MISES = "-2 * kappa * sin(z / 2)^2 - log_i0e(kappa) - log(2 * pi)"
+_CHI2 = "(df / 2 - 1) * log(z / 2) - z / 2 - lgamma(df / 2) - log(2)"
+_F = (
+    "dfn / 2 * log(dfn / dfd) + (dfn / 2 - 1) * log(z) - (dfn + dfd) / 2 * log1p(dfn * z / dfd)"
+    " - lbeta(dfn / 2, dfd / 2)"
+)
 _LOGGED = "((log(z) - u) / s)"
 _BETWEEN = "log_ndtr({1}) + log1mexp(log_ndtr({0}) - log_ndtr({1}))"  # the log of a normal probability
 _LOGUNIFORM = "-log(z) - log(log1p((b - a) / a))"
@@ -40,7 +81,7 @@ FORMULAS = CONCAVE | {
     "burr12": "log(c * d) + (c - 1) * log(z) - (d + 1) * softplus(c * log(z))",
     "cauchy": "-log(pi) - log1p(z^2)",
     "chi": "(1 - df / 2) * log(2) - lgamma(df / 2) + (df - 1) * log(z) - z^2 / 2",
-    "chi2": "(df / 2 - 1) * log(z / 2) - z / 2 - lgamma(df / 2) - log(2)",
+    "chi2": _CHI2,
     "cosine": "log1p(cos(z)) - log(2 * pi)",
     "dgamma": "(a - 1) * log(abs(z)) - abs(z) - lgamma(a) - log(2)",
     "dpareto_lognorm": f"log(a * b / (a + b)) - log(z) - {_LOGGED}^2 / 2 + log_mills(a * s - {_LOGGED})"
@@ -50,16 +91,20 @@ FORMULAS = CONCAVE | {
     "exponnorm": f"log_mills(1 / K - z) - z^2 / 2 - log(K) - {_ROOT}",
     "exponpow": "1 + log(b) + (b - 1) * log(z) + z^b - exp(z^b)",
     "exponweib": "log(a * c) + (a - 1) * log_cloglog(c * log(z)) - z^c + (c - 1) * log(z)",
-    "f": "dfn / 2 * log(dfn / dfd) + (dfn / 2 - 1) * log(z) - (dfn + dfd) / 2 * log1p(dfn * z / dfd)"
-    " - lbeta(dfn / 2, dfd / 2)",
+    "f": _F,
     "fatiguelife": f"log1p(z) - (z - 1)^2 / (2 * z * c^2) - log(2 * c) - 1.5 * log(z) - {_ROOT}",
     "fisk": "log(c) + (c - 1) * log(z) - 2 * softplus(c * log(z))",
     "foldcauchy": "log(1 / (1 + (z - c)^2) + 1 / (1 + (z + c)^2)) - log(pi)",
     "foldnorm": f"softplus(-2 * z * c) - (z - c)^2 / 2 - {_ROOT}",
     "gamma": "(a - 1) * log(z) - z - lgamma(a)",
+    "gausshyper": "(a - 1) * log(y) + (b - 1) * log(1 - y) - c * log1p(z * y) - log_euler_integral(a, b, c, z)",
     "genexpon": "log(a - b * expm1(-c * z)) - a * z - b * expm1mx(-c * z) / c",
     "genextreme": f"(c - 1) * {_GEV} - exp(-{_GEV})",
     "gengamma": "log(abs(c)) + (c * a - 1) * log(z) - z^c - lgamma(a)",
+    "genhalflogistic": f"log(2) + (c - 1) * {_GEV} - 2 * softplus(-{_GEV})",
+    "genhyperbolic": f"p * log({_GAP}) + {_GAP} - log_kve(p, log({_GAP})) + b * z - a * {_HYPOTENUSE}"
+    f" + (p - 1 / 2) * log({_HYPOTENUSE} / a) + log_kve(p - 1 / 2, log(a * {_HYPOTENUSE})) - {_ROOT}",
+    "geninvgauss": "(p - 1) * log(z) - b * (z - 1)^2 / (2 * z) - log_kve(p, log(b)) - log(2)",
     "genlogistic": "log(c) - z - (c + 1) * softplus(-z)",
     "gennorm": "log(beta / 2) - lgamma(1 / beta) - where(z == 0, 0, abs(z)^beta)",
     "genpareto": f"-(c + 1) * {_PARETO}",
@@ -75,6 +120,7 @@ FORMULAS = CONCAVE | {
     "johnsonsb": f"log(b) - log(z) - log(1 - z) - (a + b * logit(z))^2 / 2 - {_ROOT}",
     "johnsonsu": f"log(b) - log1p(z^2) / 2 - (a + b * asinh(z))^2 / 2 - {_ROOT}",
     "kappa3": "-log(a) / a - (1 + 1 / a) * where(z == 0, 0, softplus(a * log(z) - log(a)))",
+    "kappa4": f"(k - 1) * {_KAPPA} + (h - 1) * exp(-{_KAPPA}) * log1prel(-h * exp(-{_KAPPA}))",
     "laplace_asymmetric": "-log(kappa + 1 / kappa) - where(z < 0, -z / kappa, z * kappa)",
     "levy": f"-1.5 * log(z) - 1 / (2 * z) - {_ROOT}",
     "levy_l": f"-1.5 * log(-z) + 1 / (2 * z) - {_ROOT}",
@@ -86,6 +132,10 @@ FORMULAS = CONCAVE | {
     "maxwell": "log(2 / pi) / 2 + 2 * log(z) - z^2 / 2",
     "mielke": "log(k) - (s + 1) * log(z) - (1 + k / s) * softplus(-s * log(z))",
     "nakagami": "log(2) + nu * log(nu) - lgamma(nu) + (2 * nu - 1) * log(z) - nu * z^2",
+    "ncf": f"{_F} - nc / 2 + log_hyp1f1((dfn + dfd) / 2, dfn / 2, log(nc / 2) - log1p(dfd / (dfn * z)))",
+    "ncx2": f"{_CHI2} - nc / 2 + log_hyp0f1(df / 2, log(nc / 4) + log(z))",
+    "norminvgauss": f"log(a / pi / {_HYPOTENUSE}) + log_kve(1, log(a * {_HYPOTENUSE})) + {_GAP} + b * z"
+    f" - a * {_HYPOTENUSE}",
     "pareto": "log(b) - (b + 1) * log(z)",
     "pearson3": f"where(skew == 0, -z^2 / 2, -stirling(4 / skew^2) - 4 / skew^2 * expm1mx({_SKEWED}) - {_SKEWED})"
     f" - {_ROOT}",
@@ -112,15 +162,25 @@ FORMULAS = CONCAVE | {
     "truncpareto": "-(b + 1) * log(z) - log(log(c)) - log(exprel(-b * log(c)))",
     "truncweibull_min": "log(c) + (c - 1) * log(z) - z^c + a^c - log1mexp(a^c - b^c)",
     "uniform": "0",
+    "vonmises": _VON_MISES,
+    "vonmises_line": _VON_MISES,
     "wald": f"-1.5 * log(z) - (z - 1)^2 / (2 * z) - {_ROOT}",
     "weibull_max": "log(c) + (c - 1) * log(-z) - (-z)^c",
     "weibull_min": "log(c) + (c - 1) * log(z) - z^c",
+    "wrapcauchy": "log1p(-c^2) - log((1 - c)^2 + 4 * c * sin(z / 2)^2) - log(2 * pi)",
 }
 
-# The parameters that cannot be estimated in SciPy's own distributions, each with the refusal.
-NOT_ESTIMABLE = {
-    "vonmises": {
-        "scale": "SciPy's vonmises repeats for ever, so its likelihood grows without bound as scale shrinks. For angles"
-        " in radians, fit von_mises, or give fixed={'scale': 1}."
-    },
+# It repeats for ever, so its likelihood grows without bound as the scale shrinks. SciPy's own fit holds that at 1 too.
+HELD = {"vonmises": {"scale": 1.0}}
+
+WITH_VECTORS = ("poisson_binom",)  # whose shape is no single number
+
+# Each value of these densities is an integral or a long sum, and takes SciPy from 0.7 to 6 ms. A search takes from
+# 50,000 values to millions.
+SLOW = ("ksone", "kstwo", "levy_stable", "studentized_range")
+
+# These have finite ends only in a part of the space, and a density that is positive there. For that part: the ranges
+# that differ, the support, and the log-density.
+BOUNDED_PARTS = {
+    "tukeylambda": ({"lam": "(0, inf)"}, "[loc - scale / lam, loc + scale / lam]", "log_tukey(lam * z, lam)"),
 }

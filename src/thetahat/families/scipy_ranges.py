@@ -76,7 +76,9 @@ def standard_ends(distribution: SciPyDistribution, shapes: Sequence[str]) -> tup
     allowed = ~np.isnan(low)
     terms = [lift(1.0), *(symbol(name) ** power for power in (1, -1) for name in shapes)]
     table = np.concatenate([np.ones((1, 2000)), values, 1 / values]).T[allowed]
-    return _fitted(low[allowed], terms, table) or lift(-math.inf), _fitted(high[allowed], terms, table) or lift(math.inf)
+    return _fitted(low[allowed], terms, table) or lift(-math.inf), _fitted(high[allowed], terms, table) or lift(
+        math.inf
+    )
 
 
 def _fitted(end: np.ndarray, terms: list[Expr], table: np.ndarray) -> Expr | None:

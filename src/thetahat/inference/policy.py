@@ -41,7 +41,7 @@ def is_costly(estimation: Estimation, count: int) -> bool:
     """Whether so many profile intervals of a single problem would be."""
     if estimation.is_users_function:
         return False
-    by_values = bool(estimation.nondifferentiable.surely or estimation.family.by_differences)
+    by_values = bool(estimation.nondifferentiable.surely or estimation.family.costly)
     if count <= _FEW and not (estimation.parameters.has_covariates or by_values):
         return False
     size = count * estimation.likelihood.rows * len(estimation.names)

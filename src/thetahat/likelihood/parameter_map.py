@@ -138,6 +138,17 @@ class ParameterMap:
         """Of the reported parameters."""
         return self.reporting.reported(self.jets(u)[0]) if self.reporting else self.jets(u)[0]
 
+    def travelled(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+        """How far up each parameter of `reporting` goes between two points, as a link of its own would see it."""
+        assert self.reporting is not None
+        searched, slopes, _ = self.jets(start)
+        widths, distances = abs(self.reporting.jacobian(searched)) @ abs(slopes), []
+        for name, first, last, width in zip(self.names, self.values(start), self.values(end), widths):
+            link = Link(name, domain := self.family.domains[name])
+            own = link.anchored(first, width, domain.low, domain.high)
+            distances.append(0.0 if first == last else link.side(link.placed(last, own) - link.placed(first, own)))
+        return np.nan_to_num(distances)
+
     def expressions(self) -> dict[str, Expr]:
         """Each reported parameter, in the links' variables and constants."""
         own = {link.name: link.expression() for link in self.links}

@@ -42,7 +42,7 @@ class Derivation:
 
     @classmethod
     def of_fit(cls, fit: Fit) -> "Derivation":
-        estimation = fit._with_rows.as_searched()
+        estimation = fit._with_rows.in_letters()
         fixed = {name: value for name, value in estimation.sample.known.items() if name in fit.family.params}
         title = f"Maximum likelihood for {fit.family!r}, with this sample's numbers"
         case = DerivationCase(work([estimation]), estimation, fit.reason)

@@ -1,6 +1,6 @@
 """A termination in one plain sentence: why, and what to do."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -8,8 +8,8 @@ from thetahat.data.sample import BLANK, EXACT, LEFT, RIGHT
 from thetahat.estimation.result import Estimation
 from thetahat.estimation.singularities import has_common_point
 from thetahat.estimation.solution import Termination
-from thetahat.likelihood.links import Link
-from thetahat.numerics.tolerances import NEAR, curvature_tolerance
+from thetahat.families.domain import Domain
+from thetahat.numerics.tolerances import NEAR, SMALL_STEP, curvature_tolerance
 from thetahat.render.words import listed, parameter_titles
 from thetahat.results import separation
 
@@ -39,6 +39,10 @@ _ALWAYS_THE_SAME = {
         "The function has ripples, as from numerical integration, and the search ended on one of them; work it out to"
         " more digits."
     ),
+    Termination.TOO_SLOW: (
+        "SciPy takes so long over each value of this density that a search would take minutes or hours, so none was"
+        " made; to search from one place, however long that takes, give start= for every estimated parameter."
+    ),
     Termination.OUT_OF_RANGE: (
         "The values lie so close together, for their size, that the maximum is beyond the reach of floating-point"
         " numbers; fit normal or gumbel, or measure them from a nearer origin."
@@ -55,18 +59,25 @@ def reason(estimation: Estimation) -> str:
     for predictor in estimation.parameters.predictors:
         if predictor.preconditioner.aliased.size:
             return separation.aliased(predictor)
-    text = _grounds(estimation.as_searched())
+    text = _grounds(estimation)
     if estimation.solution.ended(Termination.DIVERGES) and estimation.solution.limit >= 0:
         text += " The estimates that stay finite are in `limit`."
     if estimation.solution.has_estimate and estimation.relabelled:
         text += " Other values of the parameters give the very same distribution; start= chooses among them."
     if estimation.solution.has_estimate and estimation.met_singularity:
         text += " The likelihood also has unbounded spikes at single values, which are no estimates."
+    for name, value in estimation.family.held.items():
+        if np.all(estimation.sample.known.get(name) == value):
+            text += (
+                f" Its {name} is held at {value:g}, since with any other the {estimation.family.name} is no density."
+            )
     return text
 
 
 def _grounds(estimation: Estimation) -> str:
+    """What the search rests on is told in its own parameters, each written in the user's. The rest is in the user's."""
     solution = estimation.solution
+    estimation = estimation.as_searched() if solution.has_estimate else estimation
     match termination := Termination(int(solution.termination)):
         case Termination.INTERIOR:
             return _interior(estimation)
@@ -148,34 +159,40 @@ def _boundary(estimation: Estimation) -> str:
 
 
 def _limit(estimation: Estimation) -> str:
-    position, links = int(estimation.solution.limit), estimation.model.links
+    position, known = int(estimation.solution.limit), estimation.sample.known
     limit, fit = estimation.family.relations.limits[position], estimation.limits[position]
     assert fit is not None
-    sides = [limit.runs.get(link.name, 0) for link in links]
-    runs, name = _runs(links, [link.name for link in links], sides), fit.family.name
+    domains = {name: domain for name, domain in estimation.family.domains.items() if name not in known}
+    runs, name = _runs(domains, [limit.runs.get(name, 0) for name in domains]), fit.family.name
     model = f"a {name} regression" if fit.designs else name
     advice = f"fit {model} instead, as `limit` has done" if isinstance(limit.family, str) else "`limit` has that fit"
     return f"The likelihood is highest as {runs}, where the {estimation.family.name} becomes the {name}; {advice}."
 
 
 def running(estimation: Estimation) -> np.ndarray:
-    """For each link's parameter, the end that it runs to: -1, +1, or 0 for neither."""
-    basis, direction = estimation.parameters.basis, estimation.solution.direction
+    """For each estimated parameter, the end that it runs to: -1, +1, or 0 for neither."""
+    parameters, u = estimation.parameters, estimation.solution.u
+    basis, direction = parameters.basis, estimation.solution.direction
     if basis is not None:
         direction = basis @ direction / np.linalg.norm(basis, axis=1)
+    if parameters.reporting:
+        direction = parameters.travelled(u - direction, u)
+    else:
+        direction = np.array([link.side(d) for link, d in zip(parameters.links, direction)])
     fastest = abs(direction).max(initial=0.0)
     moving = abs(direction) > (fastest / 10 if basis is not None else min(NEAR, fastest / 5))
-    return np.array([link.side(np.sign(d)) for link, d in zip(estimation.parameters.links, direction)]) * moving
+    return np.sign(direction) * moving
 
 
 def _as(estimation: Estimation) -> str:
-    runs = _runs(estimation.parameters.links, parameter_titles(estimation), running(estimation))
+    domains = {link.name: link.domain for link in estimation.parameters.links} | estimation.family.domains
+    runs = _runs({name: domains[name] for name in estimation.names}, running(estimation))
     return f" as {runs}" if runs else ""
 
 
-def _runs(links: Sequence[Link], names: Sequence[str], sides: Iterable[float]) -> str:
-    each = zip(links, names, sides)
-    ends = ((name, link.domain.high if side > 0 else link.domain.low) for link, name, side in each if side)
+def _runs(domains: Mapping[str, Domain], sides: Iterable[float]) -> str:
+    each = zip(domains.items(), sides)
+    ends = ((name, domain.high if side > 0 else domain.low) for (name, domain), side in each if side)
     words = {np.inf: "infinity", -np.inf: "minus infinity"}
     return listed(f"{name} runs to {words.get(end, f'{end:g}')}" for name, end in ends)
 
@@ -204,4 +221,9 @@ def _flat(estimation: Estimation) -> list[str]:
     flat = axes[:, abs(curvature) <= max(1e-5, abs(curvature).min())]
     if basis is not None:
         flat = basis @ (flat * scale[:, None]) / np.linalg.norm(basis * scale, axis=1)[:, None]
-    return [name for name, share in zip(parameter_titles(estimation), abs(flat).max(1)) if share > 1e-3]
+    if estimation.parameters.reporting:
+        steps = (SMALL_STEP * way / abs(way).max() for way in flat.T * scale)
+        flat = (
+            np.array([estimation.parameters.travelled(solution.u, solution.u + step) for step in steps]).T / SMALL_STEP
+        )
+    return [name for name, share in zip(estimation.names, abs(flat).max(1)) if share > 1e-3]

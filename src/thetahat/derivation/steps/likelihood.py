@@ -48,7 +48,9 @@ def model(board: Board, case: DerivationCase) -> None:
         return
     sample = case.fit.sample
     if case.restated is not None:
-        board.say("The ends of the support stand in for the parameters that set them.")
+        places = [f"{name} = {formula}" for name, formula in family.relations.cases[0].at.items() if name != formula]
+        if places:
+            board.say("Ends of the support and corners stand in for the parameters that set them: {}.", places)
     if sample.weights is not None:
         board.say("Every sum and product below counts a row as often as its weight.")
     if blank := sample.count_of(BLANK):

@@ -20,7 +20,7 @@ from thetahat.numerics.jets import JetFunction
 from thetahat.symbolic.calculus import size_of_terms
 from thetahat.symbolic.codegen import elementwise
 
-_ROWS, _ROWS_IN_A_BATCH, _ROWS_TO_SORT = 48, 16, 1024
+_ROWS, _FEW_ROWS, _ROWS_TO_SORT = 48, 16, 1024
 _COMBINATIONS = 2000
 _REPRESENTATIVES = 4  # the samples of a batch that try every combination on behalf of all
 _ROUNDING = 1e-13
@@ -109,6 +109,12 @@ def guessed_starts(model: Model, sample: Sample, bounds: SupportBounds, start: M
     return Starts(unpacked(starts[0]), [unpacked(point) for point in starts[1:]], unpacked(widths))
 
 
+def given_start(model: Model, sample: Sample, start: Mapping[str, Numbers]) -> Starts:
+    """The user's alone, with no look at the density."""
+    spread = np.std(sample.typical(model.family.discrete), -1)
+    return Starts([start.get(name, np.nan) + 0 * spread for name in model.free], [], [spread] * len(model.free))
+
+
 def _quantiles(model: Model, sample: Sample) -> _Quantiles:
     x = np.atleast_2d(sample.typical(model.family.discrete))
     rows = x.shape[1]
@@ -125,7 +131,7 @@ def _quantiles(model: Model, sample: Sample) -> _Quantiles:
     if sample.kind is not None:
         weights = weights * np.where(taken(sample.kind) == BLANK, NO_SAY, 1.0)
     shares = weights / weights.sum(1, keepdims=True)
-    count = _ROWS if sample.x.ndim == 1 else _ROWS_IN_A_BATCH
+    count = _ROWS if sample.x.ndim == 1 and not model.family.costly else _FEW_ROWS
     if index.shape[1] > count + 2:
         passed = np.floor(shares.cumsum(1) * count + 0.5).astype(int)  # how many of the even shares each row has passed
         copies = np.diff(np.minimum(passed, count), axis=1, prepend=0)
@@ -181,6 +187,8 @@ def _choices(link: Link, low: np.ndarray, high: np.ndarray, sizes: np.ndarray, p
                 [inverse / 3, 1 / typical, np.log(typical), sizes[:, -4:-1], sizes[:, -3:-2] / 4], 1
             )
             options = [near, -places[:, :1], signed, -signed]
+    # An end of the support is often all but on the extreme row.
+    options += [end + way * spread / 100 for end, way, bounded in zip((low, high), (1, -1), link.bounded) if bounded]
     values = np.concatenate([np.broadcast_to(option, (len(sizes), option.shape[1])) for option in options], 1)
     return np.where((low < values) & (values < high), values, np.nan)
 

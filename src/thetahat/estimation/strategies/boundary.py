@@ -12,7 +12,7 @@ from thetahat.numerics.linear import covariance
 from thetahat.numerics.newton import OptimizerResult
 from thetahat.numerics.tolerances import BOUNDARY, NEAR, level_tolerance, limit_tolerance
 
-_WELL_DETERMINED = 0.02  # a variance of a coordinate that puts the end of its range seven standard errors away
+WELL_DETERMINED = 0.02  # a variance of a coordinate that puts the end of its range seven standard errors away
 
 
 def _constraints(problem: Problem) -> list[tuple[int, int]]:
@@ -37,7 +37,7 @@ def _try_active_set(search: Search, sides: np.ndarray, needed: Condition = True)
     wanted = needed & (active & (best.u != sides * BOUNDARY)).any(0)
     if not (problem.model.bounds or (problem.unhinted and problem.model.compared)) and some(best.regular):
         # An end that is many standard errors away, with no maximum in between, cannot be the higher.
-        far_from_end = active & ~best.active & (diagonal(covariance(best.hessian)) < _WELL_DETERMINED)
+        far_from_end = active & ~best.active & (diagonal(covariance(best.hessian)) < WELL_DETERMINED)
         wanted = wanted & negate(best.regular & far_from_end.any(0))
     if not some(wanted):
         return

@@ -12,12 +12,13 @@ from thetahat.likelihood.assembly import likelihood_of
 from thetahat.likelihood.model import Model
 from thetahat.numerics.batch import Mask, Numbers, every, some
 from thetahat.numerics.newton import maximize
-from thetahat.numerics.tolerances import BOUNDARY, NOTICEABLE, OUT_OF_REACH, TINY_STEP
+from thetahat.numerics.tolerances import BOUNDARY, FAR, NOTICEABLE, OUT_OF_REACH, TINY_STEP
 from thetahat.symbolic.algebra import atoms
 
 FEW_ROWS = 2000  # of a regression; with more, only a first search that fails is reason to try other starts
 _LOSS_PER_ROW = 0.1  # that a start may have for being rough
 _SCREENING_ROWS, _SCREENING_ITERATIONS = 600, 40  # enough to show where the maxima are
+_QUANTILES, _COSTLY_STARTS = 40, 8  # for a costly family; so few rows will do if they are taken in order
 _KEPT = 5
 _SCATTERED = np.repeat([0.5, 1.5, 4.0], 10)  # the spread of each random start
 _THIN, _WIDEST = 25, 12  # rows for each coordinate, and coordinates, up to which a regression gets them
@@ -51,7 +52,10 @@ def _screened(search: Search, starts: list[np.ndarray]) -> list[np.ndarray]:
     """The few distinct places that many starts lead to, with NaN where a sample has no more."""
     problem, best, sample = search.problem, search.best, search.problem.sample
     likelihood, rough = problem.likelihood, bool(problem.model.nondifferentiable.surely)
-    if sample.x.ndim == 1 and likelihood.rows > 2 * _SCREENING_ROWS:
+    if problem.family.costly and sample.x.ndim == 1 and likelihood.rows > 2 * _QUANTILES:
+        likelihood = likelihood_of(problem.parameters, subsample(sample.take(sample.x.argsort()), _QUANTILES))
+        starts = starts[:_COSTLY_STARTS]
+    elif sample.x.ndim == 1 and likelihood.rows > 2 * _SCREENING_ROWS:
         likelihood = likelihood_of(problem.parameters, subsample(sample, _SCREENING_ROWS), problem.request.from_rows)
     if sample.x.ndim == 1:
         result = maximize(likelihood, np.array(starts).T, iterations=_SCREENING_ITERATIONS)
@@ -66,7 +70,9 @@ def _screened(search: Search, starts: list[np.ndarray]) -> list[np.ndarray]:
     rank = np.where(worthy, values.argsort(0).argsort(0) + 1.0, 0.0)
     found, last = [], np.where(best.value > -np.inf, best.u, np.inf)
     for turn in range(2 if rough else _KEPT):  # bracketing is slow
-        rank = np.where(abs(places - last).max(1) < 0.02, 0.0, rank)
+        rank = np.where(
+            abs(_short_of_ends(problem, places) - _short_of_ends(problem, last[None])).max(1) < 0.02, 0.0, rank
+        )
         if not some(left := rank.max(0) > 0):
             break
         # The regular ones take turns with the others, since singularities are always the highest.
@@ -74,6 +80,12 @@ def _screened(search: Search, starts: list[np.ndarray]) -> list[np.ndarray]:
         last = np.take_along_axis(places, np.asarray(choice)[None, None], 0)[0]
         found.append(np.where(left, last, np.nan))
     return found
+
+
+def _short_of_ends(problem: Problem, places: np.ndarray) -> np.ndarray:
+    """Places that differ only in how near they have crept to a bound are one."""
+    bounded = np.array([any(link.bounded) for link in problem.parameters.links])
+    return np.where(bounded.reshape(-1, *[1] * (places.ndim - 2)), np.clip(places, -FAR, FAR), places)
 
 
 @lru_cache(maxsize=256)

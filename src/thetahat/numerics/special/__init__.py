@@ -1,8 +1,9 @@
 """Stable special functions with their first and second derivatives, in the convention of `numerics.jets`."""
 
-from thetahat.numerics.special.bessel import log_i0e
+from thetahat.numerics.special.bessel import log_i0e, log_kve
 from thetahat.numerics.special.elementary import deviance, expm1mx, exprel, log1mexp, log1prel, log_cloglog, softplus
 from thetahat.numerics.special.gamma import lgamma, log_factorial_rest, stirling
+from thetahat.numerics.special.hypergeometric import log_hyp0f1, log_hyp1f1
 from thetahat.numerics.special.incomplete_beta import log_beta_p, log_t_sf
 from thetahat.numerics.special.incomplete_gamma import log_gamma_p, log_gamma_q
 from thetahat.numerics.special.normal import log_mills, log_ndtr
@@ -22,7 +23,10 @@ __all__ = [
     "log_gamma_q",
     "log_harmonic1p",
     "log_hurwitz1p",
+    "log_hyp0f1",
+    "log_hyp1f1",
     "log_i0e",
+    "log_kve",
     "log_mills",
     "log_ndtr",
     "log_t_sf",

@@ -1,12 +1,16 @@
-"""The normalizing constant of the von Mises distribution."""
+"""Modified Bessel functions: the normalizing constants of the von Mises and the generalized inverse Gaussian."""
 
 import numpy as np
 from scipy import special
 
 from thetahat.numerics.batch import Numbers
-from thetahat.numerics.jets import Jet
+from thetahat.numerics.jets import Jet, pairs
 from thetahat.numerics.special.gamma import HALF_LOG_2PI
 from thetahat.numerics.special.pieces import either, power_series, undefined
+
+_FALL = 45.0  # in the logarithm of an integrand, past which it adds nothing even to a second moment
+_STEP = 0.22  # the trapezoid rule's error is near exp(-pi^2 / step), or for a narrow peak exp(-2 (pi width / step)^2)
+_MOST_NODES = 1000
 
 
 def _hankel_log_coefficients(count: int) -> list[float]:
@@ -50,3 +54,41 @@ def _large(k: Numbers, wrt: tuple[int, ...]) -> Jet:
         return (value,)
     curve = 0.5 + inverse * (2.0 * rest[1] + inverse * rest[2])
     return value, -inverse * (0.5 + inverse * rest[1]), curve * inverse * inverse
+
+
+def log_kve(order: Numbers, log_x: Numbers, *, wrt: tuple[int, ...] = ()) -> Jet:
+    """log K(x) + x, of any order.
+
+    2 K(x) is the integral over the line of exp(order * t - x cosh t) (DLMF 10.32.9), so the derivatives are moments.
+    That falls off doubly exponentially, and the trapezoid rule converges geometrically (Trefethen and Weideman 2014).
+    """
+    order, x = (each[..., None] for each in np.broadcast_arrays(order, np.exp(log_x)))
+    peak, curvature = np.arcsinh(order / x), np.hypot(order, x)
+    # From the peak, the exponent falls by up * (e^s - 1 - s) + down * (e^-s - 1 + s).
+    larger = (curvature + abs(order)) / 2
+    up, down = (np.where(side * order > 0, larger, x / 4 * (x / larger)) for side in (1, -1))
+    left, right = _reach(down, up), _reach(up, down)
+    steps = (left + right) / np.minimum(_STEP, 2 * _STEP / np.sqrt(curvature))
+    count = int(min(steps.max(initial=1.0, where=steps < np.inf), _MOST_NODES)) + 2
+    s = (left + right) * np.linspace(0, 1, count) - left
+    weights = np.exp(-up * (np.expm1(s) - s) - down * (np.expm1(-s) + s))
+    total = weights.sum(-1, keepdims=True)
+    value = order * peak - order * (order / (curvature + x)) + np.log(total * (left + right) / (2 * count - 2))
+    value = np.where(steps <= _MOST_NODES, value, np.nan)[..., 0][()]
+    if not wrt:
+        return (value,)
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return np.vecdot(weights, values) / total[..., 0]
+
+    slopes = [peak + s, -2 * x * np.sinh((peak + s) / 2) ** 2]  # of the exponent, in each argument
+    means = [mean(slopes[i]) for i in wrt]
+    centred = [slopes[i] - each[..., None] for i, each in zip(wrt, means)]
+    second = (mean(centred[i] * centred[j]) + (wrt[i] == wrt[j] == 1) * means[i] for i, j in pairs(len(wrt)))
+    return value, *means, *second
+
+
+def _reach(toward: np.ndarray, away: np.ndarray) -> np.ndarray:
+    """A distance from the peak at which the exponent has fallen by _FALL, from lower bounds on each of its terms."""
+    by_exponential = np.minimum(np.sqrt(2 * _FALL / toward), np.log(2 * _FALL / toward + 6))
+    return np.minimum(by_exponential, _FALL / away + np.sqrt(2 * _FALL / away))
