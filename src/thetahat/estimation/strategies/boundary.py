@@ -51,7 +51,13 @@ def _try_active_set(search: Search, sides: np.ndarray, needed: Condition = True)
         new = new._replace(active=new.active & (inside | ~active), regular=new.regular & inside)
     unsettled = negate(best.regular) | (on_breakpoint & active).any(0)  # the last breakpoint may be the bound itself
     was_heading_there = unsettled & ((sides * best.u > NEAR) | ~active).all(0)
-    arrived = was_heading_there & (new.value >= best.value - limit_tolerance(best.noise))
+    as_high = new.value >= best.value - limit_tolerance(best.noise)
+    arrived = was_heading_there & as_high
+    if problem.unhinted and some(doubtful := wanted & as_high & new.regular & negate(best.regular | arrived)):
+        # The top may be so flat, as the Rice's is to the fourth order, that the search stopped early. Unlike a ridge
+        # that ends on the boundary, it then falls further in.
+        further_in = search.maximize_from(np.where(best.active, best.u, best.u - sides), doubtful, active | best.active)
+        arrived = arrived | (doubtful & further_in.regular & (further_in.value < new.value - level_tolerance(new.noise)))
     search.best = choose(wanted & (arrived | (new.value > best.value + level_tolerance(new.noise))), new, best)
 
 
