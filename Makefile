@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 BENCH := .venv-bench/bin
 
-.PHONY: demo test lint docs stress snapshot coverage check-sizes bench clean
+.PHONY: demo test lint docs stress stress-scipy snapshot coverage check-sizes bench clean
 
 demo: .venv/installed
 	@$(BIN)/thetahat fit weibull examples/fans.csv -x hours --event failed --quantile 0.1
@@ -22,6 +22,9 @@ docs: .venv/installed-dev
 
 stress: .venv/installed-dev
 	OPENBLAS_NUM_THREADS=1 PYTHONPATH=tests $(BIN)/python validation/stress.py $(ARGS)
+
+stress-scipy: .venv/installed-dev
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python validation/scipy_list.py $(ARGS)
 
 snapshot: .venv/installed-dev
 	OPENBLAS_NUM_THREADS=1 PYTHONPATH=tests $(BIN)/python validation/snapshot.py $(ARGS)

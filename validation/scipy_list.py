@@ -160,13 +160,13 @@ def fault_of(case, x, fit, found):
     if fit.has_estimate:
         scipys = case.loglik(x, [fit.params[name] for name in case.free])
         if abs(scipys - fit.loglik) > TOLERANCE and scipys > -np.inf:  # an end on a row may be rounded past it
-            return f"SciPy's log-likelihood at the estimate is {scipys:.6f}"
+            return f"SciPy's log-likelihood at the estimate is {scipys:.6f}, not {fit.loglik:.6f}."
     for rival in found:
         as_high = rival.loglik > fit.loglik - TOLERANCE or fit.loglik == np.inf  # a spike is no reason to deny one
         if rival.regular and as_high and not fit.has_estimate:
-            return f"denies a regular maximum of {rival.loglik:.6f}"
+            return f"denies a regular maximum of {rival.loglik:.6f}."
         if rival.loglik > fit.loglik + TOLERANCE:
-            return f"lower than a {'regular maximum' if rival.regular else 'point'} of {rival.loglik:.6f}"
+            return f"{rival.loglik - fit.loglik:.2g} below a {'regular maximum' if rival.regular else 'point'} of SciPy's."
     return None
 
 
@@ -202,8 +202,8 @@ def main():
         for kind in (case.kind, "all"):
             counts[kind].update(["fits", status, *["faults"] * bool(fault)])
         if fault or status == "not_converged" or args.verbose:
-            told = f"{fit.loglik:.6f}. {fit.reason}" if fit else ""
-            print(f"{case.name}, {case.kind}: {f'FAULT: {fault}; ' * bool(fault)}{seconds:.1f} s, {status} {told}", flush=True)
+            print(f"{case.name}, {case.kind}: {seconds:.1f} s, {status}", *(["FAULT:", fault] if fault else []), end=" ")
+            print(fit.reason if fit else "", flush=True)
 
     columns, total = ["fits", *STATUSES, "faults"], counts.pop("all")
     print("\n| |", " | ".join(f"`{name}`" if name in STATUSES else name for name in columns), "|")

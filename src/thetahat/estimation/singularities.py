@@ -5,6 +5,7 @@ the data. Such a *singularity* is no candidate, and the estimate is the highest 
 1956; Hathaway 1985). If there is nothing else, the distribution *collapses*, and there is no maximum.
 """
 
+import itertools
 from collections.abc import Callable
 from functools import lru_cache
 
@@ -24,6 +25,7 @@ from thetahat.symbolic.codegen import elementwise
 _COLLAPSED = 1e24
 _TALLER = 12.0  # a log-density this far above any at the start belongs to a peak 160,000 times as narrow
 _CLOSER = 30.0  # each probe of a pole is this many times closer than the last
+_BESIDE = SMALL_STEP / 10  # a step that moves an end of the support too little to lose sight of it
 _HALVINGS = 50  # which take a bracket down to the last places
 
 
@@ -85,12 +87,29 @@ def _density_is_infinite(problem: Problem, result: OptimizerResult, index: Index
     infinite = negate(result.regular | result.converged) & (highest(params) > at_start + _TALLER)
     for j in problem.parameters.nondifferentiable.surely:
         infinite = infinite | is_pole_in(likelihood.value, result.u, j, result.noise)
+
+    def at_ends(u: np.ndarray, reach: Numbers) -> tuple[Mask, Mask]:
+        return _ends_on_rows(problem, sample, likelihood.parameters.in_rows(u, sample), reach)
+
+    touching, pole = at_ends(result.u, np.where(result.regular, NEGLIGIBLE, NEGLIGIBLE * 1e4))
+    # A search can stall where a pole begins, as at the gamma's shape of 1. The likelihood is unbounded all around it.
+    if not problem.model.bounds and some(stalled := touching & negate(result.regular | pole)):
+        for j, step in itertools.product(range(len(result.u)), (-_BESIDE, _BESIDE)):
+            pole = pole | (stalled & at_ends(replaced(result.u, j, result.u[j] + step), 1.0)[1])
+    return infinite | pole
+
+
+def _ends_on_rows(problem: Problem, sample: Sample, params: distribution.Params, reach: Numbers) -> tuple[Mask, Mask]:
+    """Whether an end of the support is within reach of an exact row, in hundredths of the sample's range; and whether
+    the density has a pole at such an end."""
+    family, exact = problem.family, sample.kind is None or sample.kind == EXACT
+    touching = infinite = NO
     for inward, end in moving_ends(problem, sample, params):
         unit = np.maximum(np.ptp(sample.x, axis=-1, keepdims=True) / 100, 1e3 * np.spacing(abs(end)) / TINY_STEP)
         pole = _is_pole(lambda step: distribution.log_density(family, end + inward * step * unit, params))  # noqa: B023
-        touching = abs(sample.x - end) < np.where(result.regular, NEGLIGIBLE, NEGLIGIBLE * 1e4)[..., None] * unit
-        infinite = infinite | (pole & touching & exact).any(-1)
-    return infinite
+        near = exact & (abs(sample.x - end) < np.asarray(reach)[..., None] * unit)
+        touching, infinite = touching | near.any(-1), infinite | (near & pole).any(-1)
+    return touching, infinite
 
 
 def is_pole_in(value: Callable[[np.ndarray], Numbers], u: np.ndarray, j: int, noise: Numbers | float = 0.0) -> Mask:
