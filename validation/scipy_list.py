@@ -47,7 +47,9 @@ class Case(NamedTuple):
 
     @property
     def kind(self):
-        return "discrete" if "loc" not in self.truth else "`loc` and `scale` fixed" if "loc" in self.fixed else "all free"
+        return (
+            "discrete" if "loc" not in self.truth else "`loc` and `scale` fixed" if "loc" in self.fixed else "all free"
+        )
 
     def draw(self):
         rng = np.random.default_rng([self.seed, zlib.crc32(self.name.encode())])
@@ -108,7 +110,7 @@ def at_most(seconds):
 
 
 def rivals(case, x):
-    """Where Nelder-Mead ends, from the true values and from SciPy's `fit`. A spike is no rival."""
+    """Where Nelder-Mead ends, from the true values and from SciPy's `fit`, or has got to in the time. A spike is no rival."""
 
     def own_fit():
         fitted = dict(zip(case.truth, case.distribution.fit(x, **{f"f{k}": v for k, v in case.fixed.items()})))
@@ -117,21 +119,32 @@ def rivals(case, x):
     def truth():
         return [case.truth[name] for name in case.free]
 
+    def cost(values):
+        met.append((-case.loglik(x, values), tuple(values)))
+        return met[-1][0]
+
     found, options = [], {"xatol": 1e-9, "fatol": 1e-9, "maxfev": 1500}
     for start in [truth, own_fit][: 1 + ("loc" in case.truth)]:
+        met, finished = [], False
         with suppress(OutOfTime, ArithmeticError, ValueError, RuntimeError), at_most(RIVAL_SECONDS):
-            top = optimize.minimize(lambda v: -case.loglik(x, v), start(), method="Nelder-Mead", options=options)
-            if np.isfinite(top.fun) and not on_spike(case, x, top.x):
-                found.append(Rival(-top.fun, is_regular(case, x, top.x)))
+            optimize.minimize(cost, start(), method="Nelder-Mead", options=options)
+            finished = True
+        lowest, values = min(met, default=(np.inf, ()))
+        regular = finished and np.isfinite(lowest) and is_regular(case, x, np.array(values))
+        if regular or (np.isfinite(lowest) and not on_spike(case, x, values)):
+            found.append(Rival(-lowest, regular))
     return found
 
 
 def on_spike(case, x, values):
-    """Whether the density at some row is far above that a millionth of the range to either side."""
+    """Whether the density at some row is far above that just beside it, or has a pole at an end that is near a row."""
     if "loc" not in case.truth:
         return False
     here, *beside = (case.rows(x + side * 1e-6 * np.ptp(x), values) for side in (0, -1, 1))
-    return bool((here > np.fmax(*beside) + 0.05).any())
+    ends = np.array(case.distribution.support(**case.fixed, **dict(zip(case.free, values))))
+    close = abs(ends - [x.min(), x.max()]) < 1e-3 * np.ptp(x)
+    nearer, further = (case.rows(ends + np.array([step, -step]) * np.ptp(x), values) for step in (1e-9, 1e-6))
+    return bool((here > np.fmax(*beside) + 0.05).any() or (close & (nearer > further + 0.01)).any())
 
 
 def is_regular(case, x, values):
@@ -154,19 +167,19 @@ def is_regular(case, x, values):
     return bool(((falls > 0.001) & (falls < 0.025)).all())
 
 
-def fault_of(case, x, fit, found):
-    if fit.status == "not_converged":
-        return None
+def fault_of(case, x, fit):
     if fit.has_estimate:
         scipys = case.loglik(x, [fit.params[name] for name in case.free])
         if abs(scipys - fit.loglik) > TOLERANCE and scipys > -np.inf:  # an end on a row may be rounded past it
             return f"SciPy's log-likelihood at the estimate is {scipys:.6f}, not {fit.loglik:.6f}."
-    for rival in found:
+    for rival in rivals(case, x):
         as_high = rival.loglik > fit.loglik - TOLERANCE or fit.loglik == np.inf  # a spike is no reason to deny one
         if rival.regular and as_high and not fit.has_estimate:
             return f"denies a regular maximum of {rival.loglik:.6f}."
         if rival.loglik > fit.loglik + TOLERANCE:
-            return f"{rival.loglik - fit.loglik:.2g} below a {'regular maximum' if rival.regular else 'point'} of SciPy's."
+            return (
+                f"{rival.loglik - fit.loglik:.2g} below a {'regular maximum' if rival.regular else 'point'} of SciPy's."
+            )
     return None
 
 
@@ -182,7 +195,7 @@ def run(case):
         return "failed", time.process_time() - began, repr(error), None
     seconds = time.process_time() - began
     with warnings.catch_warnings(action="ignore"):
-        return fit.status.value, seconds, fault_of(case, x, fit, rivals(case, x)), fit
+        return fit.status.value, seconds, None if fit.status == "not_converged" else fault_of(case, x, fit), fit
 
 
 def main():
@@ -202,7 +215,9 @@ def main():
         for kind in (case.kind, "all"):
             counts[kind].update(["fits", status, *["faults"] * bool(fault)])
         if fault or status == "not_converged" or args.verbose:
-            print(f"{case.name}, {case.kind}: {seconds:.1f} s, {status}", *(["FAULT:", fault] if fault else []), end=" ")
+            print(
+                f"{case.name}, {case.kind}: {seconds:.1f} s, {status}", *(["FAULT:", fault] if fault else []), end=" "
+            )
             print(fit.reason if fit else "", flush=True)
 
     columns, total = ["fits", *STATUSES, "faults"], counts.pop("all")
@@ -210,7 +225,9 @@ def main():
     print("|---|" + "---:|" * len(columns))
     for kind, count in [*counts.items(), ("all", total)]:
         print(f"| {kind} |", " | ".join(str(count[name]) for name in columns), "|")
-    print(f"\nMedian {np.median([seconds for seconds, _ in times]):.2f} s; longest {max(times)[0]:.1f} s ({max(times)[1]}).")
+    print(
+        f"\nMedian {np.median([seconds for seconds, _ in times]):.2f} s; longest {max(times)[0]:.1f} s ({max(times)[1]})."
+    )
     return int(total["faults"] > 0 or total["not_converged"] > MOST_NOT_CONVERGED)
 
 

@@ -134,9 +134,8 @@ def test_shapes_whose_ranges_depend_on_each_other():
     assert (fit.params["a"], fit.params["total"]) == pytest.approx((a, a + b), rel=1e-4)
 
 
-def test_the_periodic_von_mises_needs_its_scale_fixed():
+def test_the_periodic_von_mises_has_its_scale_held():
     x = stats.vonmises.rvs(4, size=100, random_state=0)
-    with pytest.raises(th.InputError, match="fit von_mises"):
-        th.fit(stats.vonmises, x)
-    fit = th.fit(stats.vonmises, x, fixed={"scale": 1})
+    fit = th.fit(stats.vonmises, x)
+    assert "scale is held at 1" in fit.reason
     assert fit.params["kappa"] == pytest.approx(stats.vonmises.fit(x)[0], rel=1e-4)

@@ -106,7 +106,7 @@ class Problem:
     @property
     def too_slow(self) -> bool:
         """Whether the family is searched only from the user's start, and some parameter has none."""
-        return self.family.slow and not set(self.parameters.names) <= set(self.request.start or {})
+        return self.model.slow and not set(self.parameters.names) <= set(self.request.start or {})
 
     @property
     def aliased(self) -> bool:
@@ -115,7 +115,7 @@ class Problem:
 
 
 def starts_for(model: Model, sample: Sample, bounds: SupportBounds, start: Mapping[str, Numbers] | None) -> Starts:
-    if model.family.slow:
+    if model.slow:
         return given_start(model, sample, start or {})
     return declared_starts(model, sample) if model.family.hints else guessed_starts(model, sample, bounds, start or {})
 

@@ -156,9 +156,9 @@ class Family:
         return False
 
     @property
-    def slow(self) -> bool:
-        """Whether even one value takes a millisecond, so that it is searched only from the user's start."""
-        return False
+    def slow_shapes(self) -> frozenset[str]:
+        """Unless each of these is fixed at one number, a single value of the density takes a millisecond."""
+        return frozenset()
 
     @property
     def held(self) -> Mapping[str, float]:

@@ -15,8 +15,11 @@ from thetahat.families.family import BuiltIn
 from thetahat.families.records import About, Hints, Relations, SciPyDistribution
 from thetahat.families.scipy_formulas import BOUNDED_PARTS, CONCAVE, FORMULAS, HELD, SLOW, SPECIAL, WITH_VECTORS
 from thetahat.families.scipy_limits import LIMITS
-from thetahat.families.scipy_ranges import interval, shape_ranges, standard_ends
+from thetahat.families.scipy_ranges import interval, shape_names, shape_ranges, standard_ends
+from thetahat.numerics.batch import Numbers
 from thetahat.numerics.differences import differentiate
+from thetahat.numerics.interpolation import Interpolant
+from thetahat.numerics.jets import Jet, JetFunction
 from thetahat.symbolic.algebra import Expr, symbol
 from thetahat.symbolic.functions import Primitive
 from thetahat.symbolic.language import FUNCTIONS, Functions
@@ -54,8 +57,8 @@ class SciPyFamily(BuiltIn):
         return any(name in str(self.logpdf) for name in ("standard_logpdf", "log_hyp", "log_tukey"))
 
     @property
-    def slow(self) -> bool:
-        return self.is_scipys_own and self.name in SLOW
+    def slow_shapes(self) -> frozenset[str]:
+        return frozenset(shape_names(self.distribution) if self.is_scipys_own and self.name in SLOW else ())
 
     @property
     def held(self) -> Mapping[str, float]:
@@ -90,8 +93,11 @@ class SciPyFamily(BuiltIn):
                     result[beyond] = call(np.where(abs(z - end) <= _ROUNDING * abs(end), end, z), *shapes)
             return result[()]
 
+        jet = differentiate(value)
+        if self.slow_shapes and method.startswith("log"):
+            jet = _interpolated(jet, lambda: getattr(self.distribution, "parameterization", None))
         # The name orders the terms of a formula, and so decides its last digits: it must be the same in every process.
-        return Primitive(f"{method} of {self.name}", differentiate(value))
+        return Primitive(f"{method} of {self.name}", jet)
 
     def __reduce__(self) -> tuple[object, ...]:
         from scipy import stats
@@ -101,6 +107,21 @@ class SciPyFamily(BuiltIn):
         if getattr(stats, self.name, None) is self.distribution:
             return _by_name, (self.name,)
         return from_scipy, (self.distribution,)
+
+
+def _interpolated(exact: JetFunction, setting: Callable[[], object]) -> JetFunction:
+    """In the first argument, where the others are constants. `setting` gives whatever else the function depends on."""
+
+    @lru_cache(maxsize=16)
+    def interpolant(_: object, *shapes: float) -> Interpolant:
+        return Interpolant(lambda z, wrt=(): exact(z, *shapes, wrt=wrt))
+
+    def jet(z: Numbers, *shapes: Numbers, wrt: tuple[int, ...] = ()) -> Jet:
+        if any(wrt) or any(map(np.ndim, shapes)):
+            return exact(z, *shapes, wrt=wrt)
+        return interpolant(setting(), *map(float, shapes))(z, wrt=wrt)
+
+    return jet
 
 
 def _by_name(name: str) -> SciPyFamily:

@@ -14,9 +14,13 @@ _PROBES = np.sinh(np.linspace(-30, 30, 1201)) / 1000  # where to ask whether a s
 _EXACT = 1e-11  # relative: a formula that is so near to an end at every probe is that end
 
 
+def shape_names(distribution: SciPyDistribution) -> list[str]:
+    return [name.strip() for name in (distribution.shapes or "").split(",") if name.strip()]
+
+
 def shape_ranges(distribution: SciPyDistribution) -> dict[str, str]:
     """SciPy's own distributions list their ranges, for `scipy.stats.fit`; any other is asked what it accepts."""
-    names = [name.strip() for name in (distribution.shapes or "").split(",") if name.strip()]
+    names = shape_names(distribution)
     listed = {info.name: info for info in getattr(distribution, "_shape_info", list)()}
     ranges = {}
     for j, name in enumerate(names):
@@ -76,9 +80,8 @@ def standard_ends(distribution: SciPyDistribution, shapes: Sequence[str]) -> tup
     allowed = ~np.isnan(low)
     terms = [lift(1.0), *(symbol(name) ** power for power in (1, -1) for name in shapes)]
     table = np.concatenate([np.ones((1, 2000)), values, 1 / values]).T[allowed]
-    return _fitted(low[allowed], terms, table) or lift(-math.inf), _fitted(high[allowed], terms, table) or lift(
-        math.inf
-    )
+    lower, upper = (_fitted(end[allowed], terms, table) for end in (low, high))
+    return lower or lift(-math.inf), upper or lift(math.inf)
 
 
 def _fitted(end: np.ndarray, terms: list[Expr], table: np.ndarray) -> Expr | None:

@@ -41,7 +41,8 @@ _ALWAYS_THE_SAME = {
     ),
     Termination.TOO_SLOW: (
         "SciPy takes so long over each value of this density that a search would take minutes or hours, so none was"
-        " made; to search from one place, however long that takes, give start= for every estimated parameter."
+        " made; fix its shapes, or give start= for every estimated parameter to search from there however long"
+        " that takes."
     ),
     Termination.OUT_OF_RANGE: (
         "The values lie so close together, for their size, that the maximum is beyond the reach of floating-point"

@@ -57,7 +57,9 @@ def _try_active_set(search: Search, sides: np.ndarray, needed: Condition = True)
         # The top may be so flat, as the Rice's is to the fourth order, that the search stopped early. Unlike a ridge
         # that ends on the boundary, it then falls further in.
         further_in = search.maximize_from(np.where(best.active, best.u, best.u - sides), doubtful, active | best.active)
-        arrived = arrived | (doubtful & further_in.regular & (further_in.value < new.value - level_tolerance(new.noise)))
+        arrived = arrived | (
+            doubtful & further_in.regular & (further_in.value < new.value - level_tolerance(new.noise))
+        )
     search.best = choose(wanted & (arrived | (new.value > best.value + level_tolerance(new.noise))), new, best)
 
 
