@@ -110,7 +110,7 @@ def at_most(seconds):
 
 
 def rivals(case, x):
-    """Where Nelder-Mead ends, from the true values and from SciPy's `fit`, or has got to in the time. A spike is no rival."""
+    """Where Nelder-Mead ends, from the true values and from SciPy's `fit`, if that is on no spike."""
 
     def own_fit():
         fitted = dict(zip(case.truth, case.distribution.fit(x, **{f"f{k}": v for k, v in case.fixed.items()})))
@@ -225,9 +225,8 @@ def main():
     print("|---|" + "---:|" * len(columns))
     for kind, count in [*counts.items(), ("all", total)]:
         print(f"| {kind} |", " | ".join(str(count[name]) for name in columns), "|")
-    print(
-        f"\nMedian {np.median([seconds for seconds, _ in times]):.2f} s; longest {max(times)[0]:.1f} s ({max(times)[1]})."
-    )
+    median, (longest, name) = np.median([seconds for seconds, _ in times]), max(times)
+    print(f"\nThe median fit took {median:.2f} s and the longest {longest:.1f} s ({name}).")
     return int(total["faults"] > 0 or total["not_converged"] > MOST_NOT_CONVERGED)
 
 

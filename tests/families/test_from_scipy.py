@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.stats._distr_params import distcont
 
 import thetahat as th
 from thetahat.families.from_scipy import from_scipy
@@ -18,7 +19,7 @@ X = stats.gamma.rvs(4, scale=2, size=80, random_state=0)
 @pytest.mark.filterwarnings("ignore:The shape parameter of the erlang")
 def test_each_formula_is_scipys_density(name):
     family = from_scipy(getattr(stats, name))
-    for shapes in ([0.6, 1.7], [3.0, 0.4], [-0.3, 2.0], [0.0, 1.0]):
+    for shapes in (dict(distcont)[name], [0.6, 1.7], [3.0, 0.4], [-0.3, 2.0], [0.0, 1.0]):
         params = dict(zip(family.params, np.array([*shapes, 1.2, 2.2]))) | {"loc": 1.5, "scale": 2.5}
         x = family.distribution.ppf([0.05, 0.3, 0.6, 0.97], **params)
         if not np.isnan(x).any():  # SciPy allows these shapes

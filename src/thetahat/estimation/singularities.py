@@ -88,8 +88,8 @@ def _density_is_infinite(problem: Problem, result: OptimizerResult, index: Index
     for j in problem.parameters.nondifferentiable.surely:
         infinite = infinite | is_pole_in(likelihood.value, result.u, j, result.noise)
 
-    def at_ends(u: np.ndarray, reach: Numbers) -> tuple[Mask, Mask]:
-        return _ends_on_rows(problem, sample, likelihood.parameters.in_rows(u, sample), reach)
+    def at_ends(u: np.ndarray, reach: Numbers | float) -> tuple[Mask, Mask]:
+        return _ends_on_rows(problem, sample, likelihood.parameters.in_rows(u, sample), np.asarray(reach))
 
     touching, pole = at_ends(result.u, np.where(result.regular, NEGLIGIBLE, NEGLIGIBLE * 1e4))
     # A search can stall where a pole begins, as at the gamma's shape of 1. The likelihood is unbounded all around it.
@@ -107,7 +107,7 @@ def _ends_on_rows(problem: Problem, sample: Sample, params: distribution.Params,
     for inward, end in moving_ends(problem, sample, params):
         unit = np.maximum(np.ptp(sample.x, axis=-1, keepdims=True) / 100, 1e3 * np.spacing(abs(end)) / TINY_STEP)
         pole = _is_pole(lambda step: distribution.log_density(family, end + inward * step * unit, params))  # noqa: B023
-        near = exact & (abs(sample.x - end) < np.asarray(reach)[..., None] * unit)
+        near = exact & (abs(sample.x - end) < reach[..., None] * unit)
         touching, infinite = touching | near.any(-1), infinite | (near & pole).any(-1)
     return touching, infinite
 

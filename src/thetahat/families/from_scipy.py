@@ -203,12 +203,34 @@ def _wrapped(distribution: SciPyDistribution) -> SciPyFamily:
 
 
 def _relations(family: SciPyFamily) -> Relations:
-    limits = [replace(limit, family=_by_name(str(limit.family))) for limit in LIMITS.get(family.name, ())]
+    limits = [replace(limit, family=_limit_named(str(limit.family))) for limit in LIMITS.get(family.name, ())]
     if family.name not in BOUNDED_PARTS:
         return Relations(limits)
     ranges, support, density = BOUNDED_PARTS[family.name]
     declared = {"params": {**family.params, **ranges}, "support": support, "logpdf": f"{density} - log(scale)"}
     return Relations(limits, bounded_part=family.changed(sample=None, **declared))
+
+
+@lru_cache(maxsize=64)
+def _limit_named(name: str) -> SciPyFamily:
+    """One of SciPy's, or its mirror image about `loc`."""
+    family = _by_name(name.removeprefix("mirrored "))
+    if family.name == name:
+        return family
+    low, high = standard_ends(family.distribution, shape_names(family.distribution))
+    return family.changed(
+        name=name,
+        support=interval(_placed(-high), _placed(-low), (True, True)),
+        where=dict.fromkeys(family.where, "(loc - x) / scale"),
+        logsf=family.logcdf,
+        logcdf=family.logsf,
+        quantile=None,
+        mean=f"2 * loc - ({family.mean})",
+        sample=None,
+        hints=None,
+        relations=Relations(),
+        about=About(f"The mirror image about loc of the distribution {family.name} of scipy.stats."),
+    )
 
 
 def _whole(values: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -178,6 +178,8 @@ def running(estimation: Estimation) -> np.ndarray:
         direction = basis @ direction / np.linalg.norm(basis, axis=1)
     if parameters.reporting:
         direction = parameters.travelled(u - direction, u)
+        if abs(direction).max() < SMALL_STEP:  # only an end crept up to its row, so the run itself was over already
+            direction = parameters.travelled(0 * u, u)
     else:
         direction = np.array([link.side(d) for link, d in zip(parameters.links, direction)])
     fastest = abs(direction).max(initial=0.0)
@@ -224,7 +226,6 @@ def _flat(estimation: Estimation) -> list[str]:
         flat = basis @ (flat * scale[:, None]) / np.linalg.norm(basis * scale, axis=1)[:, None]
     if estimation.parameters.reporting:
         steps = (SMALL_STEP * way / abs(way).max() for way in flat.T * scale)
-        flat = (
-            np.array([estimation.parameters.travelled(solution.u, solution.u + step) for step in steps]).T / SMALL_STEP
-        )
+        moves = [estimation.parameters.travelled(solution.u, solution.u + step) for step in steps]
+        flat = np.transpose(moves) / SMALL_STEP
     return [name for name, share in zip(estimation.names, abs(flat).max(1)) if share > 1e-3]
