@@ -170,7 +170,7 @@ def is_regular(case, x, values):
 def fault_of(case, x, fit):
     if fit.has_estimate:
         scipys = case.loglik(x, [fit.params[name] for name in case.free])
-        if abs(scipys - fit.loglik) > TOLERANCE and scipys > -np.inf:  # an end on a row may be rounded past it
+        if abs(scipys - fit.loglik) > TOLERANCE:
             return f"SciPy's log-likelihood at the estimate is {scipys:.6f}, not {fit.loglik:.6f}."
     for rival in rivals(case, x):
         as_high = rival.loglik > fit.loglik - TOLERANCE or fit.loglik == np.inf  # a spike is no reason to deny one

@@ -16,7 +16,7 @@ X = stats.gamma.rvs(4, scale=2, size=80, random_state=0)
 
 
 @pytest.mark.parametrize("name", FORMULAS)
-@pytest.mark.filterwarnings("ignore:The shape parameter of the erlang")
+@pytest.mark.filterwarnings("ignore:The shape parameter of the erlang", "ignore:divide by zero:RuntimeWarning:scipy")
 def test_each_formula_is_scipys_density(name):
     family = from_scipy(getattr(stats, name))
     for shapes in (dict(distcont)[name], [0.6, 1.7], [3.0, 0.4], [-0.3, 2.0], [0.0, 1.0]):

@@ -42,6 +42,17 @@ def test_a_truncated_normal_with_everything_free():
     assert fit.to_scipy().support() == pytest.approx((x.min(), x.max()))
 
 
+@pytest.mark.parametrize(
+    ("distribution", "shapes", "fixed"),
+    [(stats.truncexpon, [2.5], {}), (stats.loguniform, [0.1, 3], {"loc": 5, "scale": 10}), (stats.pareto, [2], {})],
+)
+def test_rounding_leaves_no_row_outside_scipys_support(distribution, shapes, fixed):
+    for seed in range(7):
+        x = distribution.rvs(*shapes, 5, 10, size=80, random_state=seed).round(2)
+        fit = th.fit(distribution, x, fixed=fixed)
+        assert fit.to_scipy().logpdf(x).sum() == pytest.approx(fit.loglik)
+
+
 TYPED = th.Family(
     "cut_exponential",
     params={"m": "(-inf, inf)", "s": "(0, inf)", "b": "(0, inf)"},

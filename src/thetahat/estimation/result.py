@@ -12,6 +12,7 @@ from thetahat.data.design.design import Design
 from thetahat.data.observations import Observations
 from thetahat.data.sample import Sample
 from thetahat.estimation.breakpoints import breakpoints
+from thetahat.estimation.ends import covering
 from thetahat.estimation.search import Separation
 from thetahat.estimation.solution import Solution
 from thetahat.families.family import Family
@@ -190,10 +191,10 @@ class Estimation:
                 return where(abs(inside) > 1e-300, inside, 0.0)
         return inside
 
-    @property
+    @cached_property
     def estimates(self) -> np.ndarray:
-        reporting = self.parameters.reporting
-        return reporting.reported(self._searched) if reporting else self._searched
+        reporting, searched = self.parameters.reporting, covering(self.parameters, self.sample, self._searched)
+        return reporting.reported(searched) if reporting else searched
 
     def in_rows(self, sample: Sample) -> dict[str, np.ndarray]:
         """The family's estimated parameters in these rows: numbers, or arrays where they depend on covariates."""

@@ -161,6 +161,11 @@ class Family:
         return frozenset()
 
     @property
+    def side_of_support(self) -> Callable[[np.ndarray, Mapping[str, np.ndarray]], np.ndarray] | None:
+        """Where other code will use the estimates: whether its rounding puts a value below (-1) or above (+1) it."""
+        return None
+
+    @property
     def held(self) -> Mapping[str, float]:
         """The parameters that are fixed unless the user fixes them, since at other values it is no distribution."""
         return {}

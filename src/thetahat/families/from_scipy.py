@@ -61,6 +61,15 @@ class SciPyFamily(BuiltIn):
         return frozenset(shape_names(self.distribution) if self.is_scipys_own and self.name in SLOW else ())
 
     @property
+    def side_of_support(self) -> Callable[[np.ndarray, Mapping[str, np.ndarray]], np.ndarray] | None:
+        def side(x: np.ndarray, params: Mapping[str, np.ndarray]) -> np.ndarray:
+            low, high = self.distribution.support(*(params[name] for name in shape_names(self.distribution)))
+            z = (x - params["loc"]) / params["scale"]
+            return np.subtract(z > high, z < low, dtype=int)
+
+        return side if self.sample and not self.discrete else None  # without a sampler it is not in SciPy's form
+
+    @property
     def held(self) -> Mapping[str, float]:
         return HELD.get(self.name, {}) if self.is_scipys_own else {}
 
