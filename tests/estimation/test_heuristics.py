@@ -220,8 +220,9 @@ TWELVE = [0.8138, 5.7, 5.022, 4.439, 1.835, 3.344, 3.111, 2.398, 1.913, 1.906, 3
 
 @needs("value_is_rounding")
 def an_end_within_rounding_of_a_row():
-    height = top(lambda *values: stats.genextreme.logpdf(TWELVE, *values).sum(), [0.3, 3, 1.5])
-    return reaches(th.fit(stats.genextreme, TWELVE), height)
+    scale = np.tile([1.4, 1.7], 6)  # which gives each row an end of its own
+    height = top(lambda *values: stats.genextreme.logpdf(TWELVE, *values, scale).sum(), [0.3, 3])
+    return reaches(th.fit(stats.genextreme, TWELVE, fixed={"scale": scale}), height)
 
 
 @needs("_quadrature_missed_mass")
