@@ -56,6 +56,10 @@ def test_a_power_on_the_least_value(distribution):
     assert fit.loglik == pytest.approx(-distribution.nnlf(distribution.fit(x, floc=x.min() - 1e-13), x), abs=1e-5)
 
 
+def test_the_erlang_does_not_warn_of_its_shape():
+    assert th.fit(stats.erlang, X).params["a"] == pytest.approx(stats.gamma.fit(X)[0], rel=1e-3)
+
+
 def test_counts():
     assert th.fit(stats.poisson, [2, 3, 1, 0, 4, 2, 3, 1]).se == pytest.approx({"mu": 0.5})
     assert th.fit(stats.binom, [3, 6, 1], fixed={"n": 10}).params["p"] == pytest.approx(1 / 3)
@@ -119,6 +123,18 @@ def test_the_range_of_a_shape_is_what_argcheck_allows(low, high, rate):
     fit = th.fit(Exponential(a=0, name="exponential"), X / X.mean() / rate, fixed={"loc": 0, "scale": 1})
     assert fit.params["k"] == pytest.approx(rate)
     assert (fit.family.domains["k"].low, fit.family.domains["k"].high) == (low, high)
+
+
+def test_an_end_that_argcheck_allows_can_be_the_estimate():
+    class Sloped(stats.rv_continuous):
+        def _argcheck(self, t):
+            return abs(t) <= 1
+
+        def _pdf(self, x, t):
+            return (1 + t * x) / 2
+
+    fit = th.fit(Sloped(a=-1, b=1, name="sloped"), [0.2, 0.5, 0.9], fixed={"loc": 0, "scale": 1})
+    assert (fit.status, fit.params["t"]) == ("boundary", 1)
 
 
 def test_shapes_whose_ranges_depend_on_each_other():

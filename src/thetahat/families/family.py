@@ -167,7 +167,7 @@ class Family:
 
     @property
     def held(self) -> Mapping[str, float]:
-        """The parameters that are fixed unless the user fixes them, since at other values it is no distribution."""
+        """The parameters that are fixed unless the user fixes them, since they set the period of an angle."""
         return {}
 
     @property

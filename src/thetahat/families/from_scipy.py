@@ -63,7 +63,8 @@ class SciPyFamily(BuiltIn):
     @property
     def side_of_support(self) -> Callable[[np.ndarray, Mapping[str, np.ndarray]], np.ndarray] | None:
         def side(x: np.ndarray, params: Mapping[str, np.ndarray]) -> np.ndarray:
-            low, high = self.distribution.support(*(params[name] for name in shape_names(self.distribution)))
+            with warnings.catch_warnings(action="ignore"):  # the Erlang warns of a shape that is not whole
+                low, high = self.distribution.support(*(params[name] for name in shape_names(self.distribution)))
             z = (x - params["loc"]) / params["scale"]
             return np.subtract(z > high, z < low, dtype=int)
 

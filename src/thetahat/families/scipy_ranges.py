@@ -31,7 +31,8 @@ def shape_ranges(distribution: SciPyDistribution) -> dict[str, str]:
                 ranges[name] = f"{first}, ..."
                 continue
         else:
-            (low, high), closed = _accepted_range(distribution, len(names), j), (False, False)
+            low, high = _accepted_range(distribution, len(names), j)
+            closed = _allowed(distribution, len(names), j, np.array([low, high])).tolist()
         ranges[name] = interval(f"{low:.17g}", f"{high:.17g}", closed)
     return ranges
 

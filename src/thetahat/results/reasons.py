@@ -69,9 +69,7 @@ def reason(estimation: Estimation) -> str:
         text += " The likelihood also has unbounded spikes at single values, which are no estimates."
     for name, value in estimation.family.held.items():
         if np.all(estimation.sample.known.get(name) == value):
-            text += (
-                f" Its {name} is held at {value:g}, since with any other the {estimation.family.name} is no density."
-            )
+            text += f" Its {name} is held at {value:g}, since that sets the period and cannot be estimated."
     return text
 
 
