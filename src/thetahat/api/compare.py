@@ -16,7 +16,15 @@ from thetahat.errors import InputError
 from thetahat.estimation.problem import Request
 from thetahat.families.family import Family
 from thetahat.families.registry import FAMILIES
-from thetahat.inference.candidates import END_SURCHARGE, Reading, candidates, estimated_ends, reading
+from thetahat.inference.candidates import (
+    END_SURCHARGE,
+    Reading,
+    candidates,
+    estimated_ends,
+    has_density_at_zero,
+    reading,
+    require_alike_at_zero,
+)
 from thetahat.inference.nesting import same_rows
 from thetahat.progress import track
 from thetahat.render.words import listed
@@ -79,10 +87,11 @@ def compare(
             extras = listed(role for role in ("trials", "exposure") if role in roles)
             raise InputError(f"No family of {_READINGS[read.counts]} takes {extras}.")
         fits, excluded = _fit_each(tried, given, success, missing, quiet=not named)
+        require_alike_at_zero([fit._estimation for fit in fits])
         fits.sort(key=lambda fit: round(fit.aic, 7))  # so that equal models keep their order
         notes = [*(fits[0]._source.notes if fits else ()), *filter(None, [read.note])]
         if not named:
-            excluded |= _set_aside_narrow_leads(fits)
+            excluded |= _set_aside_narrow_leads(fits) | _set_aside_atoms(fits, given)
     notes += _on_ends(fits)
     arguments = {"x": x, "families": named or families, "data": data, "missing": missing, "success": success}
     origin = Origin.of("compare", arguments | observed, paths_of(table))
@@ -110,6 +119,7 @@ def _of_fits(fits: list[Any]) -> Comparison:
                 f"Fits 1 and {position} are of different data: they need the same rows in the same order, with the same"
                 " response, weights, censoring, truncation, trials and exposure."
             )
+    require_alike_at_zero([fit._estimation for fit in fits])
     names = [in_words(fit) for fit in fits]
     named = {
         name if names.count(name) == 1 else f"{name} (fit {i})": fit
@@ -177,6 +187,14 @@ def _fit_each(
         labelled = success is not None or ("x" in given.columns and given.columns["x"].values.dtype == object)
         raise refusals[min(families, key=lambda f: (f.binary != labelled, f.values.low, -f.values.high))]
     return fits, excluded | {f.name: str(error) for f, error in refusals.items() if not (quiet and f.binary)}
+
+
+def _set_aside_atoms(fits: list[Fit], given: Given) -> dict[str, str]:
+    """Zeros among amounts may be true ones, which the densities that are ranked cannot describe."""
+    if not (fits and fits[0]._estimation.sample.x.min() == 0 and has_density_at_zero(fits[0]._estimation)):
+        return {}
+    why = "It gives 0 a probability, which cannot be ranked against a density. If the zeros are true ones, use it."
+    return {family.name: why for family in candidates(given, False, atom=True)}
 
 
 def _set_aside_narrow_leads(fits: list[Fit]) -> dict[str, str]:

@@ -10,7 +10,7 @@ import numpy as np
 from thetahat.data.observations import all_rows
 from thetahat.errors import InputError, NoEstimateError
 from thetahat.estimation.solution import Status
-from thetahat.inference.candidates import estimated_ends
+from thetahat.inference.candidates import estimated_ends, require_alike_at_zero
 from thetahat.inference.nesting import Nesting, nesting, same_rows
 from thetahat.inference.ratio import Mixture, inward_correlation, mixture
 from thetahat.inference.regression.nesting import regression_law
@@ -195,6 +195,7 @@ def _of_families(alternative: Fit, null: Fit) -> Relation:
         if found is not None:
             raise InputError(f"The {names[1]} estimates no more than the {names[0]}, so there is nothing to test.")
         raise InputError(f"The models are not nested: the {names[0]} is no case of the {names[1]}. {_OTHERWISE}")
+    require_alike_at_zero([null._with_rows, alternative._with_rows])
     if not same_rows(null.family, null._with_rows.observations, alternative._with_rows.observations):
         raise InputError(
             "The fits are of different data: they need the same rows in the same order, with the same weights,"

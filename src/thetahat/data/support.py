@@ -8,10 +8,11 @@ from operator import itemgetter
 import numpy as np
 
 from thetahat.data.given import Given
+from thetahat.data.observations import Observations
 from thetahat.data.sample import BLANK, EXACT, INTERVAL, RIGHT, Sample, classify
 from thetahat.families.family import Family
 from thetahat.io.table import Column
-from thetahat.numerics.batch import Numbers
+from thetahat.numerics.batch import Mask, Numbers
 from thetahat.numerics.jets import JetFunction
 from thetahat.symbolic.algebra import symbol
 from thetahat.symbolic.codegen import elementwise
@@ -54,11 +55,11 @@ def check(family: Family, given: Given, sample: Sample) -> bool:
     closed_low, closed_high = _closed(family, low, high)
     censored = False if sample.kind is None else sample.kind != EXACT
     # A row may be censored at the very end of the support, as a unit that has not yet been run is.
-    too_low = np.where(censored, x < low - support.whole, x < low if closed_low else x <= low)
+    too_low = np.where(censored, x < low - support.step, x < low if closed_low else x <= low)
     too_high = (x > high) | ((x == high) & ~np.asarray(censored | closed_high))
     given.require("x", np.isfinite(x), "must be finite")
     if too_low.any() or too_high.any():
-        near = ((x == low - support.whole) | (x == high)).any()
+        near = ((x == low - support.step) | (x == high)).any()
         cause = f"must lie in the support of {family.name}, {support}"
         given.refuse("x", too_low | too_high, cause, family.about.advice if near else "")
     return sample.kind is None or not (censored & ((x <= low) | (x >= high))).any()
@@ -97,7 +98,7 @@ def confine(family: Family, given: Given, sample: Sample, below: Numbers | None,
 
 
 def _confine(family: Family, given: Given, sample: Sample, below: Numbers | None, above: Numbers | None) -> Sample:
-    whole, shape = family.discrete, sample.x.shape
+    support, whole, shape = family.values, family.discrete, sample.x.shape
     if sample.upper is None:
         role = "x"
         if check(family, given, sample) and above is None and (plain := _late_entry(family, sample, below)):
@@ -114,7 +115,7 @@ def _confine(family: Family, given: Given, sample: Sample, below: Numbers | None
             check(family, points, Sample(lower, known=sample.known).map(lambda values: values[lower == upper]))
     exact = lower == upper
     low, high = known_ends(family, sample.known)
-    low = low - whole  # so that the support is (low, high], like every other set of values here
+    low = low - support.step  # so that the support is (low, high], like every other set of values here
 
     below = np.broadcast_to(-np.inf if below is None else below, shape)
     above = np.broadcast_to(np.inf if above is None else above, shape)
@@ -122,7 +123,7 @@ def _confine(family: Family, given: Given, sample: Sample, below: Numbers | None
         lower, upper, below, above = map(np.floor, (lower, upper, below, above))
     given.require(role, exact | (np.maximum(lower, low) < np.minimum(upper, high)), _impossible(family))
     for name, good, rule in (
-        ("truncated_below", (upper > below) | (exact & (upper == below) & (not whole)), "above"),
+        ("truncated_below", (upper > below) | (exact & (upper == below) & ~support.has_mass(upper)), "above"),
         ("truncated_above", (lower < above) | (exact & (lower == above)), "at or below"),
     ):
         given.require(role, good, f"must lie {rule} {name}, or the row could not have been seen")
@@ -135,6 +136,8 @@ def _confine(family: Family, given: Given, sample: Sample, below: Numbers | None
     if whole:  # a range of one count is that count
         single = (kind != EXACT) & (np.minimum(upper, high) - np.maximum(lower, low) == 1)
         kind, x = np.where(single, np.int8(EXACT), kind), np.where(single, np.minimum(upper, high), x)
+    if support.atom:  # and X <= 0 is X = 0
+        kind = np.where(upper == 0, np.int8(EXACT), kind)
     # A row that fills its window has probability 1 whatever the parameters.
     blank = (kind == BLANK) | (~exact & (lower == below) & (upper == above))
     if blank.any():
@@ -155,14 +158,27 @@ def _late_entry(family: Family, sample: Sample, below: Numbers | None) -> Sample
     support, kind = family.values, sample.kind
     if below is None or any(support.formulas) or (kind is not None and kind.max() > RIGHT):
         return None
-    if np.min(below) <= support.low - support.whole or (sample.x < below).any():
+    if np.min(below) <= support.low - support.step or (sample.x < below).any():
         return None
     if (at_entry := sample.x == below).any():
-        if support.whole:
+        if (at_entry & support.has_mass(sample.x)).any():
             return None
         if kind is not None:  # censored on entry, and so never at risk
             kind = kind + (BLANK - RIGHT) * kind * at_entry.view(np.int8)
     return replace(sample, kind=kind, below=np.full(sample.x.shape, np.floor(below) if support.whole else below))
+
+
+def density_rows(family: Family, sample: Sample) -> Mask:
+    """Those that add a density to the likelihood, and not a probability."""
+    densities = ~family.values.has_mass(sample.x)
+    return densities if sample.kind is None else densities & (sample.kind == EXACT)
+
+
+def count_of_densities(family: Family, observations: Observations) -> Numbers:
+    """Of stored rows with an atom it is a pilot's estimate, which is 0 only if the count is."""
+    if family.atom:
+        return observations.at_hand.count(density_rows(family, observations.at_hand))
+    return observations.count_of(EXACT) * (not family.discrete)
 
 
 def known_ends(family: Family, known: Mapping[str, Numbers | float]) -> tuple[Numbers | float, Numbers | float]:

@@ -43,11 +43,14 @@ def limit_model(problem: Problem, limit: Limit) -> LimitModel | None:
     if not fixed <= limit.keeps.keys() - limit.runs.keys() or (designs := designs_in_limit(problem, limit)) is None:
         return None
 
-    applies, support = YES, family.values
+    applies: Mask = YES
+    support = family.values
+    if problem.family.atom and not family.atom and not family.discrete:  # which gives an exact 0 no probability
+        applies = (sample.ends()[1] > 0).all(-1)
     constants = {name: scalar(value) for name, value in limit.fixed.items()}
     if limit.truncated and sample.below is not None:  # its support starts at the lowest window
         least = sample.below.min(-1)
-        applies = support.contains(least + support.whole)
+        applies = applies & support.contains(least + support.whole)
         if support.formulas[0]:  # each sample of a batch has its own, which makes it a column
             constants[support.formulas[0]] = least if not least.ndim else least[:, None].repeat(sample.rows, 1)
     known = partial(_known_in_limit, limit, constants)

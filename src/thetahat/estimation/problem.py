@@ -8,8 +8,9 @@ import numpy as np
 
 from thetahat.data.design.design import Design
 from thetahat.data.observations import Observations, all_rows
-from thetahat.data.sample import EXACT, Sample
+from thetahat.data.sample import Sample
 from thetahat.data.subsample import subsample
+from thetahat.data.support import count_of_densities
 from thetahat.errors import InputError
 from thetahat.estimation.starts.declared import Starts, declared_starts
 from thetahat.estimation.starts.guessed import given_start, guessed_starts
@@ -101,7 +102,7 @@ class Problem:
     @property
     def has_densities(self) -> Mask:
         """Whether some row adds a density, which can be infinite, and not a probability."""
-        return NO if self.family.discrete else self.observations.count_of(EXACT) > 0
+        return NO if self.family.discrete else count_of_densities(self.family, self.observations) > 0
 
     @property
     def too_slow(self) -> bool:

@@ -12,6 +12,7 @@ from functools import lru_cache
 import numpy as np
 
 from thetahat.data.sample import EXACT, Sample
+from thetahat.data.support import density_rows
 from thetahat.estimation.problem import Problem
 from thetahat.likelihood import distribution
 from thetahat.likelihood.model import Model
@@ -56,9 +57,11 @@ def has_collapsed(problem: Problem, result: OptimizerResult, index: Index = None
     return -diagonal(result.hessian).min(0, initial=0.0) > _COLLAPSED * pick(problem.observations.nobs, index)
 
 
-def has_common_point(sample: Sample) -> Mask:
-    """Whether one value agrees with every row."""
+def has_common_point(sample: Sample, atom: bool = False) -> Mask:
+    """Whether one value agrees with every row; with an `atom`, every row that cannot be 0."""
     lower, upper = sample.ends()
+    if atom:
+        upper = np.where((lower < 0) | (upper == 0), np.inf, upper)
     if sample.kind is not None:  # a row that reaches an end of its window agrees with all that lies beyond that end
         censored = sample.kind != EXACT
         lower = lower if sample.below is None else np.where(censored & (lower == sample.below), -np.inf, lower)
@@ -78,7 +81,7 @@ def _density_is_infinite(problem: Problem, result: OptimizerResult, index: Index
     """At some exact row: because the density has shrunk onto it, or has a pole there."""
     family, likelihood = problem.family, problem.likelihood.select(index)
     sample = problem.sample if index is None else problem.sample.take_samples(index)
-    params, exact = likelihood.parameters.in_rows(result.u, sample), sample.kind is None or sample.kind == EXACT
+    params, exact = likelihood.parameters.in_rows(result.u, sample), density_rows(family, sample)
 
     def highest(params: distribution.Params) -> Numbers:
         return distribution.log_density(family, sample.x, params).max(-1, where=exact, initial=-np.inf)

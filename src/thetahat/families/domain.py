@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import overload
 
+import numpy as np
+
 from thetahat.errors import InputError
 from thetahat.numerics.batch import Mask, Numbers
 from thetahat.symbolic.language import CONSTANTS, express
@@ -24,6 +26,16 @@ class Domain:
     closed: tuple[bool, bool]
     whole: bool = False  # whole numbers only
     formulas: tuple[str | None, str | None] = (None, None)  # an end that names a parameter, or the trials
+    atom: bool = False  # continuous, but its lower end, 0, has a probability of its own
+
+    @property
+    def step(self) -> float:
+        """X > x - step takes in the mass at x, so the whole set is (low - step, high]."""
+        return 1.0 if self.whole else math.ulp(0.0) * self.atom
+
+    def has_mass(self, x: Numbers) -> Mask:
+        """Whether an exact value has a probability, and not a density."""
+        return x == 0 if self.atom else np.broadcast_to(self.whole, np.shape(x))
 
     @overload
     def contains(self, x: Numbers) -> Mask: ...

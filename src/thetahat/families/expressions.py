@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 Parameters = Mapping[str, Expr]  # each parameter, and the trials
 _ROUNDING = 1e-15  # of each term of an end of the support
+ABOVE_ATOM = 1e-300  # where an integral starts, so as to leave out the mass at 0
 
 
 class MovingEnd(NamedTuple):
@@ -120,6 +121,9 @@ class Expressions:
         elif family.discrete and _moves(high if upper else low):  # a sum has no derivative in its ends
             rest = self.log_mass(params, low - 1, x) if upper else self.log_mass(params, x, high)
             tail = fn.log1mexp(fn.elementary("min", rest, lift(0.0)))
+        elif family.atom and not upper:
+            at_zero = self.log_density(params, low)
+            tail = fn.where(fn.less(low, x), fn.log_add(at_zero, self.log_mass(params, low, x)), at_zero)
         else:
             tail = self.log_mass(params, x, high) if upper else self.log_mass(params, low - family.discrete, x)
         # Ends that move with a parameter may pass a censoring point.
@@ -141,13 +145,16 @@ class Expressions:
         """log P(lower < X <= upper) by summing or integrating the density, times exp(log_weight) if that is given."""
         family, t = self.family, self.family.observed(".t")
         # A quadrature follows one peak wherever it lies, but may miss a second, so a mixture is taken part by part.
-        parts = mixed_parts(family.express(family.pdf, {**params, "x": t}), ".t") if family.pdf else []
+        parts = (
+            mixed_parts(family.express(family.pdf, {**params, "x": t}), ".t") if family.pdf and not family.atom else []
+        )
         if parts and not (_moves(lower) or _moves(upper) or any(switches(part) for _, part in parts)):
             first = lower + family.discrete
             masses = (log_total(fn.log(part) + log_weight(t), first, upper, family.discrete) for _, part in parts)
             return steadied(fn.log(sum((weight * fn.exp(mass) for (weight, _), mass in zip(parts, masses)), Expr())))
 
         def term(x: Expr) -> Expr:
+            x = fn.elementary("level", x, lift(ABOVE_ATOM)) if family.atom else x  # a node may lie on the end
             return self.log_formula(params, x) + log_weight(x)
 
         if family.discrete:
@@ -159,8 +166,16 @@ class Expressions:
         """Of a density: the declared formula, or else the root of the distribution function."""
         if self.family.quantile:
             return self.family.express(self.family.quantile, {**params, "q": q})
-        ends = self.ends(params)
-        return _from_line(*ends, root(self.log_odds(params, _from_line(*ends, symbol(".y"))), fn.logit(q)))
+        ends, level = self.ends(params), fn.logit(q)
+        odds = self.log_odds(params, _from_line(*ends, symbol(".y")))
+        if not self.family.atom:
+            return _from_line(*ends, root(odds, level))
+        at_zero = self.log_density(params, ends[0])
+        first = at_zero - fn.log1mexp(at_zero)
+        # Inside the atom there is no root, so one that is easy to find takes its place.
+        above = fn.less(first, level)
+        found = root(odds, fn.elementary("level", level, fn.where(above, level, first + 1)))
+        return fn.where(above, _from_line(*ends, found), ends[0])
 
     def mean(self, params: Parameters) -> Expr:
         """The declared formula, or else the sum or integral, which is not finite where there is no mean."""
@@ -191,7 +206,7 @@ def _log_integral(breaks: list[Expr], term: Callable[[Expr], Expr], t: Expr, low
         whole, left, right = (
             _log_integral(others, term, t, *ends) for ends in ((lower, upper), (lower, point), (point, upper))
         )
-        both = fn.where(fn.less(left, right), right + fn.softplus(left - right), left + fn.softplus(right - left))
+        both = fn.log_add(left, right)
         return fn.where(fn.less(lower, point), fn.where(fn.less(point, upper), both, whole), whole)
     if not (lower.symbols | upper.symbols) - {"x", "upper"}:
         return log_total(term(t), lower, upper)

@@ -38,6 +38,7 @@ class Family:
         quantile: The inverse of `cdf`, as a formula in `q`.
         mean: The mean, as a formula in the parameters.
         where: Names for parts of the formulas, such as `{"z": "(x - loc) / scale"}`.
+        atom: Whether 0 has a probability of its own, in a support such as "[0, inf)". `pdf` gives that at `x == 0`.
         regress: The parameter that a regression formula drives.
         exposure: The parameter that an exposure multiplies.
         paper: The paper of its probability plots, such as "weibull", "gumbel" or "lognormal".
@@ -63,6 +64,7 @@ class Family:
     where: Mapping[str, str] = field(default_factory=dict)  # names for parts of the formulas
     sample: Callable[..., np.ndarray] | None = None  # (rng, size, **params), where that beats inverting the tail
 
+    atom: bool = False  # the formulas give P(X = 0) at x == 0, and a density above that
     periodic: str | None = None  # an angle; the values are angles too
     exposure: str | None = None
     regress: str | None = None
@@ -104,6 +106,7 @@ class Family:
                 support.closed[0] and (not low or low.closed[0]),
                 support.closed[1] and (not high or high.closed[1]),
             ),
+            atom=self.atom,
         )
 
     @property

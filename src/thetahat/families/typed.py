@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from thetahat.errors import InputError
 from thetahat.families.domain import Domain, parse_domain
+from thetahat.families.expressions import ABOVE_ATOM
 from thetahat.numerics.integrate import log_integral
 from thetahat.numerics.jets import JetFunction
 from thetahat.numerics.summation import log_sum
@@ -74,6 +75,9 @@ def _check_declaration(family: "Family") -> None:
         parameter_range(name, text, family.params)
     if family.pdf is None and family.logpdf is None:
         raise InputError("Give the density as pdf, or its logarithm as logpdf.")
+    support = family.values
+    if family.atom and (support.whole or support.low != 0 or support.formulas[0] or not support.closed[0]):
+        raise InputError(f"With an atom the support must be an interval that starts at [0, not {support}.")
     for plain, logged in (("sf", "logsf"), ("cdf", "logcdf")):
         if getattr(family, plain) is not None and getattr(family, logged) != f"log({getattr(family, plain)})":
             raise InputError(f"Give {plain} or {logged}, not both.")
@@ -187,7 +191,11 @@ class _Probe:
     def mass(self, lower: np.ndarray, upper: np.ndarray, function: JetFunction | None = None) -> np.ndarray:
         """From `lower` to `upper`, both included."""
         total = log_sum if self.family.discrete else log_integral
-        return np.exp(total(function or self.function, lower, upper, list(self.values))[0])
+        function, values = function or self.function, list(self.values)
+        if not self.family.atom:
+            return np.exp(total(function, lower, upper, values)[0])
+        at_zero = np.where(lower <= 0, np.exp(function(np.zeros(np.shape(lower)), *values, wrt=())[0]), 0.0)
+        return at_zero + np.exp(total(function, np.maximum(lower, ABOVE_ATOM), upper, values)[0])
 
     def check_total(self) -> None:
         low, high = (self.at(end) for end in self.ends)
@@ -292,7 +300,9 @@ class _Probe:
             yield keyword, x, 1 - given if "sf" in keyword else given, np.where(x < high, self.mass(low, x), np.nan)
         if "quantile" in self.formulas and not self.family.discrete:
             q = np.array([[0.1], [0.45], [0.8]]) + np.zeros_like(low)
-            yield "quantile", q, q, np.nan_to_num(self.mass(low, self.at(self.formulas["quantile"], q)))
+            x = self.at(self.formulas["quantile"], q)
+            reached = np.nan_to_num(self.mass(low, x))
+            yield "quantile", q, q, np.where(self.support.has_mass(x), np.minimum(reached, q), reached)
 
 
 def _probes(domain: Domain, position: int) -> np.ndarray:

@@ -22,6 +22,8 @@ from thetahat.numerics.roots import LARGEST_WHOLE, least_whole, solve_increasing
 from thetahat.symbolic.algebra import symbol
 
 _FURTHEST_ODDS = 30.0  # a q any nearer to 1 has too few digits
+_FURTHEST_LOG = 200.0  # of a value over a typical one
+_SAME_CHANCE = 1e-8  # the bounds of a probability have no more digits
 
 
 class Answer(NamedTuple):
@@ -71,6 +73,8 @@ def quantile(at: Fitted, q: np.ndarray, confidence: Confidence) -> Answer:
         return _over_box(at, partial(distribution.quantile, family, q), confidence, (least, most))
     if family.discrete:
         return _whole_quantile(at, q, confidence)
+    if family.atom:
+        return _quantile_with_atom(at, q, confidence)
     return answer(at.estimation, _quantile(at, q), confidence)
 
 
@@ -102,7 +106,7 @@ def tail(at: Fitted, x: np.ndarray, upper: bool, confidence: Confidence) -> Answ
         return over_box()
     quantity = _odds(at, x, upper)
     value, error = value_and_error(estimation, quantity)
-    beneath, beyond = x <= support.low - support.whole, x >= support.high
+    beneath, beyond = x <= support.low - support.step, x >= support.high
     odds = quantity.linearized(columns(estimation.solution.u, quantity.owner))[0]
     certain = beneath | beyond | (np.isinf(odds) & (support.whole or quantity.constant))
     value = np.where(beneath | beyond, beneath == upper, value)
@@ -192,11 +196,7 @@ def _whole_quantile(at: Fitted, q: np.ndarray, confidence: Confidence) -> Answer
     params = {name: value_and_error(at.estimation, at.quantity(e))[0] for name, e in at.params.items()}
     value = distribution.quantile(at.family, q, params)
     first, last = (np.array(end) for end in np.broadcast_arrays(*known_ends(at.family, params), q)[:2])
-    confidence = replace(confidence, side={"lower": "upper", "upper": "lower"}.get(confidence.side, "both"))
-    if confidence.method == "bootstrap":
-        from thetahat.inference.bootstrap import repeatable
-
-        confidence = replace(confidence, rng=repeatable(at.estimation, confidence.rng))
+    confidence = _for_inverting(at, confidence)
 
     def chance(k: np.ndarray, some: np.ndarray) -> Bounds:
         everywhere = first.copy()
@@ -213,6 +213,62 @@ def _whole_quantile(at: Fitted, q: np.ndarray, confidence: Confidence) -> Answer
             ends[end] = least_whole(passes, first, last, start, at_start[other] >= q)
     low, high = (np.where(np.isnan(at_start.low), np.nan, end) for end in (np.minimum(ends[0], LARGEST_WHOLE), ends[1]))
     return Answer(value, np.full(len(q), np.nan), Bounds(low, high, at_start.method))
+
+
+def _for_inverting(at: Fitted, confidence: Confidence) -> Confidence:
+    """For the bounds of P(X <= x) that give those of a quantile. The upper gives the lower."""
+    confidence = replace(confidence, side={"lower": "upper", "upper": "lower"}.get(confidence.side, "both"))
+    if confidence.method == "bootstrap":
+        from thetahat.inference.bootstrap import repeatable
+
+        confidence = replace(confidence, rng=repeatable(at.estimation, confidence.rng))
+    return confidence
+
+
+def _quantile_with_atom(at: Fitted, q: np.ndarray, confidence: Confidence) -> Answer:
+    """Where the atom may hold the quantile, that has a corner and no slope to follow. Its bounds are then where those
+    of P(X <= x) pass q, as for a count."""
+    quantity, inverse = _quantile(at, q), _for_inverting(at, confidence)
+    value, error = value_and_error(at.estimation, quantity)
+    found = tail(at, np.zeros(len(q)), False, inverse).bounds
+    ignores_corner = confidence.method == "wald" or not confidence.misses[0]
+    smooth = (value > 0) & ((found.high < q) | ignores_corner)
+    near = np.flatnonzero(~smooth & ~np.isnan(found.low))
+
+    def excess(end: int, x: np.ndarray, some: np.ndarray) -> np.ndarray:
+        return tail(at.select(near[some]), x, False, inverse).bounds[1 - end] - q[near[some]]
+
+    beyond = [found[1 - end][near] < q[near] for end in (0, 1)]
+    for end, miss in enumerate(confidence.misses):
+        ends = (
+            above_atom(at.select(near), partial(excess, end), beyond[end])
+            if miss
+            else (0.0, at.family.values.high)[end]
+        )
+        found[end][near] = ends
+    if len(index := np.flatnonzero(smooth)):
+        found.put(index, answer(at.estimation, quantity.select(index), confidence).bounds)
+    return Answer(value, error, found)
+
+
+def above_atom(at: Fitted, excess: Callable[[np.ndarray, np.ndarray], np.ndarray], wanted: np.ndarray) -> np.ndarray:
+    """The x at which a rising difference of probabilities, `excess(x, elements)`, is 0; or 0 where it is not wanted."""
+    found, index = np.zeros(len(wanted)), np.flatnonzero(wanted)
+    if not len(index):
+        return found
+    some = at.select(index)
+    params = {name: value_and_error(at.estimation, some.quantity(e))[0] for name, e in some.params.items()}
+    middle = (1 + np.exp(distribution.log_density(at.family, np.zeros(len(index)), params))) / 2
+    unit = distribution.quantile(at.family, middle, params)
+    unit = np.where((unit > 0) & (unit < np.inf), unit, 1.0)
+
+    def rounded(t: np.ndarray, unit: np.ndarray, elements: np.ndarray) -> np.ndarray:
+        gap = excess(unit * np.exp(t), elements.astype(int))
+        return np.where(abs(gap) < _SAME_CHANCE, 0.0, gap)
+
+    t = solve_increasing(rounded, -_FURTHEST_LOG, _FURTHEST_LOG, (unit, index * 1.0))
+    found[index] = np.minimum(unit * np.exp(np.where(abs(t) < _FURTHEST_LOG, t, t * np.inf)), at.family.values.high)
+    return found
 
 
 def mean(at: Fitted, confidence: Confidence) -> Answer:

@@ -1,11 +1,14 @@
 """Which of the built-in families may be set against each other on some data."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from thetahat.data.given import Given
 from thetahat.data.sample import EXACT
+from thetahat.data.support import density_rows
+from thetahat.errors import InputError
 from thetahat.estimation.result import Estimation
 from thetahat.families.family import Family
 from thetahat.families.registry import FAMILIES
@@ -21,13 +24,14 @@ class Reading(NamedTuple):
     note: str | None = None  # where the values could have been read the other way
 
 
-def candidates(given: Given, counts: bool) -> list[Family]:
+def candidates(given: Given, counts: bool, atom: bool = False) -> list[Family]:
     """The families that take what is given. Angles cannot be told from other numbers, so theirs are left out."""
     roles = given.columns.keys() | given.scalars.keys()
     return [
         family
         for family in FAMILIES.values()
         if family.discrete == counts
+        and family.atom == atom
         and not family.periodic
         and family.needs_trials == ("trials" in roles)
         and (family.exposure or "exposure" not in roles)
@@ -67,6 +71,23 @@ def reading(given: Given) -> Reading:
         f"The values are whole numbers, read as {chosen} since {why}. For the other reading, give families={other!r}"
         f" (--families {other}).",
     )
+
+
+def has_density_at_zero(estimation: Estimation) -> bool:
+    """Whether some row is an exact 0 that the family gives a density, where one with an atom gives a probability."""
+    sample = estimation.sample
+    return bool((density_rows(estimation.family, sample) & (sample.x == 0)).any())
+
+
+def require_alike_at_zero(estimations: Sequence[Estimation]) -> None:
+    masses = dict.fromkeys(each.family.name for each in estimations if each.family.atom)
+    densities = dict.fromkeys(each.family.name for each in estimations if masses and has_density_at_zero(each))
+    if densities:
+        raise InputError(
+            f"Some values are 0. A probability there ({', '.join(masses)}) cannot be set against a density there"
+            f" ({', '.join(densities)}), whose log-likelihood changes with the unit. Take one kind at a time, or flag"
+            " the zeros with left_censored at the limit below which they were recorded so."
+        )
 
 
 def estimated_ends(estimation: Estimation) -> int:

@@ -5,7 +5,7 @@ from functools import reduce
 import numpy as np
 from scipy.special import log_ndtr, ndtr, stdtr, stdtrit
 
-from thetahat.data.sample import EXACT
+from thetahat.data.support import count_of_densities
 from thetahat.estimation.result import Estimation
 from thetahat.inference.quantity import Quantity, delta_variance
 from thetahat.numerics.batch import columns
@@ -21,7 +21,7 @@ def measurements(estimation: Estimation, quantity: Quantity) -> tuple[np.ndarray
     k = len(estimation.solution.u)
     if k < 2 or estimation.is_users_function or estimation.penalized or estimation.family.discrete:
         return np.zeros(len(quantity)), np.ones(len(quantity))
-    count = quantity.of_owners(estimation.observations.count_of(EXACT)) * 1.0
+    count = quantity.of_owners(count_of_densities(estimation.family, estimation.observations)) * 1.0
     return np.where(count >= 1, count, 0.0), np.maximum(count - k + 1, 1.0)
 
 

@@ -43,6 +43,10 @@ def _nodes(family: Family, params: Known) -> tuple[np.ndarray, np.ndarray]:
         if last - first < _MAX_COUNTS:
             x = np.arange(first, last + 1)
             return x, np.exp(distribution.log_density(family, x, params))
-    x, chances = distribution.quantile(family, expit(odds), params), expit(odds) * expit(-odds) * step
+    atom = np.exp(distribution.log_density(family, 0.0, params)) if family.atom else 0.0
+    x = distribution.quantile(family, atom + (1 - atom) * expit(odds), params)
+    chances = (1 - atom) * expit(odds) * expit(-odds) * step
+    if family.atom:
+        x, chances = np.append(0.0, x[x > 0]), np.append(atom, chances[x > 0])
     possible = distribution.log_density(family, x, params) > -np.inf  # the furthest may round onto an end
     return x[possible], chances[possible]

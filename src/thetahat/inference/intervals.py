@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 
 from thetahat.data.sample import EXACT, LEFT, RIGHT
+from thetahat.data.support import count_of_densities
 from thetahat.errors import InputError
 from thetahat.estimation.result import Estimation
 from thetahat.estimation.solution import Termination
@@ -190,7 +191,7 @@ def _extreme(estimation: Estimation, quantity: Quantity, confidence: Confidence)
         return result
     certain = certain & solution.ended(Termination.PERFECT_FIT, Termination.BOUNDARY)
     one_sided = np.maximum(rows.count_of(RIGHT), rows.count_of(LEFT)) == rows.nobs
-    counted = estimation.family.discrete & (rows.count_of(EXACT) == rows.nobs)
+    counted = (count_of_densities(estimation.family, rows) == 0) & (rows.count_of(EXACT) == rows.nobs)
     scores = [side * np.sqrt(-2 * np.log(miss)) for side, miss in zip((-1, 1), confidence.misses)]
     for suits, title in ((counted, "most extreme sample"), (one_sided, "no failures")):
         if len(index := np.flatnonzero(quantity.of_owners(certain & suits))):

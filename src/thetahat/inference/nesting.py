@@ -45,7 +45,7 @@ def nesting(
     counts the degrees of freedom.
     """
     low, _ = known_ends(small, dict(small_fixed))
-    cut = below is not None and np.all(below >= low - small.discrete) and _knows_ends(small, small_fixed)
+    cut = below is not None and np.all(below >= low - small.values.step) and _knows_ends(small, small_fixed)
     found = [
         place
         for place in places(large, small, {name: small_fixed.get(name, math.nan) for name in small.params})
@@ -106,11 +106,11 @@ def same_rows(small: Family, first: Observations, second: Observations) -> bool:
     if sample.rows != other.rows:
         return False
     low, high = known_ends(small, sample.known)
-    low = low - small.discrete
+    low = low - small.values.step
 
     def facts(sample: Sample) -> Iterator[Numbers | float]:
         lower, upper = sample.ends()
-        lower = np.where((lower == upper) & small.discrete, lower - 1, lower)
+        lower = np.where(lower == upper, lower - small.values.step, lower)
         window = (low if sample.below is None else sample.below, high if sample.above is None else sample.above)
         yield from (np.clip(end, low, high) for end in (lower, upper, *window))
         yield 1.0 if sample.weights is None else sample.weights

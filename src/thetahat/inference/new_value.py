@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri, roots_hermitenorm
 
 from thetahat.data.support import known_ends
-from thetahat.inference.answers import Answer, quantile, tail
+from thetahat.inference.answers import Answer, above_atom, quantile, tail
 from thetahat.inference.confidence import Bounds, Confidence
 from thetahat.inference.fitted import Fitted
 from thetahat.inference.linear_model import is_linear_model, new_value_params
@@ -43,7 +43,9 @@ def new_value(at: Fitted, _: np.ndarray, confidence: Confidence) -> Answer:
     rest = np.flatnonzero(estimated & ~exact)
     for index in (rest[start : start + _AT_ONCE] for start in range(0, len(rest), _AT_ONCE)):
         some = {name: values[index] for name, values in params.items()}
-        limits[:, index] = (_of_counts if family.discrete else _of_measurements)(at.select(index), some, confidence)
+        limits[:, index] = (_from_tails if family.discrete or family.atom else _of_measurements)(
+            at.select(index), some, confidence
+        )
         method[index] = "predictive"
     for limit, miss, end in zip(limits, confidence.misses, _support(at)):
         limit[estimated] = limit[estimated] if miss else end[estimated]
@@ -106,16 +108,20 @@ def _of_measurements(at: Fitted, params: distribution.Params, confidence: Confid
     return np.where(np.isnan(scaled).any((0, 1)), np.nan, limits)
 
 
-def _of_counts(at: Fitted, params: distribution.Params, confidence: Confidence) -> np.ndarray:
-    """The chance of a count up to k is the mean of the bounds of `cdf(k)`. The search starts from the fitted limits."""
+def _from_tails(at: Fitted, params: distribution.Params, confidence: Confidence) -> np.ndarray:
+    """Where values have mass. The chance of one up to k is the mean of the bounds of `cdf(k)`."""
     count, (below, above) = len(at.owner), confidence.misses
     chances, twice = np.repeat([below or 0.5, 1 - (above or 0.5)], count), np.tile(np.arange(count), 2)
-    start = distribution.quantile(at.family, chances, {name: values[twice] for name, values in params.items()})
 
     def excess(k: np.ndarray, index: np.ndarray, chance: np.ndarray) -> np.ndarray:
         some = at.select(index.astype(int))
         table, weights = _at_levels(some, lambda each: tail(some, k, False, each), confidence)
         return weights @ table - chance
 
+    if at.family.atom:
+        beyond = excess(np.zeros(2 * count), twice, chances) < 0
+        found = above_atom(at.select(twice), lambda x, some: excess(x, twice[some], chances[some]), beyond)
+        return found.reshape(2, count)
+    start = distribution.quantile(at.family, chances, {name: values[twice] for name, values in params.items()})
     low, high = (end[twice] for end in _support(at))
     return solve_increasing(excess, low, high, (twice * 1.0, chances), integer=True, guess=start).reshape(2, count)

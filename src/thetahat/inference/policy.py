@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from thetahat.data.sample import EXACT, INTERVAL, LEFT, RIGHT
+from thetahat.data.support import count_of_densities
 from thetahat.errors import InputError
 from thetahat.estimation.result import Estimation
 from thetahat.inference.confidence import Confidence
@@ -57,7 +58,8 @@ def _is_small(estimation: Estimation) -> bool:
 def informative_rows(estimation: Estimation) -> Numbers:
     """Among survivors it is the failures that count, and among counts the events, or the rarer of two outcomes."""
     rows, family = estimation.observations, estimation.family
-    count = rows.count_of(EXACT) + rows.count_of(INTERVAL) + np.minimum(rows.count_of(LEFT), rows.count_of(RIGHT))
+    exact = count_of_densities(family, rows) if family.atom else rows.count_of(EXACT)
+    count = exact + rows.count_of(INTERVAL) + np.minimum(rows.count_of(LEFT), rows.count_of(RIGHT))
     if not (family.discrete and estimation.sample.kind is None and family.values.low == 0):
         return count
     events = rows.total("x")

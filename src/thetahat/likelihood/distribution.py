@@ -48,7 +48,7 @@ def log_tail(family: Family, x: Numbers | float, params: Params, upper: bool) ->
     """log P(X > x) if `upper`, else log P(X <= x)."""
     x, support = np.floor(x) if family.discrete else np.asarray(x, float), family.values
     value = np.minimum(_evaluate(family, "upper" if upper else "lower", x, params), 0.0)
-    value = np.where(x <= support.low - support.whole, 0.0 if upper else -np.inf, value)
+    value = np.where(x <= support.low - support.step, 0.0 if upper else -np.inf, value)
     return np.where(x >= support.high, -np.inf if upper else 0.0, value)[()]
 
 
@@ -115,7 +115,8 @@ def _from_table(family: Family, q: np.ndarray, params: Params) -> np.ndarray:
             x = np.unique(np.linspace(knots[:-1], knots[1:], 513))
         odds, wanted = log_tail(family, x, params, False) - log_tail(family, x, params, True), logit(q)
         found = x[np.minimum(odds.searchsorted(wanted), len(x) - 1)] if family.discrete else np.interp(wanted, odds, x)
-        if (rest := ~((wanted > odds[0]) & (wanted < odds[-1]) & np.isfinite(found))).any():
+        covered = (wanted > odds[0]) | (family.atom and x[0] == 0)
+        if (rest := ~(covered & (wanted < odds[-1]) & np.isfinite(found))).any():
             found[rest] = quantile(family, q[rest], params)
     return found
 

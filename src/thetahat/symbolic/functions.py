@@ -167,6 +167,11 @@ def less(left: Expr, right: Expr | float, or_equal: bool = False) -> Expr:
     return elementary("<=" if or_equal else "<", left, lift(right))
 
 
+def log_add(a: Expr, b: Expr) -> Expr:
+    """log(e^a + e^b)."""
+    return where(less(a, b), b + softplus(a - b), a + softplus(b - a))
+
+
 def log_complement(log_p: Expr) -> Expr:
     """log(1 - p), by way of log(-log p), which does not underflow where a hazard is tiny."""
     return log_cloglog(log(-log_p))

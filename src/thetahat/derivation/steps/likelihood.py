@@ -31,6 +31,8 @@ def model(board: Board, case: DerivationCase) -> None:
     else:
         board.show(density if setting.formula == "pdf" else sp.log(density), "=", setting.density)
     board.say("for x = {}." if family.discrete else "for x in {}.", family.values.text)
+    if family.atom:
+        board.say("At 0 it is a probability, and not a density.")
     if setting.formula == "pdf" and not setting.moving and (bases := _must_be_positive(case)):
         board.say("It is 0 unless {}.", [math_of(base, ">", 0) for base in bases])
     if setting.params:
@@ -68,7 +70,7 @@ def product(board: Board, case: DerivationCase) -> None:
     board.say(
         "By independence, the {} of the whole sample is a product. With the data held fixed and the parameter{} free,"
         " it is the likelihood:",
-        "chance" if not setting.complete else whole,
+        "chance" if not setting.complete or setting.family.atom else whole,
         "s" * (len(setting.params) > 1),
     )
     factors = sp.Mul(*(Factors(_chance(case, part), part.rows) ** part.power for part in setting.parts))

@@ -88,7 +88,7 @@ def ends_close_in(evidence: Evidence, solution: Solution) -> Solution:
     problem = evidence.search.problem
     if len(problem.model.bounds) < 2:
         return solution
-    closing = problem.has_densities & singularities.has_common_point(problem.sample)
+    closing = problem.has_densities & singularities.has_common_point(problem.sample, problem.family.atom)
     return solution.changed(closing, Termination.UNBOUNDED, np.inf)
 
 
@@ -105,7 +105,7 @@ def out_of_range(evidence: Evidence, solution: Solution) -> Solution:
     else:
         sizes = abs(problem.parameters.jets(evidence.best.u)[0])
         at_fault = ((sizes > 0) & (sizes < _SMALLEST)).any(0)
-    differ = negate(singularities.has_common_point(problem.sample))
+    differ = negate(singularities.has_common_point(problem.sample, problem.family.atom))
     return solution.changed(seems_none & at_fault & differ, Termination.OUT_OF_RANGE, evidence.best.value)
 
 

@@ -72,7 +72,7 @@ def _score(estimation: Estimation) -> float:
 def _alternatives(family: Family, sample: Sample) -> Iterator[Estimation]:
     """The families of the same kind, and this one with nothing fixed, wherever they have an estimate."""
     given = _as_given(family, sample)
-    for other in dict.fromkeys([family, *([] if family.periodic else candidates(given, family.discrete))]):
+    for other in dict.fromkeys([family, *([] if family.periodic else candidates(given, family.discrete, family.atom))]):
         try:
             estimation = estimate(other, observe(other, given)[0])
         except InputError:

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thetahat.data.sample import BLANK, EXACT, INTERVAL, Sample, classify
-from thetahat.data.support import known_ends
+from thetahat.data.sample import BLANK, INTERVAL, Sample, classify
+from thetahat.data.support import density_rows, known_ends
 from thetahat.families.family import Family
 
 _DECIMALS = 9
@@ -38,7 +38,7 @@ class Recording:
         exact = lower == upper
         below, above = window(sample)
         # A censored row was cut down to its window; here it is open again.
-        self.lower = np.where(exact, lower - family.discrete, np.where(lower <= below, -np.inf, lower))
+        self.lower = np.where(exact, lower - family.values.step, np.where(lower <= below, -np.inf, lower))
         self.upper = np.where(exact | (upper < above), upper, np.inf)
         self.x = np.where(~exact & (lower > below), lower, upper)
         left, right = self.lower == -np.inf, self.upper == np.inf
@@ -143,16 +143,16 @@ def window(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
 def with_ranges(family: Family, sample: Sample, lower: np.ndarray, upper: np.ndarray) -> Sample:
     """The same units, known to lie in (lower, upper], cut down to the support and their windows."""
     (low, high), (below, above), exact = known_ends(family, sample.known), window(sample), lower == upper
-    lower = np.where(exact, lower, np.maximum(np.where(lower <= low - family.discrete, -np.inf, lower), below))
+    lower = np.where(exact, lower, np.maximum(np.where(lower <= low - family.values.step, -np.inf, lower), below))
     upper = np.where(exact, upper, np.minimum(np.where(upper >= high, np.inf, upper), above))
     kind, x = classify(lower, upper)
     x = np.where(kind == BLANK, sample.x, x)
     return replace(sample, x=x, kind=kind if kind.any() else None, upper=upper if (kind == INTERVAL).any() else None)
 
 
-def rounding_step(sample: Sample) -> float | None:
+def rounding_step(family: Family, sample: Sample) -> float | None:
     """The decimal step that the exact values are multiples of, apart from an offset, if some of them are tied."""
-    rows = slice(None) if sample.kind is None else sample.kind == EXACT
+    rows = density_rows(family, sample)
     x = sample.x[rows]
     for decimals in range(_DECIMALS + 1):
         if all(_whole(part * 10.0**decimals) for part in (x[:100], x)):

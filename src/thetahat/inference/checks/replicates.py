@@ -60,6 +60,8 @@ class Simulator:
         if whole:
             first = np.maximum(first, np.maximum(low, below + 1))
             last = np.minimum(last, np.minimum(high, above) - 1)
+        elif family.atom:
+            first = np.maximum(first, low)
         before, after = (share_below(family, cut, self.params, units.below, units.above) for cut in (last, first))
         if before.mean() < 1 - after.mean():
             self.chance, self.common = before, last + 1 if whole else np.nextafter(last, np.inf)

@@ -1,7 +1,8 @@
 """Each row as the share of its fitted distribution that lies below it, and statistics of those shares.
 
-If the model is right the shares are uniform. Of a count or a censored row only a range of shares is known, and the
-statistics spread the row evenly over it (Czado, Gneiting and Held 2009, "Predictive model assessment for count data").
+If the model is right the shares are uniform. Of a count, an atom or a censored row only a range of shares is known, and
+the statistics spread the row evenly over it (Czado, Gneiting and Held 2009, "Predictive model assessment for count
+data").
 """
 
 import math
@@ -37,7 +38,7 @@ def residuals(family: Family, sample: Sample, params: Params) -> Residuals:
     if family.periodic:  # cut the circle opposite the fitted direction, so that turning the data changes nothing
         x = (x - params[family.periodic] + math.pi) % (2 * math.pi) - math.pi
         params = {**params, family.periodic: scalar(0)}
-    low = high = share_below(family, x, params, sample.below, sample.above)
+    low = high = shares = share_below(family, x, params, sample.below, sample.above)
     if family.discrete:
         low = np.where(kind == EXACT, share_below(family, x - 1, params, sample.below, sample.above), low)
     else:
@@ -47,6 +48,9 @@ def residuals(family: Family, sample: Sample, params: Params) -> Residuals:
         last = last if sample.above is None else np.minimum(last, sample.above)
         half = 0.5 / weights.sum(-1, keepdims=True)
         low = high = np.select([(kind == EXACT) & (x <= first), (kind == EXACT) & (x >= last)], [half, 1 - half], low)
+        if family.atom:
+            zero = (kind == EXACT) & (x == 0)
+            low, high = np.where(zero, 0.0, low), np.where(zero, shares, high)
     if sample.kind is not None:
         if sample.upper is not None:
             upper = np.where(kind == INTERVAL, sample.upper, x)

@@ -5,7 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from thetahat.data.sample import BLANK, EXACT, Sample
+from thetahat.data.sample import BLANK, Sample
+from thetahat.data.support import density_rows
 from thetahat.estimation.estimate import estimate
 from thetahat.estimation.result import Estimation
 from thetahat.families.family import Family
@@ -124,11 +125,11 @@ def _without_scan(family: Family) -> Family:
 
 def _as_rounded(family: Family, sample: Sample, estimates: Params) -> tuple[float, Sample, Params] | None:
     """The step, the sample as ranges and its estimates, if ties from rounding would otherwise count as a misfit."""
-    if family.discrete or family.periodic or not (step := rounding_step(sample)):
+    if family.discrete or family.periodic or not (step := rounding_step(family, sample)):
         return None
     probe = sample.map(lambda values: values[:: 1 + sample.rows // 5000])
     low, high, weights = residuals(family, unrounded(family, probe, step), by_row(family, probe, estimates))
-    exact = True if probe.kind is None else probe.kind == EXACT
+    exact = density_rows(family, probe)
     if not sample.nobs * np.average(exact * (high - low) ** 2, weights=weights) > _COARSE:
         return None
     estimation = estimate(family, unrounded(family, sample, step))

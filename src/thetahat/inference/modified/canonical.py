@@ -8,8 +8,8 @@ parameter, as (k, points), and its slopes in the coordinates, as (k, k, points).
   Where the rows move smoothly with the parameters, the term is the slope of the log-likelihood in the row's value, and
   the direction is how that value moves with its probability held: the tangent exponential model (Fraser, Reid and Wu
   1999, "A simple general formula for tail probabilities for frequentist and Bayesian inference").
-- Counts, bins and censoring times do not so move. The term is then the row's log-likelihood and the direction its score
-  (Severini 1999, "An empirical adjustment to the likelihood ratio statistic").
+- Counts, atoms, bins and censoring times do not so move. The term is then the row's log-likelihood and the direction
+  its score (Severini 1999, "An empirical adjustment to the likelihood ratio statistic").
 - That sum estimates an expectation (Skovgaard 1996, "An explicit large-deviation approximation to one-parameter
   tests"). A small censored regression has too few rows for it, and gets the expectation itself (`expected.py`).
 """
@@ -24,6 +24,7 @@ from thetahat.data.stored.summary import PILOT_ROWS
 from thetahat.data.subsample import subsample
 from thetahat.data.ties import PROBE, merge_ties
 from thetahat.estimation.result import Estimation
+from thetahat.families.family import Family
 from thetahat.inference.modified.expected import possible_rows
 from thetahat.likelihood.dense import DenseRows, Kernels, products
 from thetahat.likelihood.model import Model
@@ -74,10 +75,15 @@ def _thinned(sample: Sample) -> Sample:
     return subsample(pilot.take(order), _ENOUGH, with_extremes=False)
 
 
+def _all_measurements(family: Family, sample: Sample) -> bool:
+    """Whether each row's value, were it seen, would move smoothly with the parameters. A count or an exact 0 jumps."""
+    return not (family.discrete or family.atom or family.periodic or sample.truncated)
+
+
 def _has_few_rows_each(estimation: Estimation) -> bool:
     """Whether it is a regression of censored measurements, with few exact ones for each parameter."""
     rows, family = estimation.observations, estimation.family
-    if not estimation.parameters.has_covariates or family.discrete or family.periodic or estimation.sample.truncated:
+    if not (estimation.parameters.has_covariates and _all_measurements(family, estimation.sample)):
         return False
     exact, one_sided = rows.count_of(EXACT), rows.count_of(LEFT) + rows.count_of(RIGHT)
     return bool(0 < exact < _FEW_EACH * len(estimation.names) and exact + one_sided == rows.nobs)
@@ -177,7 +183,7 @@ class _SumOverRows:
 def _moves_smoothly(estimation: Estimation, sample: Sample) -> np.ndarray:
     """Whether all rows are measurements, or are censored at the failure of a unit like them, and so move with it."""
     family = estimation.family
-    if family.discrete or family.periodic or sample.truncated:
+    if not _all_measurements(family, sample):
         return np.zeros(sample.x.shape[:-1], bool)
     # Without a formula for the tail, each row's movement takes an integral, which only a small sample repays.
     worth_it = family.expressions.has_tail | (sample.count_of(EXACT) < _FEW_EACH * len(estimation.names))

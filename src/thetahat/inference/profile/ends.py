@@ -13,7 +13,7 @@ function hides a constraint or a ridge from both, the end is found from its valu
 
 import numpy as np
 
-from thetahat.data.sample import EXACT
+from thetahat.data.support import count_of_densities
 from thetahat.estimation.result import Estimation
 from thetahat.estimation.solution import Termination
 from thetahat.inference.profile.continuation import Stop, follow_branch
@@ -122,5 +122,6 @@ def may_have_other_branches(estimation: Estimation) -> Mask:
         return no_estimate
     loose = solution.ended(Termination.BOUNDARY) | (diagonal(estimation.coordinate_cov).max(0) > _POORLY_DETERMINED)
     # Where a plain sample has a singularity, a search further afield would only find its slopes.
-    singular = bool(hints and hints.singular and not sample.truncated) & (estimation.observations.count_of(EXACT) > 0)
+    has_densities = count_of_densities(estimation.family, estimation.observations) > 0
+    singular = bool(hints and hints.singular and not sample.truncated) & has_densities
     return no_estimate | (loose & negate(singular))

@@ -11,7 +11,7 @@ from thetahat.inference.checks.residuals import share_below
 from thetahat.inference.empirical import Empirical, empirical
 from thetahat.likelihood.distribution import by_row, quantile
 from thetahat.numerics.batch import scalar
-from thetahat.render.plots.canvas import BLUE, Canvas, padded, spaced
+from thetahat.render.plots.canvas import BLUE, COLOURS, Canvas, padded, spaced
 from thetahat.render.plots.view import View
 
 _MOST_BARS = 50
@@ -28,7 +28,12 @@ def density(views: Sequence[View], title: str, canvas: Canvas) -> None:
 
 
 def _densities(views: Sequence[View], title: str, canvas: Canvas) -> None:
-    view, data = views[0], views[0].data
+    view, data, at_zero = views[0], views[0].data, 0.0
+    if view.family.atom and data.below < 0:
+        zero = data.right == 0
+        at_zero = data.mass[zero].sum()
+        _mass_at_zero(views, at_zero, canvas)
+        data = data._replace(left=np.where(zero, -np.inf, data.left), mass=np.where(zero, 0.0, data.mass))
     low, high, quartiles = _extent(data, view)
     log = low > 0 and high > 50 * quartiles[1] and high > 300 * low
     scale = np.log10 if log else np.asarray
@@ -50,7 +55,7 @@ def _densities(views: Sequence[View], title: str, canvas: Canvas) -> None:
     shares = np.diff(data.cdf(np.append(np.nextafter(edges[0], -np.inf), edges[1:])))
     heights = shares / np.diff(scale(edges))
     canvas.bars(edges, heights, _data_label(data))
-    _note_the_rest(canvas, data, 1 - shares.sum())
+    _note_the_rest(canvas, data, 1 - at_zero - shares.sum())
 
     limits, top = padded(edges[0], edges[-1], log), heights.max()
     grid = spaced(*limits, 401, log)
@@ -64,10 +69,25 @@ def _densities(views: Sequence[View], title: str, canvas: Canvas) -> None:
     canvas.name(title, view.name, "probability per decade" if log else "density")
 
 
+def _mass_at_zero(views: Sequence[View], seen: float, canvas: Canvas) -> None:
+    """A probability is no density, so it has a scale of its own, at the side."""
+    side = Canvas(canvas.ax.inset_axes((1.03, 0, 0.07, 1)), canvas.level)
+    side.bars(np.array([-0.5, 0.5]), np.array([seen]), "")
+    for position, each in enumerate(views):
+        if each.params is not None:
+            side.points([0], each.cdf([0.0], views[0].data), None, color=COLOURS[position], markersize=6, clip_on=False)
+    side.ax.set(xlim=(-0.7, 0.7), xticks=[0], ylim=(0, 1))
+    side.ax.grid(False)
+    side.ax.yaxis.tick_right()
+    side.ax.yaxis.set_label_position("right")
+    side.in_percent()
+    side.name("", "", "probability of exactly 0")
+
+
 def _cdf(view: View, x: np.ndarray, data: Empirical) -> np.ndarray:
-    """On a circle it goes on rising, turn after turn."""
+    """With no step at an atom. On a circle it goes on rising, turn after turn."""
     if not view.family.periodic or view.params is None:
-        return view.cdf(x, data)
+        return view.cdf(np.maximum(x, 0) if view.family.atom else x, data)
     centre = view.params[view.family.periodic]
     turns, angle = np.divmod(x - centre + math.pi, 2 * math.pi)
     return turns + share_below(view.family, angle - math.pi, view.params | {view.family.periodic: scalar(0)})

@@ -41,7 +41,7 @@ def curve(fit: Fit, along: str, by: str | None, canvas: Canvas) -> None:
     covariates = sample.covariates
     size = next((name for name in ("trials", "exposure") if name in sample.known), None)
     known = sample.known | ({size: scalar(1)} if size else {})
-    what = "mean" if family.discrete else "median"
+    what = "mean" if family.discrete or family.atom else "median"
     for code, level in enumerate((_factors(fit)[by].levels or ()) if by else [None]):
         own = np.flatnonzero(covariates[by] == code) if by else np.arange(sample.rows)
         if not len(own):
@@ -55,7 +55,7 @@ def curve(fit: Fit, along: str, by: str | None, canvas: Canvas) -> None:
         grid = np.linspace(x.min(), x.max(), 60)
         at = Covariates({along: grid} | ({by: np.full(len(grid), code, covariates[by].dtype)} if by else {}))
         prediction = fit._predict_at(at, known, len(grid))
-        found = prediction.mean(canvas.level) if family.discrete else prediction.quantile(0.5, canvas.level)
+        found = prediction.mean(canvas.level) if what == "mean" else prediction.quantile(0.5, canvas.level)
         canvas.curve(grid, found.value, label, code)
         canvas.band(grid, *band_of(found), None if by else f"{canvas.percent} band", COLOURS[code])
     if not fit.has_estimate:

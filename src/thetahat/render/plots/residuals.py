@@ -34,6 +34,8 @@ def scores(family: Family, sample: Sample, estimates: Params, canvas: Canvas) ->
     exact = True if sample.kind is None else sample.kind == EXACT
     if family.discrete:
         canvas.notes.append("A count has a range of residuals, and one is drawn at random.")
+    elif family.atom:
+        canvas.notes.append("A 0 has a range of residuals, and one is drawn at random.")
     drawn = np.clip(low + np.random.default_rng(1).random(sample.rows) * (high - low), _FAR, 1 - _FAR)
     return tuple(ndtri(np.where(exact | (low >= high), drawn, end)) for end in (low, high))
 

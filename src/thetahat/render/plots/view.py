@@ -59,7 +59,7 @@ class View:
     @cached_property
     def data(self) -> Empirical:
         found = empirical(self.sample)
-        first = self.family.values.low - self.family.discrete
+        first = self.family.values.low - self.family.values.step
         return found._replace(left=np.maximum(found.left, max(first, found.below)))
 
     @cached_property

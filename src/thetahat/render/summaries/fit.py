@@ -98,6 +98,7 @@ def model_facts(family: Family) -> list[tuple[str, str]]:
     formula = str(family.pdf or family.logpdf)
     left = ("" if family.pdf else "log ") + ("P(x)" if family.discrete else "f(x)")
     support = f"x = {family.support}" if family.discrete else f"x in {family.support}"
+    support += " (f(0) is a probability)" * family.atom
     parts: list[str] = []
     for name, meaning in reversed(list(family.where.items())):
         if name in re.findall(r"\w+", " ".join([formula, *parts])):
