@@ -113,4 +113,6 @@ def test_a_trapezoids_corners_are_two_of_the_values():
 def test_ends_that_only_some_shapes_have():
     """Above 1, Tukey's lambda is most likely at its greatest, where an end, at 1 / lam, meets a row."""
     x = stats.tukeylambda.ppf(U[:15], 3)
-    assert th.fit(stats.tukeylambda, x, fixed=STANDARD).params["lam"] == pytest.approx(1 / abs(x).max())
+    fit = th.fit(stats.tukeylambda, x, fixed=STANDARD)
+    assert fit.params["lam"] == pytest.approx(1 / abs(x).max())
+    assert fit.to_scipy().logpdf(x).sum() == pytest.approx(fit.loglik)  # SciPy's density is 0 on the end itself

@@ -62,13 +62,17 @@ class SciPyFamily(BuiltIn):
 
     @property
     def side_of_support(self) -> Callable[[np.ndarray, Mapping[str, np.ndarray]], np.ndarray] | None:
-        def side(x: np.ndarray, params: Mapping[str, np.ndarray]) -> np.ndarray:
-            with warnings.catch_warnings(action="ignore"):  # the Erlang warns of a shape that is not whole
-                low, high = self.distribution.support(*(params[name] for name in shape_names(self.distribution)))
-            z = (x - params["loc"]) / params["scale"]
-            return np.subtract(z > high, z < low, dtype=int)
+        names = shape_names(self.distribution)
 
-        return side if self.sample and not self.discrete else None  # without a sampler it is not in SciPy's form
+        def side(x: np.ndarray, params: Mapping[str, np.ndarray]) -> np.ndarray:
+            z, shapes = (x - params["loc"]) / params["scale"], [params[name] for name in names]
+            with warnings.catch_warnings(action="ignore"):  # the Erlang warns of a shape that is not whole
+                low, high = self.distribution.support(*shapes)
+                outside = np.subtract(z >= high, z <= low, dtype=int)  # only some supports include their ends
+                return outside * (self.distribution.logpdf(z, *shapes) == -np.inf) if outside.any() else outside
+
+        in_scipys_form = self.name == self.distribution.name and self.params.keys() == {*names, "loc", "scale"}
+        return side if in_scipys_form else None
 
     @property
     def held(self) -> Mapping[str, float]:

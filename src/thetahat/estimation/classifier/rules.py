@@ -176,8 +176,8 @@ def end_on_a_row(evidence: Evidence, solution: Solution) -> Solution:
     ends = singularities.moving_ends(problem, problem.sample, problem.parameters.in_rows(solution.u, problem.sample))
     reach = NEGLIGIBLE * np.ptp(x, axis=-1, keepdims=True) + 1e4 * np.spacing(abs(x))
     resting = np.any([(abs(x - end) < reach).any(-1) for _, end in ends], 0)
-    misled = solution.ended(Termination.DIVERGES, Termination.RIDGE) & (not problem.model.bounds)
-    solution = solution.changed(resting & (misled | negate(HAS_LOGLIK[solution.termination])), Termination.STUCK_AT_END)
+    misled = solution.ended(Termination.DIVERGES, Termination.RIDGE) | negate(HAS_LOGLIK[solution.termination])
+    solution = solution.changed(resting & misled & (not problem.model.bounds), Termination.STUCK_AT_END)
     return solution.changed(resting & solution.ended(Termination.UNBOUNDED), Termination.UNBOUNDED_AT_END)
 
 
