@@ -107,7 +107,7 @@ class Problem:
     @property
     def too_slow(self) -> bool:
         """Whether the family is searched only from the user's start, and some parameter has none."""
-        return self.model.slow and not set(self.parameters.names) <= set(self.request.start or {})
+        return _is_slow(self.model, self.sample) and not set(self.parameters.names) <= set(self.request.start or {})
 
     @property
     def aliased(self) -> bool:
@@ -115,8 +115,12 @@ class Problem:
         return any(each.preconditioner.aliased.size for each in self.parameters.predictors)
 
 
+def _is_slow(model: Model, sample: Sample) -> bool:
+    return not model.family.slow_shapes(with_tails=not sample.complete).issubset(model.scalars)
+
+
 def starts_for(model: Model, sample: Sample, bounds: SupportBounds, start: Mapping[str, Numbers] | None) -> Starts:
-    if model.slow:
+    if _is_slow(model, sample):
         return given_start(model, sample, start or {})
     return declared_starts(model, sample) if model.family.hints else guessed_starts(model, sample, bounds, start or {})
 

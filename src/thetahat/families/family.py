@@ -158,9 +158,8 @@ class Family:
         """Whether a row's derivatives cost dozens of times the usual: by finite differences, or from a series."""
         return False
 
-    @property
-    def slow_shapes(self) -> frozenset[str]:
-        """Unless each of these is fixed at one number, a single value of the density takes a millisecond."""
+    def slow_shapes(self, with_tails: bool) -> frozenset[str]:
+        """Unless each of these is fixed at one number, a single value of the density or a tail takes a millisecond."""
         return frozenset()
 
     @property

@@ -54,11 +54,11 @@ class SciPyFamily(BuiltIn):
 
     @property
     def costly(self) -> bool:
-        return any(name in str(self.logpdf) for name in ("standard_logpdf", "log_hyp", "log_tukey"))
+        return any(name in str(self.logpdf) for name in ("standard_logpdf", "log_hyp", "log_range", "log_tukey"))
 
-    @property
-    def slow_shapes(self) -> frozenset[str]:
-        return frozenset(shape_names(self.distribution) if self.is_scipys_own and self.name in SLOW else ())
+    def slow_shapes(self, with_tails: bool) -> frozenset[str]:
+        slow = self.is_scipys_own and self.name in SLOW and (with_tails or self.name not in FORMULAS)
+        return frozenset(shape_names(self.distribution) if slow else ())
 
     @property
     def side_of_support(self) -> Callable[[np.ndarray, Mapping[str, np.ndarray]], np.ndarray] | None:
@@ -108,7 +108,7 @@ class SciPyFamily(BuiltIn):
             return result[()]
 
         jet = differentiate(value)
-        if self.slow_shapes and method.startswith("log"):
+        if self.slow_shapes(with_tails=True) and method.startswith("log"):
             jet = _interpolated(jet, lambda: getattr(self.distribution, "parameterization", None))
         # The name orders the terms of a formula, and so decides its last digits: it must be the same in every process.
         return Primitive(f"{method} of {self.name}", jet)

@@ -34,6 +34,7 @@ def _log_tukey(share: Numbers, shape: Numbers) -> Numbers:
 # What these formulas use beyond the language of typed families.
 SPECIAL: Functions = {
     "log_euler_integral": (4, _log_euler_integral),
+    "log_range_integral": (3, fn.primitive("log_range_integral")),
     "log_tukey": (2, fn.Primitive("log_tukey", differentiate(_log_tukey))),
     **{name: (count, fn.primitive(name)) for name, count in {"log_kve": 2, "log_hyp0f1": 2, "log_hyp1f1": 3}.items()},
 }
@@ -151,6 +152,8 @@ FORMULAS = CONCAVE | {
     "rice": "log(z) - (z - b)^2 / 2 + log_i0e(z * b)",
     "semicircular": "log(2 / pi) + log1p(-z^2) / 2",
     "skewnorm": f"log(2) - z^2 / 2 + log_ndtr(a * z) - {_ROOT}",
+    "studentized_range": f"log(k * (k - 1)) + log(2 * df) / 2 - stirling(df / 2) - 3 * {_ROOT}"
+    " + log_range_integral(log(z), k, df)",
     "t": "(df * log1p(1 / df) - 1) / 2 + stirling((df + 1) / 2) - stirling(df / 2) - (df + 1) / 2 * log1p(z^2 / df)"
     f" - {_ROOT}",
     "trapezoid": "log(2 / (1 + d - c)) + where(z < c, log(z) - log(c), 0) + where(z > d, log(1 - z) - log(1 - d), 0)"
@@ -175,8 +178,8 @@ HELD = {"vonmises": {"scale": 1.0}}
 
 WITH_VECTORS = ("poisson_binom",)  # whose shape is no single number
 
-# Each value of these densities is an integral or a long sum, and takes SciPy from 0.7 to 6 ms. A search takes from
-# 50,000 values to millions.
+# Each value of these densities and their tails is an integral or a long sum, and takes SciPy from 0.7 to 7 ms. A search
+# takes from 50,000 values to millions.
 SLOW = ("ksone", "kstwo", "levy_stable", "studentized_range")
 
 # These have finite ends only in a part of the space, and a density that is positive there. For that part: the ranges

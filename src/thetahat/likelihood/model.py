@@ -95,11 +95,6 @@ class Model:
         bounded = [i for i, link in enumerate(self.links) if any(link.bounded) and i not in surely]
         return Nondifferentiable(surely, surely + bounded)
 
-    @property
-    def slow(self) -> bool:
-        """Whether the density takes so long that it is searched only from the user's start."""
-        return not self.family.slow_shapes <= set(self.scalars)
-
     @cached_property
     def breakpoint_movers(self) -> dict[str, JetFunction | None]:
         """For each non-differentiable point of the density, the parameter that moves it. With it comes the function

@@ -7,6 +7,7 @@ from thetahat.numerics.special.hypergeometric import log_hyp0f1, log_hyp1f1
 from thetahat.numerics.special.incomplete_beta import log_beta_p, log_t_sf
 from thetahat.numerics.special.incomplete_gamma import log_gamma_p, log_gamma_q
 from thetahat.numerics.special.normal import log_mills, log_ndtr
+from thetahat.numerics.special.normal_range import log_range_integral
 from thetahat.numerics.special.zeta import log_harmonic1p, log_hurwitz1p, log_zeta1p
 
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "log_kve",
     "log_mills",
     "log_ndtr",
+    "log_range_integral",
     "log_t_sf",
     "log_zeta1p",
     "softplus",

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special
 
 from thetahat.numerics.batch import Numbers
-from thetahat.numerics.jets import Jet, pairs
+from thetahat.numerics.jets import Jet, log_sum
 from thetahat.numerics.special.gamma import HALF_LOG_2PI
 from thetahat.numerics.special.pieces import either, power_series, undefined
 
@@ -71,21 +71,11 @@ def log_kve(order: Numbers, log_x: Numbers, *, wrt: tuple[int, ...] = ()) -> Jet
     steps = (left + right) / np.minimum(_STEP, 2 * _STEP / np.sqrt(curvature))
     count = int(min(steps.max(initial=1.0, where=steps < np.inf), _MOST_NODES)) + 2
     s = (left + right) * np.linspace(0, 1, count) - left
-    weights = np.exp(-up * (np.expm1(s) - s) - down * (np.expm1(-s) + s))
-    total = weights.sum(-1, keepdims=True)
-    value = order * peak - order * (order / (curvature + x)) + np.log(total * (left + right) / (2 * count - 2))
-    value = np.where(steps <= _MOST_NODES, value, np.nan)[..., 0][()]
-    if not wrt:
-        return (value,)
-
-    def mean(values: np.ndarray) -> np.ndarray:
-        return np.vecdot(weights, values) / total[..., 0]
-
-    slopes = [peak + s, -2 * x * np.sinh((peak + s) / 2) ** 2]  # of the exponent, in each argument
-    means = [mean(slopes[i]) for i in wrt]
-    centred = [slopes[i] - each[..., None] for i, each in zip(wrt, means)]
-    second = (mean(centred[i] * centred[j]) + (wrt[i] == wrt[j] == 1) * means[i] for i, j in pairs(len(wrt)))
-    return value, *means, *second
+    height = order * peak - order * (order / (curvature + x)) + np.log((left + right) / (2 * count - 2))
+    fall = np.where(steps <= _MOST_NODES, up * (np.expm1(s) - s) + down * (np.expm1(-s) + s), np.nan)
+    slopes = [peak + s, -2 * x * np.sinh((peak + s) / 2) ** 2] if wrt else []  # of the exponent, in each argument
+    value, *partials = log_sum(-fall, slopes, {(1, 1): slopes[1]} if wrt else {}, wrt)
+    return value + height[..., 0], *partials
 
 
 def _reach(toward: np.ndarray, away: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from thetahat.numerics.batch import Numbers
-from thetahat.numerics.jets import Jet, pairs
+from thetahat.numerics.jets import Jet, log_sum
 from thetahat.numerics.special.gamma import lgamma
 
 _TERMS = 48
@@ -41,22 +41,9 @@ def _log_series(rising: list[tuple[int, Numbers]], log_x: Numbers, peak: Numbers
     factors = [(power, np.asarray(value)[..., None]) for power, value in rising]
     logs = k * np.asarray(log_x)[..., None] - gammaln(k + 1)
     logs = logs + sum(power * (gammaln(value + k) - gammaln(value)) for power, value in factors)
-    top = logs.max(-1, keepdims=True)
-    weights = np.exp(logs - top)
-    total = weights.sum(-1, keepdims=True)
-    result = (top + np.log(total * stride))[..., 0][()]
-    if not wrt:
-        return (result,)
-
-    def mean(values: np.ndarray) -> np.ndarray:
-        return np.vecdot(weights, values) / total[..., 0]
-
-    slopes, bends = {len(factors): k}, {len(factors): 0.0}
+    slopes, bends = {len(factors): k}, {}
     for i in set(wrt) - slopes.keys():
         power, value = factors[i]
         (_, slope, bend), (_, first_slope, first_bend) = lgamma(value + k, wrt=(0,)), lgamma(value, wrt=(0,))
-        slopes[i], bends[i] = power * (slope - first_slope), power * mean(bend - first_bend)
-    means = [mean(slopes[i]) for i in wrt]
-    centred = [slopes[i] - each[..., None] for i, each in zip(wrt, means)]
-    second = (mean(centred[i] * centred[j]) + (i == j) * bends[wrt[i]] for i, j in pairs(len(wrt)))
-    return result, *means, *second
+        slopes[i], bends[i, i] = power * (slope - first_slope), power * (bend - first_bend)
+    return log_sum(logs + np.log(stride), slopes, bends, wrt)
