@@ -116,3 +116,9 @@ def test_ends_that_only_some_shapes_have():
     fit = th.fit(stats.tukeylambda, x, fixed=STANDARD)
     assert fit.params["lam"] == pytest.approx(1 / abs(x).max())
     assert fit.to_scipy().logpdf(x).sum() == pytest.approx(fit.loglik)  # SciPy's density is 0 on the end itself
+
+
+def test_shapes_that_have_no_ends():
+    x = stats.tukeylambda.ppf(U, -0.3)
+    top = highest(lambda *values: stats.tukeylambda.logpdf(x, *values).sum(), [-0.3, 0.1, 1])
+    assert th.fit(stats.tukeylambda, x).loglik == pytest.approx(-top.fun, abs=1e-7)

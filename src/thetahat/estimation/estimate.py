@@ -41,7 +41,7 @@ def estimate(family: Family, observations: Observations, start: Mapping[str, Num
 def carry_out(request: Request) -> Estimation:
     """Sufficient statistics can cancel. Where they did, or left any doubt, the rows themselves decide."""
     reuse_freed_memory()
-    first = _in_bounded_part(request, _solve(Problem.of(request), request))
+    first = _solve(Problem.of(request), request)
     solution, sample = first.solution, request.observations.at_hand
     trusted = solution.has_estimate & (solution.noise < TRUSTED_NOISE * (1 + 1e-4 * abs(solution.value)))
     if every(trusted) or not first.model.sufficient:
@@ -56,16 +56,22 @@ def carry_out(request: Request) -> Estimation:
     return first
 
 
-def _in_bounded_part(request: Request, whole: Estimation) -> Estimation:
-    """Only where the ends of the support are declared can a maximum be found that has them on rows."""
-    part, known = request.family.relations.bounded_part, request.observations.at_hand.known
-    if part is None or request.designs or whole.solution.u.ndim > 1:
-        return whole
-    if not all(domain.contains(known[name]).all() for name, domain in part.domains.items() if name in known):
-        return whole
+def _in_bounded_part(search: Search, request: Request) -> Estimation | None:
+    """Only where the ends of the support are declared can a maximum be found that has them on rows.
+
+    None unless that part of the space has an estimate, and the search of the whole has found nothing better.
+    """
+    part, known, best = request.family.relations.bounded_part, request.observations.at_hand.known, search.best
+    if part is None or request.designs or best.u.ndim > 1:
+        return None
+    parameters = search.problem.parameters
+    found = dict(zip(parameters.names, parameters.values(best.u))) if best.regular else {}
+    settled = {**known, **found}  # a regular maximum outside the part has tails that no bounded support can match
+    if not all(domain.contains(settled[name]).all() for name, domain in part.domains.items() if name in settled):
+        return None
     bounded = carry_out(request._replace(family=part))
-    to_beat = whole.solution.value + (NEGLIGIBLE if whole.solution.has_estimate else -NEGLIGIBLE)
-    return bounded if bounded.solution.has_estimate and bounded.solution.value > to_beat else whole
+    to_beat = best.value + (NEGLIGIBLE if best.regular else -NEGLIGIBLE)
+    return bounded if bounded.solution.has_estimate and bounded.solution.value > to_beat else None
 
 
 def estimate_function(function: UserFunction, ranges: Family, start: Sequence[float]) -> Estimation:
@@ -100,6 +106,8 @@ def _solve(problem: Problem, request: Request) -> Estimation:
         solution = Solution.nowhere(problem.origin(), Termination.TOO_SLOW)
         return Estimation(problem.likelihood, problem.parameters, request.observations, solution)
     search = _search(problem)
+    if bounded := _in_bounded_part(search, request):
+        return bounded
     limits = [None if problem.aliased else _fit_limit(search, limit) for limit in problem.family.relations.limits]
     solution = classify(search, [limit.solution if limit else None for limit in limits])
     estimation = Estimation(
