@@ -46,7 +46,7 @@ def limit_model(problem: Problem, limit: Limit) -> LimitModel | None:
     applies: Mask = YES
     support = family.values
     if problem.family.atom and not family.atom and not family.discrete:  # which gives an exact 0 no probability
-        applies = (sample.ends()[1] > 0).all(-1)
+        applies = applies & (sample.ends()[1] > 0).all(-1)
     constants = {name: scalar(value) for name, value in limit.fixed.items()}
     if limit.truncated and sample.below is not None:  # its support starts at the lowest window
         least = sample.below.min(-1)
