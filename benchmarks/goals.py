@@ -12,7 +12,7 @@ import surpyval
 from glum import GeneralizedLinearRegressor, NegativeBinomialDistribution
 from iminuit import Minuit
 from iminuit.cost import UnbinnedNLL
-from lifelines import WeibullAFTFitter, WeibullFitter
+from lifelines import GeneralizedGammaFitter, WeibullAFTFitter, WeibullFitter
 from numba_stats import t as numba_t
 from scipy import special, stats
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
@@ -37,6 +37,13 @@ def censored_weibull(rng, n):
         "lifelines": Peer(lambda: WeibullFitter().fit(x, failed).log_likelihood_),
     }
     return Race(lambda: whole_fit("weibull", x, event=failed), peers)
+
+
+def censored_generalized_gamma(rng, n=10_000):
+    life, limit = stats.gengamma.rvs(2.5, 1.2, scale=50, size=n, random_state=rng), 200 * rng.random(n) + 30
+    x, failed = np.minimum(life, limit), life <= limit
+    peer = Peer(lambda: GeneralizedGammaFitter().fit(x, failed).log_likelihood_)
+    return Race(lambda: whole_fit("generalized_gamma", x, event=failed), {"lifelines": peer})
 
 
 def plain(family, distribution, args, fixed, rng, n):
@@ -197,6 +204,7 @@ GOALS = [
     ("Student t, 1e6", 15, partial(student_t, n=MILLION)),
     ("GEV, 1e6", 100, partial(plain, "gev", stats.genextreme, (-0.15, 3, 2), {}, n=MILLION)),
     ("negative binomial, 1e6", 100, negative_binomial),
+    ("censored generalized gamma, 1e4", 100, censored_generalized_gamma),
     ("normal, 1e6", 2, partial(normal, n=MILLION)),
     ("gamma, 1e6", 2, partial(gamma, n=MILLION)),
     ("beta, 1e6", 2, partial(plain, "beta", stats.beta, (2.5, 6), {"floc": 0, "fscale": 1}, n=MILLION)),

@@ -26,6 +26,7 @@ _SURPYVAL = {
     "rayleigh": "Rayleigh",
     "uniform": "Uniform",
     "gumbel": "GumbelLEV",
+    "gumbel_min": "Gumbel",
 }
 _STATSMODELS = {
     "poisson": sm.Poisson,

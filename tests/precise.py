@@ -15,6 +15,9 @@ _MPMATH = {
     "neg": lambda a: -a,
     "abs": abs,
     "choose": mpmath.binomial,
+    "phi": mpmath.npdf,
+    "Phi": mpmath.ncdf,
+    "wright": lambda a, z: mpmath.nsum(lambda j: z**j / (mpmath.factorial(j) * mpmath.gamma(a * j)), [1, mpmath.inf]),
     "i0": lambda a: mpmath.besseli(0, a),
 }
 
@@ -25,6 +28,8 @@ def in_mpmath(family, formula, names):
     def value(node):
         if node.kind == "number":
             return mpmath.mpf(node.text)
+        if node.kind == "call" and node.text == "where":
+            return value(node.args[1 if value(node.args[0]) else 2])
         if node.kind == "call":
             return (_MPMATH.get(node.text) or getattr(mpmath, node.text))(*map(value, node.args))
         if node.text in family.where:

@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
 
 def _inflated(base, p_zero):
@@ -45,6 +45,77 @@ def _summed(base):
         return table[..., np.clip(x, -1, top).astype(int) + 1]
 
     return SimpleNamespace(logpmf=base.logpmf, cdf=cdf, sf=lambda x: 1 - cdf(x), rvs=base.rvs, mean=base.mean)
+
+
+def _generalized_gamma(mu, sigma, shape):
+    """By way of log(x), since SciPy's own form overflows near shape 0. Very near it, the lognormal stands in."""
+    normal = abs(shape) < 1e-5
+    q = np.where(normal, 1.0, shape)
+    k = q**-2
+
+    def logpdf(x):
+        w = (np.log(x) - mu) / sigma
+        at_mode = np.where(k < 1e4, k * np.log(k) - k - special.gammaln(k), np.log(k / (2 * np.pi)) / 2 - 1 / (12 * k))
+        own = np.log(abs(q)) + at_mode - k * (np.expm1(q * w) - q * w)
+        return np.where(normal, stats.norm.logpdf(w), own) - np.log(sigma * x)
+
+    def tail(x, upper):
+        w = (np.log(np.maximum(x, 0)) - mu) / sigma
+        own = (method(np.log(k) + q * w, k) for method in (stats.loggamma.sf, stats.loggamma.cdf))
+        return np.where(normal, stats.norm.sf(w if upper else -w), np.where((q > 0) == upper, *own))
+
+    def rvs(size, random_state):
+        return np.exp(mu + sigma / q * (stats.loggamma.rvs(k, size=size, random_state=random_state) - np.log(k)))
+
+    def mean():
+        return np.exp(mu + special.gammaln(k + sigma / q) - special.gammaln(k) - sigma / q * np.log(k))
+
+    return SimpleNamespace(logpdf=logpdf, cdf=lambda x: tail(x, False), sf=lambda x: tail(x, True), rvs=rvs, mean=mean)
+
+
+def _skew_normal(loc, scale, shape):
+    """SciPy's tails take an integral for each small value. Owen's T is quick, and where it cancels this gives 0."""
+    base = _Bound(stats.skewnorm, shape, loc, scale)
+
+    def sf(z, shape):
+        tail = special.ndtr(-z) + 2 * special.owens_t(z, shape)
+        return np.where(tail > 1e-6 * special.ndtr(-z), tail, 0.0)
+
+    tails = {"sf": lambda x: sf((x - loc) / scale, shape), "cdf": lambda x: sf((loc - x) / scale, -shape)}
+    return SimpleNamespace(logpdf=base.logpdf, rvs=base.rvs, mean=base.mean, **tails)
+
+
+def _tweedie(mean, dispersion, power, terms=100):
+    """As a Poisson mixture of gammas. NaN where these terms are too few."""
+    events, k = mean ** (2 - power) / (dispersion * (2 - power)), (2 - power) / (power - 1)
+    size = mean / (events * k)
+
+    def mixed(log_gamma, x, at_zero):
+        """The terms are centred between the mean number of gammas and the number that x suggests."""
+        peak = np.maximum(x, 0) ** (2 - power) / (dispersion * (2 - power))
+        least, most = (peak, peak) if at_zero is None else (np.minimum(peak, events), np.maximum(peak, events))
+        first, last = np.maximum(np.floor(least - 8 * least**0.5), 1), most + 8 * most**0.5 + 12
+        needed = last - first
+        j = np.add.outer(np.arange(needed.max(initial=1, where=needed < terms)), first + 0 * size * events)
+        logs = j * np.log(events) - events - special.gammaln(j + 1) + log_gamma(j * k, np.maximum(x, 0) / size)
+        return np.where(needed < terms, special.logsumexp(logs, 0), np.nan)
+
+    def logpdf(x):
+        positive = mixed(lambda a, y: special.xlogy(a - 1, y) - y - special.gammaln(a), np.where(x > 0, x, mean), None)
+        return np.where(x == 0, -events, positive - np.log(size))
+
+    @np.errstate(divide="ignore")
+    def cdf(x):
+        return np.exp(-events) * (x >= 0) + np.exp(mixed(lambda a, y: np.log(special.gammainc(a, y)), x, 1))
+
+    @np.errstate(divide="ignore")
+    def sf(x):
+        return np.where(x < 0, 1.0, np.exp(mixed(lambda a, y: np.log(special.gammaincc(a, y)), x, 0)))
+
+    def rvs(size_of_sample, random_state):
+        return random_state.gamma(k * random_state.poisson(events, size_of_sample), size)
+
+    return SimpleNamespace(logpdf=logpdf, cdf=cdf, sf=sf, rvs=rvs, mean=lambda: mean)
 
 
 def _negative_binomial(mean, dispersion):
@@ -91,6 +162,10 @@ DISTRIBUTIONS = {
     "frechet": lambda shape, scale: _Bound(stats.invweibull, shape, scale=scale),
     "gev": lambda loc, scale, shape: _Bound(stats.genextreme, -shape, loc, scale),
     "generalized_pareto": lambda scale, shape: _Bound(stats.genpareto, shape, scale=scale),
+    "generalized_gamma": _generalized_gamma,
+    "pearson3": lambda mean, sd, skew: _Bound(stats.pearson3, skew, mean, sd),
+    "skew_normal": _skew_normal,
+    "tweedie": _tweedie,
     "von_mises": lambda loc, kappa: _Bound(stats.vonmises, kappa, loc),
 }
 

@@ -42,11 +42,17 @@ def random_parameters(family, rng):
         "shape1": spread(0.2, 10),
         "shape2": spread(0.4, 15),
     }
+    share = by_name["p_zero"] / 0.8  # uniform on (0, 1)
+    rest = 0.1 + 0.75 * share
     special = {
         "gev": {"shape": rng.uniform(-0.9, 1.5)},
         "generalized_pareto": {"shape": rng.uniform(-0.9, 2)},
         "gompertz": {"shape": 1 / unit, "rate": spread(1e-6, 30) / unit},
         "inverse_gaussian": {"shape": unit * spread(0.01, 1e4)},
+        "generalized_gamma": {"mu": np.log(unit), "sigma": by_name["sdlog"] / 2, "shape": 4.5 * share - 2},
+        "pearson3": {"skew": 4.4 * share - 2.2},
+        "skew_normal": {"shape": np.sign(share - 0.5) * shape / 2},
+        "tweedie": {"power": 2 - rest, "dispersion": unit**rest / (rest * by_name["shape1"])},
         "gamma": {"shape": spread(0.05, 1e6)},
     }
     by_name |= special.get(family.name, {})
@@ -89,18 +95,20 @@ def built_in(*case, family_to_fit=None):
     return Case(fit, names, params, lambda values: reference.loglik(family, fixed | values, keywords), spikes, rng)
 
 
-def _width(truth):
-    width = next((truth[name] for name in ("scale", "sd", "sdlog") if name in truth), None)
+def _width(truth, name):
+    if name in ("shape", "skew"):
+        return 1.0
+    width = next((truth[name] for name in ("scale", "sd", "sdlog", "sigma") if name in truth), None)
     return width or (truth["high"] - truth["low"] if "high" in truth else 1.0)
 
 
 def _moved(family, truth, name, by):
     domain = family.domains[name]
     if domain.low == -np.inf or name == family.periodic:
-        return truth[name] + _width(truth) * np.sinh(by)
+        return truth[name] + _width(truth, name) * np.sinh(by)
     if domain.high == np.inf:
         return domain.low + (truth[name] - domain.low) * np.exp(by)
-    return expit(logit(truth[name]) + by)
+    return domain.low + expit(logit(truth[name] - domain.low) + by)
 
 
 TWINS = [
@@ -169,7 +177,7 @@ def regression(name, kind, n, repeat, seed):
         values = {}
         for title, column in zip(names, coordinates.T[..., None]):
             each, _, term = title.partition(":")
-            width = _width(truth) if model.domains[each].low == -np.inf else 1.0
+            width = _width(truth, each) if model.domains[each].low == -np.inf else 1.0
             centre = links[each][0](truth[each]) if term == "Intercept" else 0.0
             values[title] = centre + width * column if term else _moved(model, truth, each, column)
         return values

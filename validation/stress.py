@@ -5,6 +5,7 @@
 
 An estimate is refuted by a higher point, and `no_maximum` or `not_identified` by a regular maximum that is as high as
 what they claim. Where the likelihood may have spikes, only a regular maximum counts as a higher point.
+A Tweedie whose power is below 1.1 is a comb, with endless maxima where its teeth meet a few values; those do not count.
 """
 
 import argparse
@@ -64,6 +65,8 @@ def refutation(fit, case, rows, reach):
     slack = 1e-6 + 1e-9 * abs(fit.loglik) if fit.loglik < np.inf else 0.0
     for rank, rival in enumerate(rivals(loglik, len(case.names), rows, case.rng)):
         point = {name: value.item() for name, value in case.params(rival.z[None]).items()}
+        if point.get("power", 2) < 1.1:
+            continue
         to_beat = fit.loglik + (-slack if rival.regular and not fit.has_estimate else slack)
         # SciPy's arithmetic fails far out, so a value counts only if both likelihoods agree on it.
         higher = rival.value > to_beat and fit.loglik_at(**point) > to_beat
@@ -71,7 +74,7 @@ def refutation(fit, case, rows, reach):
             return f"{'a maximum ' * rival.regular}{rival.value - fit.loglik:.3g} higher at {point}"
         if rank == 0 and higher:  # it may be on the slope of a higher maximum, or of a spike
             again = case.fit(start=point)
-            if again.has_estimate and again.loglik > fit.loglik + slack:
+            if again.has_estimate and again.loglik > fit.loglik + slack and again.params.get("power", 2) >= 1.1:
                 return f"a maximum {again.loglik - fit.loglik:.3g} higher at {again.params}"
     return None
 

@@ -31,7 +31,13 @@ def words(derivation):
     return " ".join(str(derivation).split())
 
 
-@pytest.mark.parametrize("name", FAMILIES)
+def test_an_infinite_series_has_only_numerical_steps():
+    with pytest.raises(th.InputError, match="no formula that the algebra can work from"):
+        th.derive("tweedie")
+    assert "At 0 it is a probability" in words(th.fit("tweedie", [0, 0, 0.1, *X, *X / 7, 14]).explain())
+
+
+@pytest.mark.parametrize("name", [name for name in FAMILIES if name != "tweedie"])
 def test_every_family_is_derived_and_checked(name):
     derivation = th.derive(name)
     assert "were checked against" in words(derivation)

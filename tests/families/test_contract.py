@@ -42,6 +42,7 @@ def test_density_adds_up_to_one(family):
             for end, default in zip(family.values.formulas, (family.values.low, family.values.high))
         )
         total = sum(integrate.quad(density, a, b)[0] for a, b in itertools.pairwise([low, *points(family), high]))
+        total += density(0.0) if family.atom else 0.0
     assert total == pytest.approx(1, abs=1e-7)
 
 
@@ -69,7 +70,8 @@ def test_quantile_inverts_the_tail(family):
         assert (before < SHARES).all()
         assert (at >= SHARES - 1e-12).all()
     else:
-        assert at == pytest.approx(SHARES, rel=1e-9)
+        least = scipy_twin(family).cdf(0.0) if family.atom else 0.0
+        assert at == pytest.approx(np.maximum(SHARES, least), rel=1e-9)
 
 
 def test_sampler_agrees_with_the_tail(family):

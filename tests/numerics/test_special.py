@@ -40,6 +40,12 @@ UNARY = {
     "expm1mx": (lambda t: mp.expm1(t) - t, np.r_[both_signs(1e-20, 50), both_signs(0.01, 1), 700]),
     "log1prel": (lambda u: mp.log1p(u) / u, np.r_[both_signs(1e-20, 0.999), both_signs(1e-3, 0.1), spread(1, 1e50)]),
     "exprel": (lambda u: mp.expm1(u) / u, np.r_[both_signs(1e-20, 700), both_signs(0.01, 1), -1e9]),
+    "exprel2": (lambda u: (mp.expm1(u) - u) / u**2, np.r_[both_signs(1e-10, 700), both_signs(0.01, 1)]),
+    "log1prel2": (lambda u: (u - mp.log1p(u)) / u**2, np.r_[both_signs(1e-10, 0.999), both_signs(0.01, 0.5), 1e50]),
+    "stirling_inverse": (
+        lambda y: mp.loggamma(1 / y) + (1 / y - 0.5) * mp.log(y) + 1 / y - mp.log(2 * mp.pi) / 2,
+        np.r_[spread(1e-10, 1e10), 0.1249, 0.1251],
+    ),
     "softplus": (lambda t: mp.log1p(mp.exp(t)), np.r_[both_signs(1e-3, 100), -700, 1e4]),
     "log1mexp": (lambda t: mp.log1p(-mp.exp(t)), -np.r_[spread(1e-30, 1), spread(0.5, 700)]),
     "log_cloglog": (lambda t: mp.log1p(-mp.exp(-mp.exp(t))), np.r_[-50, -20, np.linspace(-7, 6.5, 28)]),
@@ -57,7 +63,7 @@ UNARY = {
 def test_unary_jets_match_mpmath(name):
     function, (exact, points) = getattr(special, name), UNARY[name]
     expected = np.array([reference(exact, x) for x in points]).T
-    tolerances = (1e-12, 1e-12, 1e-9 if name == "log1prel" else 1e-11)
+    tolerances = (1e-12, 1e-12, 1e-9 if name in ("log1prel", "stirling_inverse") else 1e-11)
     scalars = [function(x, wrt=(0,)) for x in points]
     assert {type(part) for jet in scalars for part in jet} == {np.float64}
     block = np.asfortranarray(np.tile(points, (20, 1)))
@@ -74,6 +80,9 @@ def test_unary_jets_match_mpmath(name):
         ("expm1mx", 0, (0, 0, 1)),
         ("log1prel", 0, (1, -1 / 2, 2 / 3)),
         ("exprel", 0, (1, 1 / 2, 1 / 3)),
+        ("exprel2", 0, (1 / 2, 1 / 6, 1 / 12)),
+        ("log1prel2", 0, (1 / 2, -1 / 3, 1 / 2)),
+        ("stirling_inverse", 0, (0, 1 / 12, 0)),
         ("softplus", -np.inf, (0, 0, 0)),
         ("softplus", np.inf, (np.inf, 1, 0)),
         ("log1mexp", -np.inf, (0, 0, 0)),

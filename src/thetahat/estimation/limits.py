@@ -43,8 +43,7 @@ def limit_model(problem: Problem, limit: Limit) -> LimitModel | None:
     if not fixed <= limit.keeps.keys() - limit.runs.keys() or (designs := designs_in_limit(problem, limit)) is None:
         return None
 
-    applies: Mask = YES
-    support = family.values
+    applies, support = YES, family.values
     if problem.family.atom and not family.atom and not family.discrete:  # which gives an exact 0 no probability
         applies = applies & (sample.ends()[1] > 0).all(-1)
     constants = {name: scalar(value) for name, value in limit.fixed.items()}

@@ -74,6 +74,7 @@ class About:
 
     summary: str = ""
     advice: str = ""  # what to do about a value at the open lower end of the support, or just below a count's
+    spike: str = ""  # what happens in the hints' `singular` region and what to do, if it is no collapse onto one value
     example: Mapping[str, float] = field(default_factory=dict)
     # SciPy's name for it, and its arguments in our parameters.
     scipy: tuple[str | SciPyDistribution, Mapping[str, str]] | None = None

@@ -3,12 +3,12 @@
 import difflib
 
 from thetahat.errors import InputError
-from thetahat.families.catalogue import circular, counts, extremes, lifetimes, losses, symmetric, trials
+from thetahat.families.catalogue import circular, counts, extremes, lifetimes, losses, skewed, symmetric, trials
 from thetahat.families.family import Family
 
 FAMILIES: dict[str, Family] = {
     family.name: family
-    for module in (trials, counts, symmetric, lifetimes, losses, extremes, circular)
+    for module in (trials, counts, symmetric, lifetimes, losses, extremes, skewed, circular)
     for label, family in vars(module).items()
     if isinstance(family, Family) and label == family.name
 }
@@ -21,6 +21,7 @@ _FOREIGN = {
     **{"gpd": "generalized_pareto", "zip": "zero_inflated_poisson", "zinb": "zero_inflated_negative_binomial"},
     **{"negbin": "negative_binomial", "nb": "negative_binomial", "zeta": "zipf", "pareto2": "lomax"},
     **{"sev": "gumbel_min", "smallest_extreme_value": "gumbel_min", "lev": "gumbel", "inverse_weibull": "frechet"},
+    **{"gg": "generalized_gamma", "p3": "pearson3", "sn": "skew_normal", "compound_poisson": "tweedie"},
 }
 
 

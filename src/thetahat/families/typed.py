@@ -33,7 +33,8 @@ _TOLERANCE = 1e-6
 _RESERVED = {"x": "the observed value", "inf": "infinity"} | dict.fromkeys(
     ("trials", "exposure", "upper"), "a column of the data"
 )
-_SERIES = ("log_harmonic1p", "log_hurwitz1p")  # long sums, which inside an integral take minutes
+# Long sums, which inside an integral take minutes.
+_SERIES = ("log_harmonic1p", "log_hurwitz1p", "log_tweedie_cdf", "log_tweedie_sf")
 _TAILS = ("sf", "logsf", "cdf", "logcdf")
 # Distances from an end of a range. The last few only probe: a formula may overflow there without being wrong.
 _SIZES = np.array([1.3, 0.7, 2.6, 4.4, 0.35, 1.9, 3.3, 7.1, 0.11, 23.0, 0.013, 170.0])

@@ -185,6 +185,8 @@ def to_scipy(family: Family, params: Params) -> SciPyDistribution:
     name, formulas = family.about.scipy
     names = family.symbols
     arguments = elementwise([family.express(formula, names) for formula in formulas.values()], list(names))
-    return (getattr(stats, name) if isinstance(name, str) else name)(
-        **dict(zip(formulas, arguments(*(np.asarray(params[name], float)[()] for name in names))))
-    )
+    with np.errstate(all="ignore"):
+        values = dict(zip(formulas, arguments(*(np.asarray(params[name], float)[()] for name in names))))
+    if np.any(np.isinf(values.get("scale", 1.0)) | (values.get("scale", 1.0) < np.finfo(float).tiny)):
+        raise InputError(f"SciPy's form of {family.name} overflows here; use the fit's own sf, cdf and quantile.")
+    return (getattr(stats, name) if isinstance(name, str) else name)(**values)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from thetahat.data.sample import BLANK, EXACT, LEFT, RIGHT
+from thetahat.data.support import count_of_densities
 from thetahat.estimation.result import Estimation
 from thetahat.estimation.singularities import has_common_point
 from thetahat.estimation.solution import Termination
@@ -12,6 +13,7 @@ from thetahat.families.domain import Domain
 from thetahat.numerics.tolerances import NEAR, SMALL_STEP, curvature_tolerance
 from thetahat.render.words import listed, parameter_titles
 from thetahat.results import separation
+from thetahat.symbolic.algebra import lift
 
 _USE_BOUNDS = "use the one-sided bounds, fix a parameter at a known value, or collect more data"
 _ALWAYS_THE_SAME = {
@@ -67,10 +69,22 @@ def reason(estimation: Estimation) -> str:
         text += " Other values of the parameters give the very same distribution; start= chooses among them."
     if estimation.solution.has_estimate and estimation.met_singularity:
         text += " The likelihood also has unbounded spikes at single values, which are no estimates."
+    if estimation.solution.has_estimate and _is_among_spikes(estimation):
+        text += f" But it may be one of many, since the likelihood has spikes as {estimation.family.about.spike}."
     for name, value in estimation.family.held.items():
         if np.all(estimation.sample.known.get(name) == value):
             text += f" Its {name} is held at {value:g}, since that sets the period and cannot be estimated."
     return text
+
+
+def _is_among_spikes(estimation: Estimation) -> bool:
+    family = estimation.family
+    if not (family.about.spike and family.hints and family.hints.singular):
+        return False
+    if not count_of_densities(family, estimation.observations):
+        return False
+    estimates = {name: lift(value) for name, value in zip(estimation.names, estimation.estimates)}
+    return bool(family.express(family.hints.singular, family.symbols | estimates).constant)
 
 
 def _grounds(estimation: Estimation) -> str:
@@ -99,6 +113,8 @@ def _grounds(estimation: Estimation) -> str:
         case Termination.PERFECT_FIT:
             why = _why_certain(estimation)
             return f"{why} the likelihood rises toward 1 without reaching it{_as(estimation)}; {_USE_BOUNDS}."
+        case Termination.UNBOUNDED if estimation.family.about.spike and not has_common_point(estimation.sample):
+            return f"The likelihood grows without bound as {estimation.family.about.spike}."
         case Termination.UNBOUNDED if estimation.parameters.has_covariates:
             return (
                 "The likelihood grows without bound, since the formula can fit some rows exactly while their spread"

@@ -28,6 +28,12 @@ def _choose(n: Expr, k: Expr) -> Expr:
     return exp(lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1))
 
 
+def _wright(a: Expr, z: Expr) -> Expr:
+    """The sum of z^j / (j! Gamma(a j)) over j >= 1."""
+    peak = (log(z) - a * log(a)) / (1 + a)
+    return exp((1 + a) * exp(peak) + log(a) / 2 + primitive("log_tweedie_series")(a, peak)) / (2 * math.pi)
+
+
 def _extreme(op: str, *args: Expr) -> Expr:
     return reduce(partial(elementary, op), args)
 
@@ -61,15 +67,18 @@ _COMPOSED: dict[str, Callable[..., Expr]] = {
     "choose": _choose,
     "zeta": lambda s: exp(primitive("log_zeta1p")(s - 1)),
     "i0": lambda u: exp(primitive("log_i0e")(u) + u),
+    "wright": _wright,
     "phi": lambda z: exp(z**2 / -2) / math.sqrt(2 * math.pi),
     "Phi": lambda z: exp(_log_ndtr(z)),
     "erf": lambda u: 2 * exp(_log_ndtr(u * math.sqrt(2))) - 1,
     "erfc": lambda u: 2 * exp(_log_ndtr(u * -math.sqrt(2))),
 }
 _PRIMITIVES = {
-    1: "lgamma stirling log_factorial_rest expm1mx log1prel exprel log1mexp log_cloglog log_ndtr log_mills log_i0e",
-    2: "deviance log_gamma_p log_gamma_q log_t_sf log_hurwitz1p log_harmonic1p",
-    3: "log_beta_p",
+    1: "lgamma stirling log_factorial_rest expm1mx log1prel exprel log1mexp log_cloglog log_ndtr log_mills log_i0e"
+    " stirling_inverse log1prel2 exprel2",
+    2: "deviance log_gamma_p log_gamma_q log_t_sf log_hurwitz1p log_harmonic1p log_prentice_sf log_skew_normal_sf"
+    " log_tweedie_series",
+    3: "log_beta_p log_tweedie_cdf log_tweedie_sf",
 }
 _JUMPS = (*fn.COMPARISONS, ">", ">=", "sign")
 _DIRECT = [op for op in fn.ELEMENTARY if op not in ("level", "exactly")]

@@ -10,6 +10,7 @@ from scipy.special import psi, zeta
 
 from thetahat.likelihood.kernel import DOT_ROWS
 from thetahat.numerics.batch import Numbers, where
+from thetahat.numerics.periodogram import period
 from thetahat.symbolic.algebra import Expr, apply, lift
 from thetahat.symbolic.language import FUNCTIONS, Functions
 
@@ -137,6 +138,7 @@ def functions_with_statistics(rows: frozenset[str]) -> Functions:
         "least": (1, _Statistic("least", _extreme(np.ndarray.argmin))),
         "greatest": (1, _Statistic("greatest", _extreme(np.ndarray.argmax))),
         "digamma_gap_root": (1, _Statistic("digamma_gap_root", _digamma_gap_root)),
+        "period": (2, _Statistic("period", lambda shares, y, near: period(shares.values, y, near))),
         "quantile": (2, lambda y, q: _QUANTILE(_ORDERED(y), q)),
         "median": (1, lambda y: _QUANTILE(_ORDERED(y), lift(0.5))),
         "spread": (1, lambda y: _SPREAD(_ORDERED(y))),

@@ -1,8 +1,12 @@
-"""Amounts with a power-law tail: claims, incomes, sizes."""
+"""Amounts with a power-law tail or with zeros: claims, incomes, sizes."""
 
-from thetahat.families.catalogue.lifetimes import DETECTION_LIMIT, POSITIVE
+import numpy as np
+
+from thetahat.families.catalogue.lifetimes import DETECTION_LIMIT, POSITIVE, gamma
 from thetahat.families.family import BuiltIn
 from thetahat.families.records import About, Case, Hints, Limit, Relations
+from thetahat.families.reparameterization import for_regression
+from thetahat.numerics.batch import Numbers
 
 pareto = BuiltIn(
     "pareto",
@@ -95,5 +99,54 @@ burr = BuiltIn(
         example={"shape1": 1.5, "shape2": 3.0, "scale": 10.0},
         scipy=("burr12", {"c": "shape2", "d": "shape1", "scale": "scale"}),
         r=("actuar::dburr", {"shape1": "shape1", "shape2": "shape2", "scale": "scale"}),
+    ),
+)
+
+
+def _tweedie_draws(
+    rng: np.random.Generator, size: int | tuple[int, ...], mean: Numbers, dispersion: Numbers, power: Numbers
+) -> np.ndarray:
+    counts = rng.poisson(mean ** (2 - power) / (dispersion * (2 - power)), size)
+    return rng.standard_gamma(counts * (2 - power) / (power - 1)) * dispersion * (power - 1) * mean ** (power - 1)
+
+
+# The total of a Poisson number of gammas, with mean `events`, each of shape k and scale `size`.
+tweedie = BuiltIn(
+    "tweedie",
+    params={"mean": POSITIVE, "dispersion": POSITIVE, "power": "(1, 2)"},
+    support="[0, inf)",
+    atom=True,
+    where={
+        "events": "mean^(2 - power) / (dispersion * (2 - power))",
+        "k": "(2 - power) / (power - 1)",
+        "size": "dispersion * (power - 1) * mean^(power - 1)",
+        "peak": "(2 - power) * log(x) - log(dispersion * (2 - power))",  # the log of the likeliest number of them
+        "gap": "log(mean / x)",
+    },
+    pdf="where(x == 0, exp(-events), exp(-events - x / size) * wright(k, events * (x / size)^k) / x)",
+    logpdf="where(x == 0, -events, log_tweedie_series(k, peak) + log(k) / 2 - log(2 * pi * x)"
+    " - exp(peak) * (expm1mx((2 - power) * gap) + k * expm1mx((1 - power) * gap)))",
+    logsf="log_tweedie_sf(k, log(events), log(x / size))",
+    logcdf="log_tweedie_cdf(k, log(events), log(x / size))",
+    mean="mean",
+    sample=_tweedie_draws,
+    regress="mean",
+    hints=Hints(
+        start={"mean": "mean(x)", "power": "1.5", "dispersion": "sd(x)^2 / mean^power"},
+        # Near power 1 the density is a comb, with a tooth at each multiple of the mean amount.
+        other_starts=[
+            {"power": power, "dispersion": "period(x, sd(x)^2 / mean(x)) / ((2 - power) * mean^(power - 1))"}
+            for power in ("1.03", "1.005")
+        ],
+        singular="power < 1.1",
+    ),
+    relations=Relations(limits=[Limit(for_regression(gamma), {"power": +1}, keeps={"mean": "mean"})]),
+    about=About(
+        summary="Totals of a random number of amounts, such as claims or rain: 0 has a probability, and the variance"
+        " is dispersion * mean^power.",
+        spike="power runs to 1, where the density is a comb whose teeth can rest on the values; for counts fit poisson"
+        " or negative_binomial, and otherwise fix power at a known value",
+        example={"mean": 3.0, "dispersion": 2.0, "power": 1.5},
+        r=("tweedie::dtweedie", {"mu": "mean", "phi": "dispersion", "power": "power"}),
     ),
 )

@@ -11,6 +11,8 @@ from thetahat.numerics.special.pieces import either, horner, power_series, undef
 _EXPM1MX = [1 / factorial(n) for n in range(9, 1, -1)]
 _log1prel_series = power_series([(-1) ** n / (n + 1) for n in range(7)])
 _exprel_series = power_series([1 / factorial(n + 1) for n in range(9)])
+_log1prel2_series = power_series([(-1) ** n / (n + 2) for n in range(15)])
+_exprel2_series = power_series([1 / factorial(n + 2) for n in range(11)])
 _log_exprel_series = power_series([0, -1 / 2, 1 / 24, 0, -1 / 2880, 0, 1 / 181440])  # log((1 - e^-x) / x)
 
 
@@ -61,6 +63,35 @@ def _exprel_plain(u: Numbers, wrt: tuple[int, ...]) -> Jet:
     power = np.exp(u)
     slope = (power - value) / u
     return value, slope, (power - 2.0 * slope) / u
+
+
+def log1prel2(u: Numbers, *, wrt: tuple[int, ...] = ()) -> Jet:
+    """(u - log(1 + u)) / u^2."""
+    return either(abs(u) < 0.06, _log1prel2_series, _log1prel2_plain, u, wrt)
+
+
+def _log1prel2_plain(u: Numbers, wrt: tuple[int, ...]) -> Jet:
+    inverse = 1.0 / u
+    value = (u - np.log1p(u)) * inverse * inverse
+    if not wrt:
+        return (value,)
+    share = 1.0 / (1.0 + u)
+    slope = (share - 2.0 * value) * inverse
+    return value, slope, (-3.0 * slope - share * share) * inverse
+
+
+def exprel2(u: Numbers, *, wrt: tuple[int, ...] = ()) -> Jet:
+    """(e^u - 1 - u) / u^2."""
+    return either(abs(u) < 0.15, _exprel2_series, _exprel2_plain, u, wrt)
+
+
+def _exprel2_plain(u: Numbers, wrt: tuple[int, ...]) -> Jet:
+    inverse, rise = 1.0 / u, np.expm1(u)
+    value = (rise - u) * inverse * inverse
+    if not wrt:
+        return (value,)
+    slope = (rise * inverse - 2.0 * value) * inverse
+    return value, slope, slope + (value - 3.0 * slope) * inverse
 
 
 def softplus(t: Numbers, *, wrt: tuple[int, ...] = ()) -> Jet:

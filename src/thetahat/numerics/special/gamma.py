@@ -5,7 +5,7 @@ from scipy import special
 
 from thetahat.numerics.batch import Numbers
 from thetahat.numerics.jets import Jet
-from thetahat.numerics.special.pieces import either, horner, undefined
+from thetahat.numerics.special.pieces import either, horner, power_series, undefined
 
 HALF_LOG_2PI = 0.5 * float(np.log(2 * np.pi))
 BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510, 43867 / 798)  # B2, B4, ...
@@ -89,6 +89,20 @@ def _stirling_plain(u: Numbers, wrt: tuple[int, ...]) -> Jet:
         return (value,)
     half, (digamma, trigamma) = 0.5 / u, _polygammas(above)
     return value, digamma - log - half, trigamma + (half - 1.0) / u
+
+
+def stirling_inverse(y: Numbers, *, wrt: tuple[int, ...] = ()) -> Jet:
+    """`stirling(1 / y)`, which is smooth down to y = 0."""
+    return either((y >= 0.0) & (y <= 1 / _ASYMPTOTIC), _stirling_inverse_series, _stirling_inverse_plain, y, wrt)
+
+
+_stirling_inverse_series = power_series([c for value in _VALUE[::-1] for c in (0.0, value)])
+
+
+def _stirling_inverse_plain(y: Numbers, wrt: tuple[int, ...]) -> Jet:
+    u = 1.0 / y
+    jet = _stirling_plain(u, wrt)
+    return (jet[0], -u * u * jet[1], u**3 * (2.0 * jet[1] + u * jet[2])) if wrt else jet
 
 
 def log_factorial_rest(x: Numbers, *, wrt: tuple[int, ...] = ()) -> Jet:
