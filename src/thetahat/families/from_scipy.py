@@ -87,7 +87,7 @@ class SciPyFamily(BuiltIn):
         }
 
     def _primitive(self, method: str) -> Primitive:
-        call: Callable[..., np.ndarray] = getattr(self.distribution, method)
+        call = _method(self.distribution, method)
 
         first_shape = int(method != "mean")
         positive = [domain.low == 0 and not domain.closed[0] for domain in self.domains.values()]
@@ -136,6 +136,24 @@ def _interpolated(exact: JetFunction, setting: Callable[[], object]) -> JetFunct
         return interpolant(setting(), *map(float, shapes))(z, wrt=wrt)
 
     return jet
+
+
+def _method(distribution: SciPyDistribution, name: str) -> Callable[..., np.ndarray]:
+    """SciPy's generic logarithm of a tail finds the median for each row, which may take a search. The tails suffice."""
+    from scipy import stats
+
+    generic = getattr(type(distribution), f"_{name}", None) is getattr(stats.rv_continuous, f"_{name}", None)
+    if name not in ("logsf", "logcdf") or not generic:
+        return getattr(distribution, name)
+    own, other = (getattr(distribution, each) for each in (("sf", "cdf") if name == "logsf" else ("cdf", "sf")))
+
+    def log_tail(*args: np.ndarray) -> np.ndarray:
+        tail = own(*args)
+        found, large = np.log(tail), tail > 0.5
+        found[large] = np.log1p(-other(*(each[large] for each in args)))
+        return found
+
+    return log_tail
 
 
 def _by_name(name: str) -> SciPyFamily:
