@@ -71,7 +71,7 @@ def test_no_interval_is_a_single_point():
 
 def test_an_end_of_the_support_is_not_bootstrapped():
     fit = th.fit("pareto", 1 + X)
-    assert [each.method for each in fit.ci(method="bootstrap", rng=1).values()] == ["bootstrap", "calibrated"]
+    assert [each.method for each in fit.ci(method="bootstrap", rng=1).values()] == ["bootstrap", "exact"]
     assert fit.quantile(0.5, method="bootstrap", rng=1).ci.method == "calibrated"
 
 

@@ -72,12 +72,17 @@ def test_ends_of_a_uniform():
     close(th.fit("uniform", TIMES).ci(method="profile")["high"], (top, top + span * np.expm1(DROP / 11)), 1e-6)
 
 
-def test_a_pareto_minimum_is_near_its_exact_interval_by_default():
+def test_a_pareto_is_exact_and_its_calibrated_minimum_is_near():
     x = 2 * (1 + np.random.default_rng(1).pareto(3, 40))
-    fit = th.fit("pareto", x)
-    exact = stats.f.ppf(0.95, 2, 78) / 39 / fit.params["shape"]  # of log(min(x) / minimum)
-    low, high = fit.ci()["minimum"]
-    assert high == x.min() and np.log(high / low) == pytest.approx(exact, rel=0.04)
+    fit, total = th.fit("pareto", x), np.log(x / x.min()).sum()
+    gap = stats.f.ppf(0.95, 2, 78) * total / (39 * 40)  # of log(min(x) / minimum)
+    close(fit.ci()["minimum"], (x.min() * np.exp(-gap), x.min()))
+    close(fit.ci()["shape"], stats.chi2.ppf([0.025, 0.975], 78) / (2 * total))
+    close(th.fit("pareto", x, fixed={"shape": 3}).ci()["minimum"], (x.min() * 0.05 ** (1 / 120), x.min()))
+    known = th.fit("pareto", x, fixed={"minimum": 2}).ci()["shape"]
+    close(known, stats.chi2.ppf([0.025, 0.975], 80) / (2 * np.log(x / 2).sum()))
+    low, high = fit.ci(method="calibrated")["minimum"]
+    assert high == x.min() and np.log(high / low) == pytest.approx(gap, rel=0.04)
 
 
 def test_laplace_profile_has_a_closed_form():

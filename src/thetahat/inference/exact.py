@@ -69,11 +69,29 @@ def _ends(estimation: Estimation, estimates: dict[str, Numbers], name: str, low:
     first, last = ({**estimation.sample.known, **estimates}[end] for end in estimation.family.params)
     df = estimation.observations.nobs - len(estimates) + 1
     outward = 1 if name == list(estimation.family.params)[1] else -1
-    inner, outer = (low, high)[::outward]
-    if inner and outer:  # the shortest interval, which starts at the estimate
-        inner, outer = 0.0, inner + outer
-    near, far = (estimates[name] + outward * (last - first) * np.expm1(-np.log(p) / df) for p in (1 - inner, outer))
+    chances = _chances_beyond(low, high, outward)
+    near, far = (estimates[name] + outward * (last - first) * np.expm1(-np.log(p) / df) for p in chances)
     return (near, far) if outward > 0 else (far, near)
+
+
+def _log_excesses(estimation: Estimation, estimates: dict[str, Numbers], name: str, low: float, high: float) -> Ends:
+    """The logarithms of a Pareto's values are exponential from that of its minimum, with the shape as their rate. Their
+    total excess over the least is a gamma variable, and is independent of the least."""
+    shape_name, minimum_name = estimation.family.params
+    shape, n = {**estimation.sample.known, **estimates}[shape_name], estimation.observations.nobs
+    df = n - (minimum_name in estimates)
+    if name == shape_name:
+        return special.gammaincinv(df, low) * shape / n, special.gammainccinv(df, high) * shape / n
+    excesses = (-np.log(p) for p in _chances_beyond(low, high, -1))
+    gaps = (np.expm1(each / df) if shape_name in estimates else each / n for each in excesses)
+    near, far = (estimates[name] * np.exp(-gap / shape) for gap in gaps)
+    return far, near
+
+
+def _chances_beyond(low: float, high: float, outward: int) -> tuple[float, float]:
+    """That an end of the support lies further out than the near end of its interval, and than the far one."""
+    inner, outer = (low, high)[::outward]
+    return (1.0, inner + outer) if inner and outer else (1 - inner, outer)  # the shortest starts at the estimate
 
 
 # Each method with its title. The one named "student" is in `linear_model.py`.
@@ -82,4 +100,5 @@ _METHODS: dict[str, tuple[Callable[..., Ends], str]] = {
     "garwood": (_garwood, "Garwood"),
     "chi_square": (_chi_square, "chi-square"),
     "ends": (_ends, "from the range"),
+    "log_excesses": (_log_excesses, "from the log excesses"),
 }

@@ -19,6 +19,7 @@ pareto = BuiltIn(
     mean="shape * minimum / (shape - 1)",
     mean_needs="shape > 1",
     regress="shape",
+    exact="log_excesses",
     paper="pareto",
     hints=Hints(start={"minimum": "least(x) * exp(-sd(log(x)) / 4)", "shape": "1 / mean(log(x / minimum))"}),
     about=About(
