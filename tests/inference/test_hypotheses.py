@@ -35,6 +35,12 @@ def test_the_pvalue_at_an_end_is_the_chance_of_a_miss(family, formula, method):
         assert fit.test(f"{formula} = {end!r}", method).pvalue == pytest.approx(0.1, rel=1e-3)
 
 
+def test_a_fit_with_no_maximum_tests_its_bound():
+    fit = th.fit("lomax", [1, 2, 3, 4, 6, 9])
+    assert fit.status == "no_maximum"
+    assert fit.test(f"shape = {fit.ci(0.9)['shape'].low!r}").pvalue == pytest.approx(0.1, rel=1e-3)
+
+
 def test_exact_tests_double_the_smaller_tail():
     assert th.fit("binomial", [3], trials=20).test("p = 0.4").pvalue == pytest.approx(2 * stats.binom.cdf(3, 20, 0.4))
     assert th.fit("poisson", [0, 0, 0]).test("rate = 2").pvalue == pytest.approx(2 * np.exp(-6))

@@ -5,6 +5,7 @@ Most methods give that directly. For the others the interval is found at one lev
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -26,7 +27,10 @@ from thetahat.inference.wald import ROBUST, has_link, robust_law
 from thetahat.numerics.batch import columns
 from thetahat.numerics.roots import solve_increasing
 
-_SCORES = (1e-3, 2.0, 4.0, 8.0, 16.0, 37.0)  # that bracket a p-value, from 1 to the least that a float holds
+# That bracket a p-value, from 1 to the least that a float holds. The search starts in the middle, where intervals are
+# surest: with no maximum, one at a level near 0 cannot be found and is left open.
+_SCORES = (1e-3, 0.03, 0.5, 2.0, 4.0, 8.0, 16.0, 37.0)
+_FIRST = _SCORES.index(2.0)
 
 
 class Tested(NamedTuple):
@@ -63,23 +67,26 @@ def two_sided(
 def _by_inversion(estimation: Estimation, quantity: Quantity, value: float, confidence: Confidence) -> float:
     from scipy.optimize import brentq
 
+    @cache
     def interval(score: float) -> tuple[float, float]:
         low, high, _ = bounds(estimation, quantity, replace(confidence, side="both", miss=2 * ndtr(-score)))
         return low[0], high[0]
 
-    low, high = interval(_SCORES[0])
-    if not (value < low or value > high):
-        return 0.0 if low <= high else np.nan
-    sign = 1 if value < low else -1
+    def gap(score: float) -> float:
+        """Positive while the value is outside."""
+        low, high = interval(score)
+        return float(np.fmax(low - value, value - high))
+
+    start = next((i for i in range(_FIRST, -1, -1) if gap(_SCORES[i]) > 0), None)
+    if start is None:
+        return 0.0 if gap(_SCORES[_FIRST]) <= 0 else np.nan
+    sign, unit = 1 if value < interval(_SCORES[start])[0] else -1, min(gap(_SCORES[start]), 1e300)
 
     def outside(score: float) -> float:
-        """Positive while the value is outside. An end that has just reached it counts as having passed."""
-        gap = sign * (interval(score)[sign < 0] - value)
-        return (
-            float(np.arctan(gap / max(sign * ((low, high)[sign < 0] - value), 1e-300))) if gap > 0 or gap < 0 else -1e-9
-        )
+        """Finite, for the root finder. An end that has just reached the value counts as having passed it."""
+        return float(np.arctan(gap(score) / unit)) if abs(gap(score)) > 0 else -1e-9
 
-    for inner, outer in pairwise(_SCORES):
+    for inner, outer in pairwise(_SCORES[start:]):
         if outside(outer) < 0:
             return sign * brentq(outside, inner, outer, xtol=1e-8)
     return sign * np.inf
