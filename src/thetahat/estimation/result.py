@@ -238,10 +238,12 @@ class Estimation:
     @cached_property
     def coordinate_cov(self) -> np.ndarray:
         """The covariance of the coordinates, with the constrained ones held where they are."""
-        cov = self._model_cov()
+        cov = self.model_cov
         return cov if self.sandwich is None else cov @ self.sandwich.meat @ cov
 
-    def _model_cov(self) -> np.ndarray:
+    @cached_property
+    def model_cov(self) -> np.ndarray:
+        """The same with no sandwich."""
         cov, held = covariance(self.curvature), self.constrained
         return np.where(held | held[:, None], 0.0, cov) if np.count_nonzero(held) else cov
 
@@ -250,7 +252,7 @@ class Estimation:
         estimate may be fitted exactly, as a level's only row is, and their sandwich is then made of rounding."""
         found = from_cov(self.coordinate_cov)
         if self.sandwich:
-            found = np.where(found > _NO_RESIDUAL * from_cov(self._model_cov()), found, 0.0)
+            found = np.where(found > _NO_RESIDUAL * from_cov(self.model_cov), found, 0.0)
         return found if self.level_directions is None else np.where(self._along_level(from_cov), np.inf, found)
 
     def _along_level(self, from_cov: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:

@@ -86,7 +86,7 @@ def _by_wald(estimation: Estimation, own: list[int], others: list[int], leverage
     """Of what the term's coefficients would be with the `others` held at 0. In the linear model that is exactly F."""
     basis, df = estimation.parameters.basis, len(own)
     assert basis is not None
-    cov = estimation.coordinate_cov if leverage is None else leverage.model_cov
+    cov = estimation.coordinate_cov if leverage is None else estimation.model_cov
     # Orthonormal contrasts in the coordinates, so that the scales of the covariates cost no digits.
     axes, triangle = np.linalg.qr(basis[others + own].T)
     values = np.linalg.solve(triangle.T, estimation.estimates[others + own])

@@ -6,11 +6,13 @@ multiplied by (I - M)^(-1/2), which makes the variance unbiased under the model.
 so it gets Satterthwaite's degrees of freedom. Plain rows are clusters of one.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from thetahat.data.sample import Sample
 from thetahat.estimation.result import Estimation
 from thetahat.inference.regression.sandwich import cluster_scores
 from thetahat.likelihood.dense import DenseRows
@@ -28,6 +30,11 @@ class _Shares(NamedTuple):
     values: np.ndarray  # (clusters, rank)
     axes: np.ndarray  # (clusters, rank, k)
 
+    @classmethod
+    def of(cls, clusters: np.ndarray, roots: np.ndarray) -> "_Shares":
+        _, singular, axes = np.linalg.svd(roots, full_matrices=False)
+        return cls(clusters, singular**2, axes)
+
     @property
     def factors(self) -> np.ndarray:
         return np.where(self.values < _WHOLE, (1 - self.values) ** -0.5, 0.0)
@@ -40,21 +47,23 @@ class Leverage:
         sample, sandwich = estimation.sample, estimation.sandwich
         assert sandwich is not None
         clusters = np.arange(sample.rows) if sandwich.clusters is None else sandwich.clusters
-        roots, scores = _information_roots(estimation), cluster_scores(estimation, clusters).T
-        weights = np.ones(sample.rows) if sample.weights is None else sample.weights
-        sizes, axes = np.linalg.eigh(np.tensordot(roots * weights[:, None, None], roots, ((0, 1), (0, 1))))
-        if sandwich.clusters is None:  # a row of weight 3 is three clusters
-            self._copies, scores = weights, np.nan_to_num(scores / weights[:, None])
-        else:
-            self._copies, roots = np.ones(len(scores)), roots * np.sqrt(weights)[:, None, None]
+        scores = cluster_scores(estimation, clusters).T
+        self._copies = np.ones(len(scores))
+        if sandwich.clusters is None and sample.weights is not None:  # a row of weight 3 is three clusters
+            self._copies, scores = sample.weights, np.nan_to_num(scores / sample.weights[:, None])
+            sample = replace(sample, weights=None)
+        roots = list(_cluster_roots(estimation, sample, clusters))
+        information = sum(
+            np.tensordot(each * self._copies[own, None, None], each, ((0, 1), (0, 1))) for own, each in roots
+        )
+        sizes, axes = np.linalg.eigh(information)
         sizes = np.sqrt(np.maximum(sizes, 1e-15 * sizes.max()))
         whiten = axes / sizes  # to coordinates in which the information is the identity
-        self._shares, scores = _shares(roots @ whiten, clusters), scores @ whiten
+        self._shares, scores = [_Shares.of(own, each @ whiten) for own, each in roots], scores @ whiten
         for each in self._shares:
             along = np.einsum("grk,gk->gr", each.axes, scores[each.clusters])
             scores[each.clusters] += np.einsum("grk,gr->gk", each.axes, (each.factors - 1) * along)
-        self.model_cov = replace(estimation, sandwich=None).coordinate_cov
-        self._bread = (axes * sizes).T @ self.model_cov
+        self._bread = (axes * sizes).T @ estimation.model_cov
         self.cov = self._bread.T @ ((scores.T * self._copies) @ scores) @ self._bread
 
     def df(self, slopes: np.ndarray) -> np.ndarray:
@@ -64,27 +73,31 @@ class Leverage:
         return np.concatenate([_satterthwaite(self._shares, self._copies, part) for part in parts])
 
 
-def _information_roots(estimation: Estimation) -> np.ndarray:
+def _cluster_roots(
+    estimation: Estimation, sample: Sample, clusters: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Some clusters of one size at a time, with a square root of each one's information, as (clusters, rank, k)."""
+    order, sizes, k = np.argsort(clusters, kind="stable"), np.bincount(clusters), len(estimation.names)
+    starts = sizes.cumsum() - sizes
+    for size in np.unique(sizes[sizes > 0]):
+        alike, step = np.flatnonzero(sizes == size), max(1, _CELLS // (size * k))
+        for own in np.split(alike, range(step, len(alike), step)):
+            rows = sample.take(order[starts[own, None] + np.arange(size)].ravel())
+            roots = _row_roots(estimation, rows).reshape(len(own), -1, k)
+            yield own, np.asarray(np.linalg.qr(roots, "r")) if roots.shape[1] > k else roots
+
+
+def _row_roots(estimation: Estimation, sample: Sample) -> np.ndarray:
     """As (rows, variables, k). Each variable of a row is taken apart, so its information is never negative."""
-    rows, spans = DenseRows(estimation.parameters, estimation.sample), estimation.parameters.spans
+    rows, spans = DenseRows(estimation.parameters, sample), estimation.parameters.spans
     second = rows.by_row(row_jets(estimation.model), estimation.solution.u[:, None])[1 + len(spans) :]
-    roots = np.zeros((estimation.sample.rows, len(spans), len(estimation.names)))
+    second *= 1.0 if sample.weights is None else sample.weights
+    roots = np.zeros((sample.rows, len(spans), len(estimation.names)))
     for (i, j), curvature in zip(pairs(len(spans)), second):
         if i == j:
             design = rows.designs[i]
             roots[:, i, spans[i]] = np.sqrt(np.fmax(-curvature, 0.0))[:, None] * (1.0 if design is None else design.T)
     return roots * ~estimation.constrained
-
-
-def _shares(roots: np.ndarray, clusters: np.ndarray) -> list[_Shares]:
-    order, sizes, found = np.argsort(clusters, kind="stable"), np.bincount(clusters), []
-    starts = sizes.cumsum() - sizes
-    for size in np.unique(sizes[sizes > 0]):
-        own = np.flatnonzero(sizes == size)
-        stacked = roots[order[starts[own, None] + np.arange(size)]].reshape(len(own), -1, roots.shape[-1])
-        _, singular, axes = np.linalg.svd(stacked, full_matrices=False)
-        found.append(_Shares(own, singular**2, axes))
-    return found
 
 
 def _satterthwaite(shares: list[_Shares], copies: np.ndarray, contrasts: np.ndarray) -> np.ndarray:

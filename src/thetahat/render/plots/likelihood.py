@@ -11,7 +11,7 @@ from thetahat.estimation.result import Estimation
 from thetahat.estimation.solution import Status, Termination
 from thetahat.inference.confidence import Bounds, Confidence, Method
 from thetahat.inference.intervals import parameter_bounds
-from thetahat.inference.policy import resolved
+from thetahat.inference.policy import informative_rows, resolved
 from thetahat.inference.profile.surface import profile_at
 from thetahat.numerics.tolerances import BOUNDARY
 from thetahat.render import numbers
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 _OPEN = 5.0  # how far a coordinate is followed toward an end that the data do not bound
 _INTERVALS = 13  # whose ends trace a profile
 _FEW = 7  # points along a parameter, where rows are so many that the surface is smooth and each point is dear
+_NEARLY_QUADRATIC = 1000  # informative rows, from which a log-likelihood is so
 
 
 def for_curves(fit: Fit) -> Estimation:
@@ -187,7 +188,8 @@ def bounded_first(fit: Fit) -> list[str]:
 
 def _is_smooth(estimation: Estimation) -> bool:
     regular = estimation.solution.termination == Termination.INTERIOR and not estimation.parameters.reporting
-    return is_costly(estimation) and regular
+    large = not estimation.is_users_function and informative_rows(estimation) >= _NEARLY_QUADRATIC
+    return (large or is_costly(estimation)) and regular
 
 
 def _between(points: np.ndarray, values: np.ndarray) -> np.ndarray:
