@@ -11,6 +11,7 @@ from scipy import special
 from statsmodels.othermod.betareg import BetaModel
 
 import thetahat as th
+from thetahat.inference import policy
 
 
 def table(n=400, seed=0):
@@ -133,10 +134,23 @@ def test_the_summary_tells_success_references_ratios_and_log_loss():
 
 def test_a_large_regression_has_walds_intervals_on_every_path():
     fit = th.regress("poisson", "count ~ x + C(a)", table(3000).assign(a=np.arange(3000) % 100))
-    assert "the intervals are Wald's" in str(fit)
+    assert "Wald's intervals are shown" in str(fit)
     assert set(fit.to_dict()["ci_method"].values()) == {each.method for each in fit.ci().values()} == {"wald"}
     assert fit.pvalues["rate:x"] == fit.test("`rate:x` = 0").pvalue
     assert fit.derived("`rate:x`").ci.method == "modified"
+
+
+def test_the_spread_of_a_large_regression_keeps_its_correction():
+    fit = th.regress("gamma", "life ~ x + C(a)", table(3000).assign(a=np.arange(3000) % 100))
+    intervals = fit.ci()
+    assert (intervals["mean:x"].method, intervals["shape"].method) == ("wald", "modified")
+    assert fit.test(f"shape = {intervals['shape'].low!r}").pvalue == pytest.approx(0.05, rel=1e-3)
+
+
+def test_many_rows_are_a_small_sample_if_each_coefficient_has_few(monkeypatch):
+    monkeypatch.setattr(policy, "_LARGE", 1e6)
+    fit = th.regress("gamma", "life ~ x + C(a)", table(1000).assign(a=np.arange(1000) % 50))
+    assert policy.is_costly(fit._estimation, len(fit.se)) and fit.ci()["mean:x"].method == "modified"
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from thetahat.data.support import count_of_densities
 from thetahat.errors import InputError
 from thetahat.estimation.result import Estimation
 from thetahat.estimation.solution import Termination
-from thetahat.inference import cutoffs
+from thetahat.inference import cutoffs, policy
 from thetahat.inference.confidence import Bounds, Confidence
 from thetahat.inference.exact import exact_ends
 from thetahat.inference.linear_model import Pivots, is_linear_model
@@ -212,10 +212,17 @@ def _under_sandwich(estimation: Estimation, quantity: Quantity, confidence: Conf
     return (wald_link if stored else robust)(estimation, quantity, confidence)
 
 
+def _modified_if_kept(estimation: Estimation, quantity: Quantity, confidence: Confidence) -> Bounds:
+    result = Bounds.blank(len(quantity))
+    if len(index := np.flatnonzero(policy.keeps_correction(estimation, quantity))):
+        result.put(index, _modified(estimation, quantity.select(index), confidence))
+    return result
+
+
 # What each choice tries, in order.
 _EXACT: list[Method] = [_exact, _linear_model, _extreme]
 _INEXACT: list[Method] = [_under_sandwich, _modified, _calibrated]
-_IF_LARGE: list[Method] = [*_EXACT, wald_link, _calibrated]
+_IF_LARGE: list[Method] = [*_EXACT, _modified_if_kept, wald_link, _calibrated]
 METHODS: dict[str, list[Method]] = {
     "auto": [*_EXACT, *_INEXACT],
     "exact": [*_EXACT, _refuse_inexact, *_INEXACT],

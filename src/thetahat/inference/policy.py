@@ -12,11 +12,15 @@ from thetahat.data.support import count_of_densities
 from thetahat.errors import InputError
 from thetahat.estimation.result import Estimation
 from thetahat.inference.confidence import Confidence
+from thetahat.inference.quantity import Quantity
 from thetahat.numerics.batch import Numbers
 
 _LARGE = 1e7  # intervals times rows times parameters
 _WITHOUT_DERIVATIVES = 100  # how many times as large a problem counts when its search must go by values
 _PER_PARAMETER, _MANY = 100, 1000  # a sample is small until it has either of these numbers of informative rows
+# With fewer rows than this for each parameter, Wald's interval is over 2.5% too short however many there are in all.
+# To mend that is worth so many times the work.
+_THIN, _PATIENCE = 20, 10
 _FEW = 10  # intervals of a smooth fit with no covariates, which take only a few more passes than the fit did
 
 
@@ -34,11 +38,19 @@ def resolved(estimation: Estimation, confidence: Confidence, count: int) -> Conf
         from thetahat.inference.bootstrap import repeatable
 
         return replace(confidence, rng=repeatable(estimation, confidence.rng))  # the same for every batch of them
-    large = confidence.method == "auto" and is_costly(estimation, count) and not _is_small(estimation)
+    large = confidence.method == "auto" and is_costly(estimation, count) and not _is_small(estimation, count)
     return replace(confidence, large=True) if large else confidence
 
 
-def is_costly(estimation: Estimation, count: int) -> bool:
+def keeps_correction(estimation: Estimation, quantity: Quantity) -> np.ndarray:
+    """The elements of a large request that r* is still for: a regression's parameters that have no formula. A spread's
+    bias grows with the number of coefficients, to many standard errors, and its interval costs no more for them."""
+    parameters = estimation.parameters
+    affordable = parameters.has_covariates and not is_costly(estimation, len(parameters.undriven))
+    return np.isin(quantity.coordinate, list(parameters.undriven.values())) & affordable
+
+
+def is_costly(estimation: Estimation, count: float) -> bool:
     """Whether so many profile intervals of a single problem would be."""
     if estimation.is_users_function:
         return False
@@ -49,10 +61,12 @@ def is_costly(estimation: Estimation, count: int) -> bool:
     return size * (_WITHOUT_DERIVATIVES if by_values else 1) > _LARGE
 
 
-def _is_small(estimation: Estimation) -> bool:
-    clusters = estimation.sandwich.clusters if estimation.sandwich else None
-    count = informative_rows(estimation) if clusters is None else clusters.max() + 1
-    return bool(count < min(_PER_PARAMETER * len(estimation.names), _MANY))
+def _is_small(estimation: Estimation, count: int) -> bool:
+    if estimation.sandwich and estimation.sandwich.clusters is not None:
+        return bool(estimation.sandwich.clusters.max() + 1 < _PER_PARAMETER)
+    rows, k = informative_rows(estimation), len(estimation.names)
+    thin = rows < _THIN * k and not is_costly(estimation, count / _PATIENCE)
+    return bool(thin or rows < min(_PER_PARAMETER * k, _MANY))
 
 
 def informative_rows(estimation: Estimation) -> Numbers:

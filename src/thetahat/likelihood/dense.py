@@ -94,5 +94,5 @@ def products(left: np.ndarray | None, values: np.ndarray, right: np.ndarray | No
     if left is None:
         return values.sum(-1)[None, None] if right is None else (right @ values.T)[None]
     if right is None:
-        return (left @ values.T if left.ndim == 2 else np.einsum("pin,pn->ip", left, values))[:, None]
+        return (left @ values.T if left.ndim == 2 else np.vecdot(left, values[:, None]).T)[:, None]
     return ((left * values[:, None]) @ right.T).transpose(1, 2, 0)

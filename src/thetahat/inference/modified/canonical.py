@@ -33,6 +33,7 @@ from thetahat.likelihood.rowwise import compiled_by_row
 from thetahat.likelihood.terms import log_probability
 from thetahat.numerics.batch import pick
 from thetahat.numerics.jets import JetFunction
+from thetahat.numerics.threads import in_order
 from thetahat.symbolic import functions as fn
 from thetahat.symbolic.algebra import Expr, Monomial, lift
 from thetahat.symbolic.calculus import differentiator, separated
@@ -40,8 +41,8 @@ from thetahat.symbolic.codegen import elementwise
 
 Canonical = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
-# So many rows stand for a larger sample with no covariates. That moves an end by about 1e-3 standard errors.
-_ENOUGH = 2000
+# So many rows stand for a larger sample with no covariates. That moves an end by under 0.01 standard errors.
+_ENOUGH = 1000
 _FEW_EACH = 20  # exact rows for each parameter, below which sums of k^2 products over them are too noisy
 
 
@@ -170,14 +171,19 @@ class _SumOverRows:
             self.directions.append(own if own.ndim == 2 else own.swapaxes(0, 1).copy())
 
     def __call__(self, u: np.ndarray, owner: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        table = np.zeros((len(u), 1 + len(u), len(owner)))
-        for some in self.rows.slices(len(owner)):
-            for block, directions in zip(self.rows.blocks, self.directions):
-                own = directions if directions.ndim == 2 else directions[owner[some]]
-                outputs = self.rows.evaluate(block, self.terms, u[:, some], owner[some])
-                parts = [products(own, each, design) for each, design in zip(outputs, [None, *block.designs])]
-                table[..., some] += np.concatenate(parts, 1)
+        parts = in_order(lambda some: self._sums(u[:, some], owner[some]), list(self.rows.slices(len(owner))))
+        table = np.concatenate(parts, -1)
         return table[:, 0], table[:, 1:]
+
+    def _sums(self, u: np.ndarray, owner: np.ndarray) -> np.ndarray:
+        table = np.zeros((len(u), 1 + len(u), len(owner)))
+        for block, directions in zip(self.rows.blocks, self.directions):
+            own = directions if directions.ndim == 2 else directions[owner]
+            outputs = self.rows.evaluate(block, self.terms, u, owner)
+            table += np.concatenate(
+                [products(own, each, design) for each, design in zip(outputs, [None, *block.designs])], 1
+            )
+        return table
 
 
 def _moves_smoothly(estimation: Estimation, sample: Sample) -> np.ndarray:

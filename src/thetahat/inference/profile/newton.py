@@ -20,7 +20,7 @@ _STEPS = 25
 _LONGEST = 1.5  # step, in the coordinates
 _DONE = 1e-7  # the squared length of a step, in standard errors, after which an end is right to seven digits
 _DONE_ON_SCALE = 1e-9  # the same on the quantity's own scale, which matters where its standard error is large
-_LINEAR = 1e-2  # the same for a step after which the rate of convergence can be told
+_LINEAR = 1e-2  # the same for a step after which the rate of convergence shows; until then it is taken as n^(-1/2)
 LEAST_ROOT = 0.03  # a correction is 0/0 at the estimate, so nearer than this it is taken from this far
 
 # (owner, u, r, the quantity's slopes, the Hessian of the Lagrangian) -> what is added to the signed root r, or NaN
@@ -73,7 +73,8 @@ def newton_ends(
         # and stops where the next would be small enough: the end is then right to about five digits.
         squared = -inner(step, (lagrangian * step).sum(1))
         if correct:
-            last = (squared**2 / previous < np.minimum(_DONE, _DONE_ON_SCALE * information)) & (previous < _LINEAR)
+            rate = np.maximum(squared / previous, np.where(previous < _LINEAR, 0.0, 1 / information))  # squared
+            last = squared * rate < np.minimum(_DONE, _DONE_ON_SCALE * information)
         else:
             last = squared**3 < (_DONE * previous) ** 2
         small = (squared < _DONE) | ((squared < 1000 * _DONE) & last)

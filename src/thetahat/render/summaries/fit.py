@@ -39,7 +39,7 @@ def fit_summary(fit: Fit, confidence: Confidence) -> Summary:
     if withheld and fit.status is Status.NO_MAXIMUM:
         facts.append(("Note", "The bounds that exist are slow to find; ci() gives them."))
     elif confidence.method == "auto" and not estimation.sandwich and _any_weakened(intervals):
-        facts.append(("Note", "The sample is large, so the intervals are Wald's; method='modified' takes longer."))
+        facts.append(("Note", "The sample is large, so Wald's intervals are shown; method='modified' takes longer."))
     facts += [*(("Note", note) for note in source.notes), ("Verdict", f"{fit.status}. {fit.reason}")]
 
     subject = f" regression of {source.name_or('intervals')}" if fit.formulas else f" fit{source.of_name}"
