@@ -91,7 +91,8 @@ def compare(
         fits.sort(key=lambda fit: round(fit.aic, 7))  # so that equal models keep their order
         notes = [*(fits[0]._source.notes if fits else ()), *filter(None, [read.note])]
         if not named:
-            excluded |= _set_aside_narrow_leads(fits) | _set_aside_atoms(fits, given)
+            excluded |= _set_aside_narrow_leads(fits)
+            notes += _on_zeros(fits, given)
     notes += _on_ends(fits)
     arguments = {"x": x, "families": named or families, "data": data, "missing": missing, "success": success}
     origin = Origin.of("compare", arguments | observed, paths_of(table))
@@ -189,12 +190,15 @@ def _fit_each(
     return fits, excluded | {f.name: str(error) for f, error in refusals.items() if not (quiet and f.binary)}
 
 
-def _set_aside_atoms(fits: list[Fit], given: Given) -> dict[str, str]:
+def _on_zeros(fits: list[Fit], given: Given) -> list[str]:
     """Zeros among amounts may be true ones, which the densities that are ranked cannot describe."""
-    if not (fits and fits[0]._estimation.sample.x.min() == 0 and has_density_at_zero(fits[0]._estimation)):
-        return {}
-    why = "It gives 0 a probability, which cannot be ranked against a density. If the zeros are true ones, use it."
-    return {family.name: why for family in candidates(given, False, atom=True)}
+    amounts = fits and fits[0]._estimation.sample.x.min() == 0 and has_density_at_zero(fits[0]._estimation)
+    if not (amounts and (atoms := candidates(given, False, atom=True))):
+        return []
+    return [
+        "These families give the zeros a density. If they are true zeros, and no rounded values, fit a family that"
+        f" gives them a probability, such as {atoms[0].name}; it cannot be ranked with these."
+    ]
 
 
 def _set_aside_narrow_leads(fits: list[Fit]) -> dict[str, str]:

@@ -22,7 +22,6 @@ from thetahat.numerics.roots import LARGEST_WHOLE, least_whole, solve_increasing
 from thetahat.symbolic.algebra import symbol
 
 _FURTHEST_ODDS = 30.0  # a q any nearer to 1 has too few digits
-_FURTHEST_LOG = 200.0  # of a value over a typical one
 _SAME_CHANCE = 1e-8  # the bounds of a probability have no more digits
 
 
@@ -259,15 +258,13 @@ def above_atom(at: Fitted, excess: Callable[[np.ndarray, np.ndarray], np.ndarray
     some = at.select(index)
     params = {name: value_and_error(at.estimation, some.quantity(e))[0] for name, e in some.params.items()}
     middle = (1 + np.exp(distribution.log_density(at.family, np.zeros(len(index)), params))) / 2
-    unit = distribution.quantile(at.family, middle, params)
-    unit = np.where((unit > 0) & (unit < np.inf), unit, 1.0)
+    guess = distribution.quantile(at.family, middle, params)
 
-    def rounded(t: np.ndarray, unit: np.ndarray, elements: np.ndarray) -> np.ndarray:
-        gap = excess(unit * np.exp(t), elements.astype(int))
+    def rounded(x: np.ndarray, elements: np.ndarray) -> np.ndarray:
+        gap = excess(x, elements.astype(int))
         return np.where(abs(gap) < _SAME_CHANCE, 0.0, gap)
 
-    t = solve_increasing(rounded, -_FURTHEST_LOG, _FURTHEST_LOG, (unit, index * 1.0))
-    found[index] = np.minimum(unit * np.exp(np.where(abs(t) < _FURTHEST_LOG, t, t * np.inf)), at.family.values.high)
+    found[index] = solve_increasing(rounded, 0.0, at.family.values.high, (index * 1.0,), guess=guess)
     return found
 
 
