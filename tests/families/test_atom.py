@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from scipy import optimize, stats
 
 import thetahat as th
+from thetahat.inference.information import population
 from thetahat.likelihood import distribution
 
 DECLARATION = {
@@ -96,8 +98,6 @@ def test_check_spreads_the_zeros_over_their_mass():
 
 
 def test_study_has_the_information_of_both_parts():
-    from thetahat.inference.information import population
-
     with np.errstate(all="ignore"):
         errors = population(HURDLE, {"rate": np.float64(0.5), "p": np.float64(0.3)}, {}).errors
     assert errors == pytest.approx([0.5 / 0.7**0.5, 0.21**0.5], rel=1e-4)
@@ -116,3 +116,25 @@ def test_a_typed_atom_is_checked():
         th.Family("wrong", **DECLARATION | {"pdf": "where(x == 0, p, rate * exp(-rate * x))"})
     with pytest.raises(th.InputError, match=r"must be an interval that starts at \[0"):
         th.Family("wrong", **DECLARATION | {"support": "(0, inf)"})
+
+
+def test_groups_and_regression_agree_with_each_group_alone():
+    x, group = np.append(X, 3 * X), np.repeat(["a", "b"], 40)
+    rates = np.array([1, 1 / 3]) / AMOUNTS.mean()
+    fits = th.fit_groups(HURDLE, x, by=group)
+    assert fits.params["rate"] == pytest.approx(rates)
+    assert fits.quantile(0.35).ci[1] == pytest.approx(
+        np.array([1, 3]) * th.fit(HURDLE, X).quantile(0.35).ci[1], rel=1e-5
+    )
+    predicted = th.regress(HURDLE, "x ~ group", {"x": x, "group": group}).predict({"group": ["a", "b"]})
+    assert predicted.quantile(0.65).value == pytest.approx(np.log(2) / rates)
+    assert predicted.quantile(0.1).ci[1] == pytest.approx([0, 0])
+
+
+def test_the_density_plot_shows_the_mass_apart():
+    ax = Figure().subplots()
+    th.fit(HURDLE, X).plot("density", ax=ax)
+    (side,) = ax.child_axes
+    assert side.patches[0].get_height() == pytest.approx(0.3)
+    assert side.lines[0].get_ydata() == pytest.approx([0.3])
+    assert sum(bar.get_height() * bar.get_width() for bar in ax.patches) == pytest.approx(0.7)

@@ -31,6 +31,8 @@ from thetahat.numerics.roots import solve_increasing
 # surest: with no maximum, one at a level near 0 cannot be found and is left open.
 _SCORES = (1e-3, 0.03, 0.5, 2.0, 4.0, 8.0, 16.0, 37.0)
 _FIRST = _SCORES.index(2.0)
+# Further out, a regression's profile may crawl along a singularity. A p-value of 1e-15 then errs on the high side.
+_BEFORE_SINGULARITY = 8.0
 
 
 class Tested(NamedTuple):
@@ -86,7 +88,10 @@ def _by_inversion(estimation: Estimation, quantity: Quantity, value: float, conf
         """Finite, for the root finder. An end that has just reached the value counts as having passed it."""
         return float(np.arctan(gap(score) / unit)) if abs(gap(score)) > 0 else -1e-9
 
+    hints = estimation.family.hints
     for inner, outer in pairwise(_SCORES[start:]):
+        if inner >= _BEFORE_SINGULARITY and estimation.parameters.has_covariates and hints and hints.singular:
+            return sign * inner
         if outside(outer) < 0:
             return sign * brentq(outside, inner, outer, xtol=1e-8)
     return sign * np.inf
