@@ -5,6 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from thetahat.api.compare import compare as compare
+    from thetahat.api.compose import competing as competing
+    from thetahat.api.compose import cure as cure
+    from thetahat.api.compose import hurdle as hurdle
+    from thetahat.api.compose import logged as logged
+    from thetahat.api.compose import mixture as mixture
+    from thetahat.api.compose import negated as negated
+    from thetahat.api.compose import shifted as shifted
+    from thetahat.api.compose import truncated as truncated
+    from thetahat.api.compose import zero_inflated as zero_inflated
     from thetahat.api.derive import derive as derive
     from thetahat.api.fit import fit as fit
     from thetahat.api.grid_search import grid_search as grid_search
@@ -53,6 +62,15 @@ _HOMES = {
     "lr_test": "api.lr_test",
     "derive": "api.derive",
     "study": "api.study",
+    "mixture": "api.compose",
+    "competing": "api.compose",
+    "shifted": "api.compose",
+    "cure": "api.compose",
+    "zero_inflated": "api.compose",
+    "hurdle": "api.compose",
+    "truncated": "api.compose",
+    "negated": "api.compose",
+    "logged": "api.compose",
     "Anova": "results.anova",
     "Bootstrap": "results.bootstrap",
     "Checks": "results.checks",

@@ -22,6 +22,7 @@ from thetahat.inference.candidates import (
     candidates,
     estimated_ends,
     has_density_at_zero,
+    of_life_data,
     reading,
     require_alike_at_zero,
 )
@@ -50,6 +51,7 @@ def compare(
     interval: tuple[Values, Values] | None = None,
     truncated_below: Values = None,
     truncated_above: Values = None,
+    cause: Values = None,
 ) -> Comparison:
     """Fit the families that suit the data, and rank them by AIC. Or rank a list of fits of the same rows.
 
@@ -75,14 +77,16 @@ def compare(
     named = None if families is None or kind in _READINGS else _named(families)
     # Only the choice of a column depends on the family here: outcomes may be labels, and other values may not.
     like = next(family for family in FAMILIES.values() if family.binary == (success is not None))
-    roles, table = roles_of(like, x, data, None, observed)
+    roles, table = roles_of(like, x, data, None, observed | {"cause": None})
+    roles |= {} if cause is None else {"cause": cause}
     with np.errstate(all="ignore"):
         given = gather(roles, table)
         if named:
             read = Reading(named[0].discrete)
         else:
             read = Reading(kind != "measurements") if kind or success is not None else reading(given)
-        tried = named or candidates(given, read.counts)
+        simple = [] if cause is not None else candidates(given, read.counts)
+        tried = named or simple + ([] if read.counts else of_life_data(given))
         if not tried:
             extras = listed(role for role in ("trials", "exposure") if role in roles)
             raise InputError(f"No family of {_READINGS[read.counts]} takes {extras}.")
@@ -91,7 +95,7 @@ def compare(
         fits.sort(key=lambda fit: round(fit.aic, 7))  # so that equal models keep their order
         notes = [*(fits[0]._source.notes if fits else ()), *filter(None, [read.note])]
         if not named:
-            excluded |= _set_aside_narrow_leads(fits)
+            excluded |= _set_aside_chance_components(fits) | _set_aside_narrow_leads(fits)
             notes += _on_zeros(fits, given)
     notes += _on_ends(fits)
     arguments = {"x": x, "families": named or families, "data": data, "missing": missing, "success": success}
@@ -199,6 +203,16 @@ def _on_zeros(fits: list[Fit], given: Given) -> list[str]:
         "These families give the zeros a density. If they are true zeros, and no rounded values, fit a family that"
         f" gives them a probability, such as {atoms[0].name}; it cannot be ranked with these."
     ]
+
+
+def _set_aside_chance_components(fits: list[Fit]) -> dict[str, str]:
+    """A component can go wherever it gains most, which AIC does not charge for; BIC does (Keribin 2000, "Consistent
+    estimation of the order of mixture models"). So a family with components leads the others only by both."""
+    single = [fit for fit in fits if not fit.family.groups]
+    aside = [fit for fit in fits[: fits.index(single[0])] if fit.bic > single[0].bic] if single else []
+    fits[:] = [fit for fit in fits if fit not in aside]
+    why = "but it does not lead by BIC, and AIC flatters a second component. Name it in families to have it ranked."
+    return {fit.family.name: f"Its AIC is {fit.aic:,.2f}, {why}" for fit in aside}
 
 
 def _set_aside_narrow_leads(fits: list[Fit]) -> dict[str, str]:

@@ -32,7 +32,7 @@ def derive(family: FamilyLike, *, fixed: Mapping[str, Values] | None = None) -> 
         raise InputError(f"Every parameter of {family.name} is fixed, so there is nothing to derive.")
     with np.errstate(all="ignore"):
         fits = simulated_fits(family, {name: _known(family, name, value) for name, value in fixed.items()})
-        working = work(fits)
+        working = work([each.in_letters() for each in fits] if family.parts else fits)
         if working.setting.formula is None:
             raise InputError(
                 f"{family.name} has no formula that the algebra can work from. Type its density into th.Family, in"

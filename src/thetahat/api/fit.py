@@ -45,6 +45,7 @@ def fit(
     interval: tuple[Values, Values] | None = None,
     truncated_below: Values = None,
     truncated_above: Values = None,
+    cause: Values = None,
 ) -> Fit:
     """Fit a family by maximum likelihood, and judge the result.
 
@@ -68,6 +69,7 @@ def fit(
         interval: In place of `x`, lower < X <= upper. Equal ends are exact; a blank or infinite end is open.
         truncated_below: The row could be seen only if X was above this.
         truncated_above: The row could be seen only if X was at or below this.
+        cause: Of competing risks, which one ended each life: 1, 2, ..., or labels. Blank where that is unknown.
 
     Raises:
         InputError: The input cannot be used. Data that have no estimate do not raise; see `Fit.status`.
@@ -75,7 +77,7 @@ def fit(
     family = as_family(family)
     if (
         None is data is fixed is start is trials is exposure is weights is success is interval
-        and None is right_censored is event is left_censored is truncated_below is truncated_above
+        and None is right_censored is event is left_censored is truncated_below is truncated_above is cause
         and missing == "raise"
         and (type(x) is list or (type(x) is np.ndarray and x.ndim == 1))
     ):

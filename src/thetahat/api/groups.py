@@ -43,6 +43,7 @@ def fit_groups(
     interval: tuple[Values, Values] | None = None,
     truncated_below: Values = None,
     truncated_above: Values = None,
+    cause: Values = None,
 ) -> GroupFits:
     """Fit a family to each group of rows, all at once. Each group gets what `fit` would give it, verdict included.
 

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from thetahat.data.arguments import is_float
+from thetahat.data.causes import labels_beforehand
 from thetahat.data.conditions import is_operand, with_conditions
 from thetahat.data.keywords import FLAGS
 from thetahat.data.observe import FIXED
@@ -64,6 +65,7 @@ def roles_of(
         roles["x"] = x
     if table is not None:
         roles = with_conditions(_with_numbered_columns(roles, table), table)
+        roles |= labels_beforehand(family, roles, table)
     if x is None and "lower" not in roles:
         if table is None:
             raise InputError("There are no values to fit: give x, or interval=(lower, upper).")
@@ -81,7 +83,7 @@ def _with_numbered_columns(roles: dict[str, Any], table: Table) -> dict[str, Any
         is_name = str(value) in table.names
         if role == "x" and is_float(value) and all(np.isscalar(v) and not isinstance(v, str) for v in roles.values()):
             is_name = True  # or else data would play no part
-        if is_name and role in ("x", "cluster", *FLAGS):
+        if is_name and role in ("x", "cluster", "cause", *FLAGS):
             roles[role] = str(value)
         elif is_name and not isinstance(value, float):
             number = f", or {float(value)} for the number" if is_float(value) else ""

@@ -31,7 +31,7 @@ class Relation(NamedTuple):
     hypothesis: str
     law: Mixture
     notes: tuple[str, ...] = ()
-    idle: Sequence[str] = ()  # what the null leaves unidentified; if anything, the law does not hold
+    irregular: str | None = None  # why the law does not hold, if it does not
 
 
 def lr_test(null_fit: Fit, alternative_fit: Fit | GroupFits, rng: object = None) -> Test:
@@ -70,9 +70,9 @@ def lr_test(null_fit: Fit, alternative_fit: Fit | GroupFits, rng: object = None)
             f" {alternative_fit.nobs:,.15g}."
         )
     with np.errstate(all="ignore"):
-        hypothesis, law, notes, idle = _relation(alternative_fit, null_fit)
+        hypothesis, law, notes, irregular = _relation(alternative_fit, null_fit)
     for role, fit in fits.items():
-        if not (fit.has_bounds or idle):
+        if not (fit.has_bounds or irregular):
             raise _no_ratio(role, fit)
 
     increase = alternative_fit.loglik - null_fit.loglik
@@ -87,8 +87,8 @@ def lr_test(null_fit: Fit, alternative_fit: Fit | GroupFits, rng: object = None)
         if fit.status is Status.NO_MAXIMUM:
             notes += (f"The {role} has no maximum, so the supremum of its likelihood is used.",)
     against, pvalue = str(law), law.pvalue(statistic)
-    if idle:
-        notes += (f"The null leaves {listed(idle)} without effect, so no chi-square law holds.",)
+    if irregular:
+        notes += (f"The null {irregular}, so no chi-square law holds.",)
         against, pvalue = _simulated(null_fit, alternative_fit, statistic, rng)
     method = f"twice the log of the likelihood ratio, against {against}"
     df = degrees(null_fit, alternative_fit)
@@ -114,7 +114,7 @@ def _simulated(null: Fit, alternative: Fit, statistic: float, rng: object) -> tu
 
 
 def degrees(null: Fit, alternative: Fit) -> int:
-    return len(alternative._estimation.names) - len(null._estimation.names)
+    return alternative._estimation.size - null._estimation.size
 
 
 def _relation(alternative: Fit, null: Fit) -> Relation:
@@ -127,9 +127,9 @@ def _relation(alternative: Fit, null: Fit) -> Relation:
             " leave out constants that a family's includes."
         )
     if alternative.formulas:
-        law, notes, idle = regression_law(null._with_rows, alternative._with_rows)
+        law, notes, idle, found = regression_law(null._with_rows, alternative._with_rows)
         hypothesis = f"the {in_words(null)} is enough, within the {in_words(alternative)}"
-        return Relation(hypothesis, law, notes, idle + unidentified(null._estimation, alternative._estimation))
+        return _unless_irregular(Relation(hypothesis, law, notes), found, null, alternative, idle)
     if null.formulas:
         raise InputError(
             f"A regression does not lie within a fit with no formula: give the smaller model first. {_OTHERWISE}"
@@ -223,8 +223,19 @@ def _of_families(alternative: Fit, null: Fit) -> Relation:
             point = {name: float(at.values[name]) for name in alternative._estimation.names}
             correlation = inward_correlation(alternative._estimation, point, found.on_boundary)
     law = mixture(df, len(found.on_boundary) + found.limits, correlation)
-    idle = unidentified(null._estimation, alternative._estimation)
-    return Relation(f"the {names[0]} is enough, within the {names[1]}", law, notes, idle)
+    relation = Relation(f"the {names[0]} is enough, within the {names[1]}", law, notes)
+    return _unless_irregular(relation, found, null, alternative)
+
+
+def _unless_irregular(
+    relation: Relation, found: Nesting, null: Fit, alternative: Fit, idle: Sequence[str] = ()
+) -> Relation:
+    if found.idle:
+        return relation._replace(notes=(), irregular="lacks a component, which may be anything")
+    if found.ends and alternative.family.parts:  # the law depends on how the density rises from the threshold
+        return relation._replace(notes=(), irregular="holds an end of the support that the alternative estimates")
+    idle = [*idle, *unidentified(null._estimation, alternative._estimation)]
+    return relation._replace(irregular=f"leaves {listed(idle)} without effect" if idle else None)
 
 
 def _within(small: Fit, large: Fit) -> Nesting | None:

@@ -23,6 +23,7 @@ from thetahat.data.stored.checking import is_chunked
 from thetahat.data.stored.observations import StoredObservations
 from thetahat.errors import InputError
 from thetahat.estimation.problem import Request
+from thetahat.families.composed.simplex import simplexes
 from thetahat.families.domain import parse_domain
 from thetahat.families.family import Family
 from thetahat.families.reparameterization import for_regression
@@ -32,6 +33,7 @@ from thetahat.io.names import folded, quoted
 from thetahat.io.table import Table
 from thetahat.likelihood.predictors.rank import of_full_rank
 from thetahat.numerics.threads import one_blas_thread
+from thetahat.render.words import listed
 from thetahat.results.fit import Fit
 
 
@@ -57,6 +59,7 @@ def regress(
     interval: tuple[Values, Values] | None = None,
     truncated_below: Values = None,
     truncated_above: Values = None,
+    cause: Values = None,
 ) -> Fit:
     """Fit a family whose parameters depend on covariates, and judge the result.
 
@@ -86,6 +89,7 @@ def regress(
         interval: In place of a response, lower < X <= upper. Equal ends are exact; a blank or infinite end is open.
         truncated_below: The row could be seen only if X was above this.
         truncated_above: The row could be seen only if X was at or below this.
+        cause: Of competing risks, which one ended each life: 1, 2, ..., or labels. Blank where that is unknown.
 
     Raises:
         InputError: The input cannot be used. Data that have no estimate do not raise; see `Fit.status`.
@@ -165,8 +169,8 @@ def _formulas(
     family: Family, formula: str, formulas: Mapping[str, str] | None, roles: Mapping[str, Any], table: Table
 ) -> dict[str, Formula]:
     """For each parameter that has one. A dot stands for the columns that play no other role."""
-    main = family.regress or (next(iter(family.params)) if len(family.params) == 1 else None)
-    if main is None:
+    main = [name for name in family.main if FIXED + name not in roles] or family.main
+    if not main:
         raise InputError(
             f"{family.name} has no parameter that a regression drives. A built-in family needs a smooth likelihood: try"
             " student_t, logistic or beta. In a family of your own, name the parameter with regress=."
@@ -175,19 +179,21 @@ def _formulas(
         raise InputError("formulas must map names of parameters to formulas, such as {'sd': '~ age'}.")
     used = {folded(value) for value in roles.values() if isinstance(value, str)}
     others = [name for name in table.names if folded(name) not in used]
-    parsed = {main: parse_formula(formula, others)}
+    parsed = dict.fromkeys(main, parse_formula(formula, others))
     for name, text in (formulas or {}).items():
-        if name == main or name not in family.params:
-            rest = quoted([name for name in family.params if name != main]) or "none"
+        if name in main or name not in family.params:
+            rest = quoted([name for name in family.params if name not in main]) or "none"
             raise InputError(
-                f"formulas names {name!r}. The main formula drives {main}; the other parameters of a {family.name}"
-                f" regression are {rest}."
+                f"formulas names {name!r}. The main formula drives {listed(main)}; the other parameters of a"
+                f" {family.name} regression are {rest}."
             )
+        if any(name in weights and (len(weights) > 2 or name != weights[0]) for weights in simplexes(family)):
+            raise InputError(f"A formula can drive the first of two weights, but not {name} of {family.name}.")
         parsed[name] = parse_formula(text, others)
         if parsed[name].response is not None:
             raise InputError(f"The formula for {name} takes no response: write it as '~ age'.")
     for name, each in parsed.items():
-        if (response := parsed[main].response) and response.text in each.factors:
+        if (response := parsed[main[0]].response) and response.text in each.factors:
             raise InputError(f"{response.text} is the response, so it cannot be a term of {name} too.")
         if FIXED + name in roles:
             raise InputError(f"{name} has a formula, so it cannot be fixed too.")

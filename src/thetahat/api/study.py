@@ -9,6 +9,7 @@ import numpy as np
 from thetahat.api.inputs import FamilyLike, as_family, number_in
 from thetahat.data.support import known_ends
 from thetahat.errors import InputError
+from thetahat.families.composed.simplex import completed
 from thetahat.families.family import Family
 from thetahat.inference.confidence import Confidence, Method, Side
 from thetahat.inference.estimators import batch_estimator
@@ -114,6 +115,7 @@ def _true_values(family: Family, at: Mapping[str, float]) -> dict[str, Any]:
     if family.needs_trials:
         checked_count("trials", at["trials"], 1, 10**15)
     params = {name: np.float64(at[name]) for name in names}
+    completed(family, params, {})  # which refuses weights that do not sum to 1
     low, high = known_ends(family, params)
     if not low < high:
         raise InputError(f"At these values the support {family.support} is empty, or a single point.")

@@ -7,6 +7,7 @@ from thetahat.cli import NO_ESTIMATE, completion
 from thetahat.cli import options as shared
 from thetahat.cli.files import Files, output_options
 from thetahat.cli.output import Output
+from thetahat.families.domain import between_commas
 from thetahat.render.summaries.comparison import comparison_summary
 
 
@@ -28,7 +29,7 @@ from thetahat.render.summaries.comparison import comparison_summary
 @shared.file_options
 def command(file: str | None, **options: Any) -> None:
     """Fit the families that suit a column of a FILE (- for standard input), or --values, and rank them by AIC."""
-    names = [name for item in options["families"] for name in item.split(",") if name.strip()]
+    names = [name for item in options["families"] for name in between_commas(item) if name.strip()]
     quantile = shared.numbers("--quantile", options["quantile"]) or None
     families: Any = names[0] if len(names) == 1 else names or None
     keywords = shared.data_keywords(file, options)

@@ -1,6 +1,7 @@
 import click
 
 from thetahat.cli import completion
+from thetahat.families.composed.calls import COMBINATORS
 from thetahat.families.registry import FAMILIES, lookup
 from thetahat.render.summaries.families import family_summary
 from thetahat.render.summary import SummaryTable
@@ -16,3 +17,5 @@ def command(family: str | None) -> None:
         return
     rows = [[name, ", ".join(each.params), each.support] for name, each in FAMILIES.items()]
     click.echo(table_text(SummaryTable(["family", "parameters", "values"], rows)))
+    click.echo(f"\nMake others from these with {', '.join(COMBINATORS)}:")
+    click.echo('  thetahat families "cure(shifted(weibull))"')

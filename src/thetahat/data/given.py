@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from thetahat.data.arguments import is_float
-from thetahat.data.keywords import FLAGS, Condition
+from thetahat.data.keywords import FLAGS, Causes, Condition
 from thetahat.errors import InputError, brief
 from thetahat.io import as_column
 from thetahat.io.labels import AsLabels, distinct_names
@@ -136,7 +136,7 @@ def _assemble(roles: Roles, rows: Rows) -> Given:
             columns[role] = rows.columns[value]
         elif isinstance(value, Column):
             columns[role] = value
-        elif isinstance(value, Condition):
+        elif isinstance(value, Condition | Causes):
             conditions[role] = value
         elif value is None or isinstance(value, (numbers.Number, np.generic, np.ndarray)):
             scalars[role] = as_column([value[()] if isinstance(value, np.ndarray) else value], role).values[0]
@@ -149,7 +149,7 @@ def _assemble(roles: Roles, rows: Rows) -> Given:
         raise InputError(f"The columns must have the same number of rows, but {lengths}.")
     if len(columns) > 1:
         _require_aligned(given)
-    for role in scalars.keys() & {"x", "lower", "upper", "weights", *FLAGS}:
+    for role in scalars.keys() & {"x", "lower", "upper", "weights", "cause", *FLAGS}:
         columns[role] = Column(role, np.full(length, scalars.pop(role)))
     scalars |= conditions
     return given

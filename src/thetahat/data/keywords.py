@@ -11,6 +11,7 @@ COLUMNS = {
     "event": "True where the value was observed; other rows are right-censored. Or a condition: 'status == 2'.",
     "right_censored": "True where only X > x is known. Or a condition.",
     "left_censored": "True where only X <= x is known. Or a condition.",
+    "cause": "Which competing risk ended each life; blank where that is unknown.",
     "truncated_below": "A row could be seen only if X was above this.",
     "truncated_above": "A row could be seen only if X was at or below this.",
 }
@@ -24,6 +25,13 @@ class Condition:
     """A flag that is worked out from columns, such as "status == 'Failed'"."""
 
     text: str
+
+
+@dataclass(frozen=True)
+class Causes:
+    """The labels of competing risks, in the order of their numbers."""
+
+    labels: tuple[object, ...]
 
 
 def observed_among(arguments: Mapping[str, object]) -> dict[str, object]:

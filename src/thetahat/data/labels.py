@@ -92,7 +92,7 @@ def outcomes(given: Given, success: object) -> tuple[np.ndarray, str]:
     labels = _Labels(values)
     listed = ", ".join(map(shown, list(labels.keys.values())[:5]))
     if len(labels.keys) > 2:
-        common = sorted(labels.keys, key=lambda key: (key != _key(success), -labels.among(key).sum()))[:2]
+        common = sorted(labels.keys, key=lambda key: (key != label_key(success), -labels.among(key).sum()))[:2]
         given.refuse("x", ~labels.among(*common), f"must have two outcomes at most, but has {len(labels.keys)}")
     if success is None:
         key = next((pair[0] for pair in _OUTCOMES if labels.keys.keys() <= set(pair)), None)
@@ -101,7 +101,7 @@ def outcomes(given: Given, success: object) -> tuple[np.ndarray, str]:
                 f"{given.title('x')} has the labels {listed}. Say which one counts with success= (--success)."
             )
         return labels.among(key), shown(labels.keys.get(key, key))
-    key = _key(success)
+    key = label_key(success)
     alike = {str(label).strip().casefold() for label in labels.spellings.get(key, ())}
     if len(alike) > 1 and key not in ("0", "1"):
         raise InputError(
@@ -121,7 +121,7 @@ def _ones(values: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
     return ones, None if np.count_nonzero(ones) + np.count_nonzero(zeros) == len(values) else ~(ones | zeros)
 
 
-def _key(label: object) -> str:
+def label_key(label: object) -> str:
     """What makes labels the same: not their letter case, stray spaces, or how a number or truth value is written."""
     text = str(label).strip().casefold()
     text = {"true": "1", "false": "0"}.get(text, text)
@@ -131,15 +131,20 @@ def _key(label: object) -> str:
         return text
 
 
+def means_alive(label: object) -> bool:
+    """As a column of causes may say of a row that has not failed."""
+    return _word(label) in {"", "0", "none", *_CENSORED, *_CENSORED_ON["right"]} - {"c", "s"}
+
+
 def _word(label: object) -> str:
-    """As `_key`, for which "right-censored" and "right_censored" would be two labels."""
-    return re.sub(r"(?<=[a-z])[-_ ]+(?=[a-z])", " ", _key(label))
+    """As `label_key`, for which "right-censored" and "right_censored" would be two labels."""
+    return re.sub(r"(?<=[a-z])[-_ ]+(?=[a-z])", " ", label_key(label))
 
 
 class _Labels:
     _MANY = 50
 
-    def __init__(self, values: np.ndarray, key: Callable[[object], str] = _key) -> None:
+    def __init__(self, values: np.ndarray, key: Callable[[object], str] = label_key) -> None:
         self.values = values
         self.spellings: dict[str, list[object]] = {}
         for label in list(dict.fromkeys(values.tolist()))[: self._MANY]:

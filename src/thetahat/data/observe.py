@@ -7,11 +7,12 @@ import numpy as np
 
 from thetahat.data import labels, support
 from thetahat.data.arguments import is_float
+from thetahat.data.causes import with_causes_coded
 from thetahat.data.conditions import with_conditions_evaluated
 from thetahat.data.given import Given, blanks, is_missing
 from thetahat.data.keywords import FLAGS
 from thetahat.data.origin import Origin
-from thetahat.data.sample import Sample
+from thetahat.data.sample import RIGHT, Sample
 from thetahat.errors import InputError, brief
 from thetahat.families.family import Family
 from thetahat.numerics.batch import Numbers, scalar
@@ -60,6 +61,9 @@ def observe(family: Family, given: Given, success: object = None, missing: str =
     source = Source(first.name, given.rows.notes)
     if len(given.columns) == 1 and not given.scalars and support.plainly_inside(family, first):
         return Sample(first.values), source
+    if "cause" in given.columns and len(given):
+        given, notes = with_causes_coded(family, given)
+        source.notes += notes
     given = _without_unused_rows(given, source, missing)
     source.kept = given.kept
     if given.scalars:
@@ -83,6 +87,8 @@ def observe(family: Family, given: Given, success: object = None, missing: str =
     if "upper" in given.columns:
         sample.upper = _numbers(given, "upper")
     sample.kind = _censoring(given, source)
+    if "cause" in given.columns:
+        sample.known["cause"] = _checked_causes(given, sample)
     below, above = (
         _numbers(given, role) if role in given.columns or role in given.scalars else None
         for role in ("truncated_below", "truncated_above")
@@ -104,7 +110,7 @@ def _check_roles(family: Family, given: Given, success: object) -> None:
         raise InputError(f"success= names one of two outcomes, which suits bernoulli but not {family.name}.")
     if len(roles) == 1:
         return
-    if "exposure" in roles and not family.exposure:
+    if "exposure" in roles and not family.exposed:
         raise InputError(f"{family.name} takes no exposure; that is for counts of events, such as the poisson.")
     if "event" in roles and "right_censored" in roles:
         raise InputError("event and right_censored are opposite flags for the same thing; give only one of them.")
@@ -182,6 +188,14 @@ def checked_known(family: Family, given: Given, role: str) -> Numbers:
         if not family.periodic or role != FIXED + family.periodic:
             given.require(role, domain.contains(values), f"must lie in {domain}")
     return values
+
+
+def _checked_causes(given: Given, sample: Sample) -> np.ndarray:
+    codes = given.columns["cause"].values
+    alive = ~(sample.upper < np.inf) if sample.upper is not None else sample.kind is not None and sample.kind == RIGHT
+    advice = "A row that is right-censored has not failed: leave its cause blank, or mend its flag."
+    given.require("cause", ~(alive & (codes > 0)), "must be given only for failures", advice)
+    return codes
 
 
 def marks_note(count: int) -> str:

@@ -94,7 +94,8 @@ def work(estimations: Sequence[Estimation]) -> Working:
         for each in estimations
     ]
     plans = [("pdf", True), ("pdf", False), ("logpdf", True), ("logpdf", False), (None, False)]
-    failed = set()
+    # The formulas are those of a life that ends by any cause.
+    failed: set[str | None] = {"pdf", "logpdf"} if "cause" in sample.known else set()
     for formula, tails in plans:
         if formula in failed or (not tails and formula and sample.kind is None and not sample.truncated):
             continue

@@ -59,7 +59,7 @@ def closed_form(family: Family, x: np.ndarray) -> ClosedForm | None:
 def _fused(family: Family) -> tuple[JetFunction | None, float]:
     """(x, n, shares) -> what `closed_form` unpacks; and the most rows that it is for."""
     k, hints = len(family.params), family.hints
-    if hints is None or k > 2 or family.binary or family.periodic:
+    if hints is None or k > 2 or family.parts or family.binary or family.periodic:
         return None, 0
     model = model_for(family, {})
     on_boundary = any(family.values.formulas) or (k > 1 and any(link.closed_sides for link in model.links))

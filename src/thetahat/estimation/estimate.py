@@ -11,6 +11,7 @@ from thetahat.data.observations import Observations
 from thetahat.data.sample import Sample
 from thetahat.estimation import strategies
 from thetahat.estimation.classifier.classify import classify
+from thetahat.estimation.components import renumbered
 from thetahat.estimation.extended import with_extended_limit
 from thetahat.estimation.limits import counts_as_supremum, limit_model, may_be_higher
 from thetahat.estimation.local import local_maximum
@@ -109,7 +110,7 @@ def _solve(problem: Problem, request: Request) -> Estimation:
     if bounded := _in_bounded_part(search, request):
         return bounded
     limits = [None if problem.aliased else _fit_limit(search, limit) for limit in problem.family.relations.limits]
-    solution = classify(search, [limit.solution if limit else None for limit in limits])
+    solution = renumbered(problem, classify(search, [limit.solution if limit else None for limit in limits]))
     estimation = Estimation(
         problem.likelihood,
         problem.parameters,

@@ -39,13 +39,18 @@ def limit_model(problem: Problem, limit: Limit) -> LimitModel | None:
     sample, family = problem.sample, lookup(limit.family)
     if limit.truncated and (sample.below is None or "exposure" in sample.known):
         return None
-    fixed = sample.known.keys() & problem.family.params.keys()
+    if limit.idle and "cause" in sample.known:
+        return None
+    fixed = sample.known.keys() & problem.parameters.family.params.keys()
     if not fixed <= limit.keeps.keys() - limit.runs.keys() or (designs := designs_in_limit(problem, limit)) is None:
         return None
 
     applies, support = YES, family.values
     if problem.family.atom and not family.atom and not family.discrete:  # which gives an exact 0 no probability
         applies = applies & (sample.ends()[1] > 0).all(-1)
+    if problem.family.groups and family.support != problem.family.support:  # what is left may not reach every row
+        ends = [end for end in (*sample.ends(), sample.below, sample.above) if end is not None]
+        applies = applies & np.all([(support.contains(end) | np.isinf(end)).all(-1) for end in ends], 0)
     constants = {name: scalar(value) for name, value in limit.fixed.items()}
     if limit.truncated and sample.below is not None:  # its support starts at the lowest window
         least = sample.below.min(-1)
@@ -77,6 +82,8 @@ def counts_as_supremum(search: Search, limit: Solution) -> Mask:
     best = search.best
     if not search.problem.unhinted:
         return YES
+    if search.problem.family.groups:  # a smaller model is all that is left where every component collapses
+        return limit.value < np.inf
     return (limit.value < np.inf) & (best.regular | (limit.value < best.value + _ALL_BUT_REACHED))
 
 

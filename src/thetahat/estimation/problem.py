@@ -12,9 +12,11 @@ from thetahat.data.sample import Sample
 from thetahat.data.subsample import subsample
 from thetahat.data.support import count_of_densities
 from thetahat.errors import InputError
+from thetahat.estimation.starts.composed import composed_starts
 from thetahat.estimation.starts.declared import Starts, declared_starts
 from thetahat.estimation.starts.guessed import given_start, guessed_starts
 from thetahat.estimation.starts.median import with_exact_median
+from thetahat.families.composed.simplex import by_shares
 from thetahat.families.family import Family
 from thetahat.families.landmarks import by_landmarks
 from thetahat.likelihood.assembly import likelihood_of
@@ -79,7 +81,9 @@ class Problem:
         if given := observations.at_hand.known:
             observations = observations.with_known(partial(off_boundary, family.domains))
             request = request._replace(observations=observations)
-        if family.hints is None and not designs:
+        if family.parts:
+            family = by_shares(family, given)
+        elif family.hints is None and not designs:
             family = by_landmarks(family, given)
         sample = observations.at_hand
         bounds = support_bounds(family, sample)
@@ -120,9 +124,15 @@ def _is_slow(model: Model, sample: Sample) -> bool:
 
 
 def starts_for(model: Model, sample: Sample, bounds: SupportBounds, start: Mapping[str, Numbers] | None) -> Starts:
+    if model.family.parts:
+        return composed_starts(model, sample, _starts_of_part)
     if _is_slow(model, sample):
         return given_start(model, sample, start or {})
     return declared_starts(model, sample) if model.family.hints else guessed_starts(model, sample, bounds, start or {})
+
+
+def _starts_of_part(model: Model, sample: Sample) -> Starts:
+    return starts_for(model, sample, {} if model.family.hints else support_bounds(model.family, sample), None)
 
 
 def _with_predictors(request: Request, model: Model, bounds: SupportBounds) -> Problem:

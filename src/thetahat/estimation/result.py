@@ -19,6 +19,7 @@ from thetahat.families.family import Family
 from thetahat.families.landmarks import lettered
 from thetahat.likelihood.assembly import likelihood_of
 from thetahat.likelihood.bounds import LAST_PLACES
+from thetahat.likelihood.distribution import with_weights
 from thetahat.likelihood.model import Model, model_for
 from thetahat.likelihood.parameter_map import ParameterMap
 from thetahat.likelihood.protocol import Likelihood
@@ -66,6 +67,11 @@ class Estimation:
     def names(self) -> list[str]:
         """The estimated parameters."""
         return self.parameters.names
+
+    @property
+    def size(self) -> int:
+        """How many parameters are free. Weights that sum to 1 are one fewer than are reported."""
+        return len(self.parameters.links)
 
     @property
     def sample(self) -> Sample:
@@ -199,7 +205,11 @@ class Estimation:
     def in_rows(self, sample: Sample) -> dict[str, np.ndarray]:
         """The family's estimated parameters in these rows: numbers, or arrays where they depend on covariates."""
         driven = self.parameters.estimated_at(self.solution.u, sample.covariates, sample.rows) if self.designs else {}
-        return driven | {name: value for name, value in zip(self.names, self.estimates) if name in self.family.params}
+        found = driven | {name: value for name, value in zip(self.names, self.estimates) if name in self.family.params}
+        if self.designs and self.family.groups:  # a weight that has a formula leaves the other one differing by row
+            usual = with_weights(self.model.family, sample.known | found)
+            return {name: usual[name] for name in self.family.params if name not in sample.known}
+        return found
 
     # Errors
 
@@ -293,7 +303,7 @@ class Estimation:
             score = np.where(on_boundary, end_score, score)
             hessian = np.where(on_boundary | on_boundary[:, None], end_hessian, hessian)
         if reporting := self.parameters.reporting:
-            inverse = np.linalg.inv(reporting.jacobian(self._searched))
+            inverse = _left_inverse(reporting.jacobian(self._searched))
             score = inverse.T @ score
             hessian = inverse.T @ (hessian - reporting.curvature(self._searched, score)) @ inverse
         return score, hessian
@@ -305,3 +315,8 @@ class Estimation:
             gradient, hessian = inverse.T @ gradient, inverse.T @ hessian @ inverse
         _, slopes, second = self.parameters.jets(u)
         return gradient / slopes, (hessian - np.diag(gradient * second / slopes)) / slopes / slopes[:, None]
+
+
+def _left_inverse(matrix: np.ndarray) -> np.ndarray:
+    """Where weights make it tall, derivatives are taken along the changes that keep their sum."""
+    return np.linalg.inv(matrix) if len(matrix) == matrix.shape[1] else np.linalg.pinv(matrix)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from thetahat.estimation.components import has_collapsed_component
 from thetahat.estimation.local import local_maximum
 from thetahat.estimation.problem import Problem
 from thetahat.estimation.rounding import value_is_rounding
@@ -67,6 +68,8 @@ class Search:
     def admitted(self, result: OptimizerResult, index: Index = None) -> OptimizerResult:
         """What has run into a singularity, or up rounding errors, is no candidate, however high it got."""
         void = is_singular(self.problem, result, index)
+        if self.problem.family.groups:
+            void = void | has_collapsed_component(self.problem, result.u, index)
         if self.problem.unhinted:
             self.met_singularity = self.met_singularity | _in_all(void, index, self.best.value)
             void = void | value_is_rounding(self.problem, result, index)
@@ -105,7 +108,7 @@ class Search:
             twin = twin & dips_between  # two ends of one flat top are not two maxima
         if problem.unhinted and some(twin):
             same = twin & _same_distribution(problem, new, best)
-            self.relabelled, twin = self.relabelled | same, twin & negate(same)
+            self.relabelled, twin = self.relabelled | (same & (not problem.family.groups)), twin & negate(same)
             better = better | (same & (not problem.request.start) & _comes_first(new, best))
         self.tied = negate(better) & (self.tied | twin)
         self.best = choose(better, new, best)

@@ -62,7 +62,7 @@ def parse_domain(text: str, names: Iterable[str] = ()) -> Domain:
 def _parse_domain(text: str, constants: frozenset[str]) -> Domain:
     spelled = _INFINITY.sub("inf", text).replace("…", "...")
     enclosed = spelled.startswith(("(", "[", "{")) and spelled.endswith((")", "]", "}"))
-    items = _items(spelled[1:-1] if enclosed else spelled)
+    items = between_commas(spelled[1:-1] if enclosed else spelled)
     whole = not (enclosed and spelled[0] != "{" and len(items) == 2 and "..." not in items)
     if len(items) < 2 or not all(items):
         raise InputError(f"{text!r} is not a range: {_HOW}.")
@@ -79,7 +79,7 @@ def _parse_domain(text: str, constants: frozenset[str]) -> Domain:
     return Domain(text, low, high, closed, whole, formulas)
 
 
-def _items(text: str) -> list[str]:
+def between_commas(text: str) -> list[str]:
     """The parts between the commas that are not inside brackets."""
     items, depth = [""], 0
     for character in text:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from thetahat.families.family import Family
 
 Parameters = Mapping[str, Expr]  # each parameter, and the trials
+_UNDERFLOW = -700.0
 _ROUNDING = 1e-15  # of each term of an end of the support
 ABOVE_ATOM = 1e-300  # where an integral starts, so as to leave out the mass at 0
 
@@ -109,8 +110,8 @@ class Expressions:
         """Whether the tails have a formula, and so need no sum or integral."""
         return bool(self.family.logsf or self.family.logcdf)
 
-    def log_tail(self, params: Parameters, x: Expr, upper: bool) -> Expr:
-        """log P(X > x) if `upper`, else log P(X <= x)."""
+    def log_tail_formula(self, params: Parameters, x: Expr, upper: bool) -> Expr:
+        """Inside the support."""
         family = self.family
         own, other = (family.logsf, family.logcdf) if upper else (family.logcdf, family.logsf)
         low, high = self.ends(params)
@@ -126,6 +127,11 @@ class Expressions:
             tail = fn.where(fn.less(low, x), fn.log_add(at_zero, self.log_mass(params, low, x)), at_zero)
         else:
             tail = self.log_mass(params, x, high) if upper else self.log_mass(params, low - family.discrete, x)
+        return tail
+
+    def log_tail(self, params: Parameters, x: Expr, upper: bool) -> Expr:
+        """log P(X > x) if `upper`, else log P(X <= x)."""
+        family, tail, (low, high) = self.family, self.log_tail_formula(params, x, upper), self.ends(params)
         # Ends that move with a parameter may pass a censoring point.
         certain, impossible = lift(0.0), lift(-math.inf)
         if family.values.formulas[0]:
@@ -146,7 +152,9 @@ class Expressions:
         family, t = self.family, self.family.observed(".t")
         # A quadrature follows one peak wherever it lies, but may miss a second, so a mixture is taken part by part.
         parts = (
-            mixed_parts(family.express(family.pdf, {**params, "x": t}), ".t") if family.pdf and not family.atom else []
+            mixed_parts(family.express(family.pdf, {**params, "x": t}), ".t")
+            if family.pdf and not (family.atom or family.parts)
+            else []
         )
         if parts and not (_moves(lower) or _moves(upper) or any(switches(part) for _, part in parts)):
             first = lower + family.discrete
@@ -161,6 +169,11 @@ class Expressions:
             return log_total(term(t), lower + 1, upper, whole=True)
         places = (crossing(switch, ".t") for switch in switches(term(t)) if ".t" in switch.symbols)
         return _log_integral([place for place in places if place and _moves(place)], term, t, lower, upper)
+
+    @property
+    def has_quantile(self) -> bool:
+        """Whether the quantile has a formula, and so needs no root."""
+        return bool(self.family.quantile)
 
     def quantile(self, params: Parameters, q: Expr) -> Expr:
         """Of a density: the declared formula, or else the root of the distribution function."""
@@ -193,6 +206,17 @@ class Expressions:
             return high + beyond(high, -1, low, high - family.discrete)
         zero = lift(0.0)
         return beyond(zero, -1, low, zero) + beyond(zero, +1, zero, high)
+
+
+def log_between_tails(log_tail: Callable[[Expr, bool], Expr], a: Expr, b: Expr) -> Expr:
+    """log P(a < X <= b). The difference of the smaller tails keeps more digits."""
+    (above_a, above_b), (below_a, below_b) = ([log_tail(end, upper) for end in (a, b)] for upper in (True, False))
+    return fn.where(fn.less(above_a, below_b), _log_difference(above_a, above_b), _log_difference(below_b, below_a))
+
+
+def _log_difference(larger: Expr, smaller: Expr) -> Expr:
+    gap = smaller - larger
+    return larger + fn.where(fn.less(gap, _UNDERFLOW), lift(0.0), fn.log1mexp(gap))
 
 
 def _moves(place: Expr) -> bool:

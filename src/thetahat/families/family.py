@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from thetahat.symbolic.algebra import Expr, lift, symbol
 from thetahat.symbolic.functions import elementary
 from thetahat.symbolic.language import FOR_COUNTS, FUNCTIONS, Functions, express
 from thetahat.symbolic.parse import parse, walk
+
+if TYPE_CHECKING:
+    from thetahat.families.composed.base import Group, Part
 
 _Kind = TypeVar("_Kind", bound="Family")
 
@@ -121,6 +124,31 @@ class Family:
     def needs_trials(self) -> bool:
         used = _names_in([self.pdf, self.logpdf, *self.values.formulas, *self.where.values()])
         return "trials" in used and "trials" not in self.params
+
+    @cached_property
+    def main(self) -> tuple[str, ...]:
+        """The parameters that the main formula of a regression drives."""
+        return (self.regress,) if self.regress else tuple(self.params) if len(self.params) == 1 else ()
+
+    @cached_property
+    def exposed(self) -> tuple[str, ...]:
+        """The parameters that an exposure multiplies."""
+        return (self.exposure,) if self.exposure else ()
+
+    @cached_property
+    def parts(self) -> tuple["Part", ...]:
+        """The families that it is made from."""
+        return ()
+
+    @cached_property
+    def groups(self) -> list["Group"]:
+        """The mixtures and competing risks in it."""
+        return []
+
+    @cached_property
+    def defective(self) -> bool:
+        """Whether some values are infinite: lives that never end."""
+        return False
 
     @cached_property
     def expressions(self) -> Expressions:

@@ -33,6 +33,7 @@ class Limit:
     keeps: Mapping[str, str] = field(default_factory=dict)  # parameter -> its name in the limit
     fixed: Mapping[str, float] = field(default_factory=dict)
     truncated: bool = False  # a limit only when every row is truncated below; the limit's support starts there
+    idle: Sequence[str] = ()  # the parameters that may take any value there, where a component is lost
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,8 @@ class Relations:
     limits: Sequence[Limit] = ()
     cases: Sequence[Case] = ()
     # The family that this one is when a parameter is at its closed lower end, with the parameters that change name.
-    on_boundary: Mapping[str, tuple[str, Mapping[str, str]]] = field(default_factory=dict)
+    on_boundary: Mapping[str, tuple["str | Family", Mapping[str, str]]] = field(default_factory=dict)
+    far_from_threshold: Limit | None = None  # what it tends to when it is shifted and the threshold runs down
     overdispersed: str | None = None  # the family to try for counts that vary more than this one allows
     reported: Case | None = None  # the form that results are told in, where this one only serves the search
     for_regression: Reparameterization | None = None  # where a formula should drive a parameter that this form lacks

@@ -1,6 +1,7 @@
 """The built-in families, by name."""
 
 import difflib
+from functools import lru_cache
 
 from thetahat.errors import InputError
 from thetahat.families.catalogue import circular, counts, extremes, lifetimes, losses, skewed, symmetric, trials
@@ -23,6 +24,12 @@ _FOREIGN = {
     **{"sev": "gumbel_min", "smallest_extreme_value": "gumbel_min", "lev": "gumbel", "inverse_weibull": "frechet"},
     **{"gg": "generalized_gamma", "p3": "pearson3", "sn": "skew_normal", "compound_poisson": "tweedie"},
 }
+_COMPOSED = {
+    **{f"{name}3": f"shifted({name})" for name in ("weibull", "lognormal", "gamma", "loglogistic")},
+    **{"weibull_3p": "shifted(weibull)", "exponential2": "shifted(exponential)", "gmm": "mixture(normal, 2)"},
+    **{"mixture": "mixture(normal, 2)", "competing": "competing(weibull, 2)", "biweibull": "competing(weibull, 2)"},
+    **{"cure": "cure(weibull)", "shifted": "shifted(weibull)", "hurdle": "hurdle(poisson)"},
+}
 
 
 def lookup(name: str | Family) -> Family:
@@ -31,11 +38,26 @@ def lookup(name: str | Family) -> Family:
         return name
     if name in FAMILIES:
         return FAMILIES[name]
+    if "(" in name:
+        return _composed(name)
     key = name.strip().lower().replace("-", "_").replace(" ", "_")
     if key in FAMILIES:
         return FAMILIES[key]
-    meanings = _FOREIGN | {known: known for known in FAMILIES}
+    meanings = _FOREIGN | _COMPOSED | {known: known for known in FAMILIES}
     (nearest,) = difflib.get_close_matches(key[:50], meanings, n=1, cutoff=0)
     raise InputError(
         f"There is no family {name!r}. The nearest is {meanings[nearest]!r}; `thetahat families` lists them all."
     )
+
+
+@lru_cache(maxsize=256)
+def _composed(text: str) -> Family:
+    from thetahat.families.composed.calls import from_text
+
+    return from_text(text, _part)
+
+
+def _part(value: object) -> Family:
+    if not isinstance(value, str | Family):
+        raise InputError(f"A family is made from other families, such as weibull, and {value!r:.60} is none.")
+    return lookup(value)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import lru_cache
 
+from thetahat.families.composed.base import Composed
 from thetahat.families.family import Family
 from thetahat.families.records import About, Case, Reparameterization
 
@@ -25,5 +26,7 @@ def reparameterized(family: Family, new: Reparameterization, report_usual: bool 
 @lru_cache(maxsize=64)
 def for_regression(family: Family) -> Family:
     """In the parameters that a regression uses, such as the gamma's mean and shape."""
+    if isinstance(family, Composed):
+        return family.with_parts(for_regression)
     new = family.relations.for_regression
     return family if new is None else reparameterized(family, new)

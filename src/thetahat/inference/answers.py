@@ -114,7 +114,7 @@ def tail(at: Fitted, x: np.ndarray, upper: bool, confidence: Confidence) -> Answ
         found.put(index, answer(estimation, quantity.select(index), confidence).bounds)
     for end, at_end in enumerate((odds == np.inf, odds == -np.inf)):
         if len(index := np.flatnonzero(~certain & at_end)):
-            if at.family.quantile:
+            if at.family.expressions.has_quantile:
                 found[end][index], found.method[index] = _tail_past_end(at, x, index, upper, end, confidence)
             else:  # a root of integrals inside a root of profiles would take minutes
                 found.put(index, Bounds(*(field[index] for field in over_box().bounds)))
@@ -272,12 +272,14 @@ def mean(at: Fitted, confidence: Confidence) -> Answer:
     """NaN in the elements of a batch where the fitted distribution has no mean; a single fit raises."""
     family, estimation = at.family, at.estimation
     exists = np.ones(len(at.owner), bool)
+    if family.defective and estimation.solution.u.ndim == 1:
+        raise NoEstimateError(f"{family.name} has no mean, since some lives never end. Use a quantile, or sf.")
     if family.mean_needs:
         exists = value_and_error(estimation, at.quantity(family.express(family.mean_needs, at.params), "line"))[0] > 0.5
     quantity = at.quantity(family.expressions.mean(at.params), _scale_of_values(at))
     exists = exists & np.isfinite(value_and_error(estimation, quantity)[0])
     if estimation.solution.u.ndim == 1 and not np.any(exists) and (estimation.solution.has_estimate or not family.mean):
-        needs = f"; it would need {family.mean_needs}" if family.mean and family.mean_needs else ""
+        needs = f"; it would need {family.mean_needs}" if family.mean_needs and (family.mean or family.parts) else ""
         raise NoEstimateError(
             f"This {family.name} has no mean: its tail is too heavy{needs}. Use quantile(0.5), the median."
         )

@@ -5,18 +5,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from thetahat.data.causes import causes_in
 from thetahat.data.given import Given
 from thetahat.data.sample import EXACT
 from thetahat.data.support import density_rows
 from thetahat.errors import InputError
 from thetahat.estimation.result import Estimation
+from thetahat.families.composed.components import MAX_COMPONENTS
 from thetahat.families.family import Family
-from thetahat.families.registry import FAMILIES
+from thetahat.families.registry import FAMILIES, lookup
 
 # By chance alone a regular parameter adds 1/2 to the log-likelihood, and AIC charges it 2. An estimated end of the
 # support adds 1, so in proportion it should be charged 2 more.
 END_SURCHARGE = 2.0
 _SMALL_COUNT = 30
+_OF_LIVES = ("shifted(weibull)", "cure(weibull)", "cure(lognormal)", "mixture(weibull, 2)", "competing(weibull, 2)")
+_RISKS = ("exponential", "weibull", "lognormal", "loglogistic")
 
 
 class Reading(NamedTuple):
@@ -34,8 +38,16 @@ def candidates(given: Given, counts: bool, atom: bool = False) -> list[Family]:
         and family.atom == atom
         and not family.periodic
         and family.needs_trials == ("trials" in roles)
-        and (family.exposure or "exposure" not in roles)
+        and (family.exposed or "exposure" not in roles)
     ]
+
+
+def of_life_data(given: Given) -> list[Family]:
+    """The usual composed families, where some lives may be unfinished. Known causes leave only competing risks."""
+    if "cause" in given.columns:
+        count = max(len(causes_in([given], MAX_COMPONENTS).labels), 2)
+        return [lookup(f"competing({name}, {count})") for name in _RISKS]
+    return list(map(lookup, _OF_LIVES)) if given.columns.keys() & {"event", "right_censored"} else []
 
 
 def reading(given: Given) -> Reading:
@@ -57,7 +69,7 @@ def reading(given: Given) -> Reading:
     mean = np.average(values, weights=weights)
     variance = np.average((values - mean) ** 2, weights=weights)
     small = np.average(values <= _SMALL_COUNT, weights=weights) >= 0.5
-    if roles & {"event", "lower"}:
+    if roles & {"event", "lower", "cause"}:
         counts, why = False, "they are censored as times are"
     elif small or values.min() == 0:
         counts, why = True, "they are small" if small else "some are 0"

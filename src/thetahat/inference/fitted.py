@@ -47,11 +47,11 @@ class Fitted:
     def of(cls, estimation: Estimation, count: int = 1) -> "Fitted":
         """The one distribution that all the rows share, at an exposure of 1, `count` times over."""
         known: Known = {}
-        for name in estimation.model.columns:
+        for name in set(estimation.model.columns) - {"exposure", "cause"}:
             values = estimation.sample.known[name]
-            if name != "exposure" and (values != values[..., :1]).any():
+            if (values != values[..., :1]).any():
                 raise InputError(f"{name} differs from row to row, so the rows have no one distribution to describe.")
-            known |= {} if name == "exposure" else {name: np.tile(values[..., 0], count)}
+            known[name] = np.tile(values[..., 0], count)
         return cls.at(estimation, count, known, Covariates())
 
     @property

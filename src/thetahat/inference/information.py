@@ -1,9 +1,11 @@
 """The expected information, as the weighted sum of squared scores over values that stand for the distribution."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import expit
 
-from thetahat.data.sample import Known, Sample
+from thetahat.data.sample import RIGHT, Known, Sample
 from thetahat.estimation.problem import Problem, Request
 from thetahat.estimation.result import Estimation
 from thetahat.estimation.solution import Solution, Termination
@@ -12,6 +14,7 @@ from thetahat.likelihood import distribution
 from thetahat.numerics.tolerances import BOUNDARY
 
 _REACH = 30.0  # of the midpoint rule, in the log-odds of the distribution function
+_EVER, _LONG_AFTER = 1e300, 100.0
 _MAX_COUNTS = 60_000  # that are summed one by one
 
 
@@ -19,7 +22,7 @@ def population(family: Family, params: Known, known: Known) -> Estimation:
     """The distribution itself as if it were a fit to one row: its estimates are the true values, and its errors those
     of the expected information. They are NaN where the Cramér-Rao bound does not apply."""
     x, chances = _nodes(family, params)
-    problem = Problem.of(Request(family, Sample(x, weights=chances, known=known), from_rows=True))
+    problem = Problem.of(Request(family, watched_out(Sample(x, weights=chances, known=known)), from_rows=True))
     likelihood, parameters = problem.likelihood, problem.parameters
     u = np.clip(parameters.coordinates([params[name] for name in parameters.names]), -BOUNDARY, BOUNDARY)
     scores = np.hstack([terms.scores for terms in likelihood.by_row(u)])
@@ -36,7 +39,8 @@ def population(family: Family, params: Known, known: Known) -> Estimation:
 
 def _nodes(family: Family, params: Known) -> tuple[np.ndarray, np.ndarray]:
     """Values and their chances, which stand for the distribution in an expectation."""
-    step = 0.01 if family.quantile or family.discrete else 0.25  # a numerical quantile is slow, and mostly smooth
+    # A numerical quantile is slow, and mostly smooth.
+    step = 0.01 if family.expressions.has_quantile or family.discrete else 0.25
     odds = np.arange(step / 2 - _REACH, _REACH, step)
     if family.discrete:
         first, last = distribution.quantile(family, expit(odds[[0, -1]]), params)
@@ -44,9 +48,23 @@ def _nodes(family: Family, params: Known) -> tuple[np.ndarray, np.ndarray]:
             x = np.arange(first, last + 1)
             return x, np.exp(distribution.log_density(family, x, params))
     atom = np.exp(distribution.log_density(family, 0.0, params)) if family.atom else 0.0
-    x = distribution.quantile(family, atom + (1 - atom) * expit(odds), params)
-    chances = (1 - atom) * expit(odds) * expit(-odds) * step
+    cured = np.exp(distribution.log_tail(family, _EVER, params, upper=True)) if family.defective else 0.0
+    x = distribution.quantile(family, atom + (1 - atom - cured) * expit(odds), params)
+    chances = (1 - atom - cured) * expit(odds) * expit(-odds) * step
     if family.atom:
         x, chances = np.append(0.0, x[x > 0]), np.append(atom, chances[x > 0])
     possible = distribution.log_density(family, x, params) > -np.inf  # the furthest may round onto an end
-    return x[possible], chances[possible]
+    x, chances = x[possible], chances[possible]
+    return (np.append(x, np.inf), np.append(chances, cured)) if cured else (x, chances)
+
+
+def watched_out(sample: Sample) -> Sample:
+    """Lives that never end are censored long after the last that did."""
+    if not (cured := sample.x == np.inf).any():
+        return sample
+    last = abs(sample.x).max(-1, where=~cured, initial=0.0, keepdims=True)
+    return replace(
+        sample,
+        x=np.where(cured, _LONG_AFTER * np.where(last > 0, last, 1.0), sample.x),
+        kind=RIGHT * cured.view(np.int8),
+    )

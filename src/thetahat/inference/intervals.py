@@ -1,5 +1,6 @@
 """The intervals of quantities, by each method."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
@@ -15,7 +16,7 @@ from thetahat.inference.exact import exact_ends
 from thetahat.inference.linear_model import Pivots, is_linear_model
 from thetahat.inference.modified.ends import modified_ends
 from thetahat.inference.profile.ends import profile_ends
-from thetahat.inference.quantity import Quantity, of_links, of_parameters
+from thetahat.inference.quantity import Quantity, of_links, of_reported
 from thetahat.inference.wald import robust, wald, wald_link
 from thetahat.numerics.batch import Numbers, columns, inner, some
 from thetahat.numerics.tolerances import BOUNDARY, TINY_STEP
@@ -56,12 +57,16 @@ def parameter_bounds(estimation: Estimation, confidence: Confidence, which: Sequ
 
 def parameter_quantities(estimation: Estimation, which: Sequence[int]) -> list[Quantity]:
     """These reported parameters, in batches."""
-    if estimation.parameters.reporting:
-        expressions = list(estimation.parameters.expressions().values())
-        return [of_parameters(estimation, expressions[j]) for j in which]
-    k = len(estimation.names)
-    step = max(1, k if is_linear_model(estimation).all() else CELLS // max(2 * k * k, 1))
-    return [of_links(estimation, which[start : start + step]) for start in range(0, len(which), step)]
+    k, names = estimation.size, estimation.names
+    links = {link.name: j for j, link in enumerate(estimation.parameters.links)}
+    step, found = max(1, k if is_linear_model(estimation).all() else CELLS // max(2 * k * k, 1)), []
+    for is_link, run in itertools.groupby((names[j] for j in which), links.__contains__):
+        if is_link:
+            own = [links[name] for name in run]
+            found += [of_links(estimation, own[start : start + step]) for start in range(0, len(own), step)]
+        else:
+            found += [of_reported(estimation, name) for name in run]
+    return found
 
 
 # The profile likelihood
@@ -154,7 +159,7 @@ def _carried(
         ends = [exact_ends(estimation, name, miss, 0.0)[0], exact_ends(estimation, name, 0.0, miss)[1]]
     places = (quantity.of_owners(estimation.parameters.shift_to(j, end)) for end in ends)
     first, last = (np.where(np.isinf(place), np.sign(place) * BOUNDARY, place) for place in places)
-    u, axis = columns(estimation.solution.u, quantity.owner), np.eye(len(estimation.names))[j, :, None]
+    u, axis = columns(estimation.solution.u, quantity.owner), np.eye(estimation.size)[j, :, None]
     return _image(quantity, (np.where(axis, first + share * (last - first), u) for share in _PROBES), axis + 0 * u)
 
 

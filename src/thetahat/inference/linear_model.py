@@ -49,7 +49,7 @@ def is_linear_model(estimation: Estimation) -> Mask:
 def residual_df(estimation: Estimation) -> np.ndarray:
     """For each element; infinite where the spread is known."""
     spread = list(estimation.family.params)[1]
-    return estimation.observations.nobs - len(estimation.names) + (1 if spread in estimation.model.free else np.inf)
+    return estimation.observations.nobs - estimation.size + (1 if spread in estimation.model.free else np.inf)
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """Whether one model lies within another, and where: inside its space, on its boundary, or at a limit."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -34,6 +34,7 @@ class Nesting(NamedTuple):
     limits: int  # how many limits of the larger model lie between the two
     ends: int  # how many ends of the support the larger estimates and the smaller holds
     regular: bool  # false at a limit where the support gains an end, since no chi-square law holds there
+    idle: Sequence[str] = ()  # the parameters of the components that the smaller model lacks
 
 
 def nesting(
@@ -67,7 +68,9 @@ def nesting(
         name for _, name, _, _ in large.expressions.moving_ends if name in free and not np.isnan(values[name]).any()
     }
     regular = all(limit.truncated or not lookup(limit.family).expressions.moving_ends for limit in limits)
-    return Nesting(values, on_boundary, len(limits), len(ends), regular)
+    return Nesting(
+        values, on_boundary, len(limits), len(ends), regular, [name for each in limits for name in each.idle]
+    )
 
 
 def places(large: Family, small: Family, values: Values) -> Iterator[Place]:

@@ -39,7 +39,7 @@ def heights_at(estimation: Estimation, pooled: Estimation) -> np.ndarray:
 
 def needs_scaling(estimations: Iterable[Estimation], df: int) -> bool:
     """By the order of Bartlett's factor: k parameters from n rows add about k^2 / n to the mean."""
-    excess = sum(np.sum(len(each.names) ** 2 / np.maximum(informative_rows(each), 1)) for each in estimations)
+    excess = sum(np.sum(each.size**2 / np.maximum(informative_rows(each), 1)) for each in estimations)
     return bool(excess > _TOLERABLE * math.sqrt(2 * df))
 
 

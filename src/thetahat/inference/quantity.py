@@ -148,6 +148,14 @@ def of_parameters(estimation: Estimation, expression: Expr, scale: Scale | None 
     return of_expression(estimation, expression, variables, given, owner, scale)
 
 
+def of_reported(estimation: Estimation, name: str) -> Quantity:
+    """A parameter that the search had others in place of."""
+    expression = estimation.parameters.expressions()[name]
+    if any(name in group.weights for group in estimation.family.groups):
+        return of_parameters(estimation, fn.logit(expression), "odds")
+    return of_parameters(estimation, expression)
+
+
 def of_formula(estimation: Estimation, text: str, known: Mapping[str, float]) -> Quantity:
     """A user's formula in the reported parameters, and the known ones."""
     names = {name: lift(value) for name, value in known.items()} | estimation.parameters.expressions()

@@ -18,7 +18,7 @@ from thetahat.inference.answers import Answer
 from thetahat.inference.bootstrap import nearest_turn
 from thetahat.inference.confidence import Confidence
 from thetahat.inference.fitted import Fitted
-from thetahat.inference.information import population
+from thetahat.inference.information import population, watched_out
 from thetahat.inference.questions import QUESTIONS, checked_argument
 from thetahat.inference.resampling import batch_sizes
 from thetahat.likelihood import distribution
@@ -89,9 +89,12 @@ class Experiment:
         support = self.family.values
         for count in track(batch_sizes(replicates, n), f"n = {n:,}"):
             x = distribution.draw(self.family, rng, (count, n), self.params)
-            if not self.family.periodic and not support.contains(x).all():
+            if (
+                not self.family.periodic
+                and not (possible := support.contains(x) | (self.family.defective & (x == np.inf))).all()
+            ):
                 raise InputError(
-                    f"At these parameters some random values round to {x[~support.contains(x)][0]:g}, which is outside"
+                    f"At these parameters some random values round to {x[~possible][0]:g}, which is outside"
                     f" the support {support}; choose less extreme ones."
                 )
             yield x
@@ -111,7 +114,7 @@ class Experiment:
     def _batch(
         self, x: np.ndarray, truths: Mapping[str, Truth], others: Mapping[str, Estimator], confidence: Confidence
     ) -> Trials:
-        estimation = estimate(self.family, Sample(x, known=self.known))
+        estimation = estimate(self.family, watched_out(Sample(x, known=self.known)))
         trials = Trials(estimation.solution.termination, {}, {})
         for name, ask in self.questions.items():
             value, _, (low, high, used) = ask(estimation, confidence)

@@ -69,6 +69,7 @@ def simulated_ratios(null: Estimation, alternative: Estimation, statistic: float
 def _supremum(model: Estimation, drawn: Sample) -> np.ndarray:
     rows, own = drawn.covariates["position"], model.sample
     known = {name: value[rows] if np.ndim(value) else value for name, value in own.known.items()}
+    known |= {name: value for name, value in drawn.known.items() if name == "cause"}
     covariates = own.covariates.rows(rows) if model.designs else Covariates()
     solution = carry_out(
         Request(model.family, replace(drawn, known=known, covariates=covariates), model.designs)

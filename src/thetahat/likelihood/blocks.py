@@ -38,6 +38,8 @@ def by_kind(model: Model, sample: Sample, extra: list[np.ndarray]) -> Iterator[B
         # Elements with no window are padded from these rows, so they need a finite value.
         parts.append((-1, kind, x if x.ndim == 1 else np.where(kind == BLANK, sample.x, x), above))
     for sign, kinds, x, upper in parts:
+        if sign < 0 and "cause" in model.columns:  # a window holds the lives that end by any cause
+            extra = [0 * each if i == model.columns.index("cause") else each for i, each in enumerate(extra)]
         if kinds is None:
             yield Block(EXACT, sign, [x, *extra], sample.weights)
             continue

@@ -3,7 +3,7 @@
 `params` maps each parameter, and "trials" where the family has them, to numbers or arrays that broadcast.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 import numpy as np
@@ -12,6 +12,7 @@ from scipy.special import expit, logit
 from thetahat.data.sample import Sample
 from thetahat.data.support import known_ends
 from thetahat.errors import InputError
+from thetahat.families.composed.base import Combinator
 from thetahat.families.family import Family
 from thetahat.families.records import SciPyDistribution
 from thetahat.families.registry import lookup
@@ -30,8 +31,35 @@ def by_row(family: Family, sample: Sample, estimates: Params) -> dict[str, np.nd
     """The parameters as each row has them: with what is known, and at its exposure."""
     params = sample.known | dict(estimates)
     if "exposure" in params:
-        params[str(family.exposure)] = params[str(family.exposure)] * params.pop("exposure")
+        exposure = params.pop("exposure")
+        params |= {name: params[name] * exposure for name in family.exposed}
     return params
+
+
+def with_weights(family: Family, params: Params) -> Params:
+    """With the weights of its mixtures, where the family has shares in their place."""
+    names = tuple(name for group in family.groups for name in group.weights if name not in params)
+    return (
+        {**params, **dict(zip(names, _compiled_parts(family, names)(*_arguments(family, params))))} if names else params
+    )
+
+
+@lru_cache(maxsize=256)
+def _compiled_parts(family: Family, names: tuple[str, ...]) -> JetFunction:
+    return elementwise([family.express(name, family.symbols) for name in names], list(family.symbols))
+
+
+def memberships(family: Family, x: np.ndarray, params: Params) -> list[np.ndarray]:
+    """For each of the family's `groups`, the chance that each component gave each exact value, components first."""
+    found = iter(_compiled_memberships(family)(x, params.get("cause", scalar(0)), *_arguments(family, params)))
+    return [np.exp(np.broadcast_arrays(x, *(next(found) for _ in group.components))[1:]) for group in family.groups]
+
+
+@lru_cache(maxsize=256)
+def _compiled_memberships(family: Family) -> JetFunction:
+    assert isinstance(family.expressions, Combinator)
+    groups = family.expressions.log_memberships(family.symbols | {"cause": symbol("cause")}, family.observed())
+    return elementwise([each for group in groups for each in group], ["x", "cause", *family.symbols], ["x", "cause"])
 
 
 def log_density(family: Family, x: Numbers | float, params: Params) -> Numbers:
@@ -80,9 +108,13 @@ def draw(
     above: Numbers | None = None,
 ) -> np.ndarray:
     """Random values, confined to the window (below, above] if there is one."""
-    if family.sample is None:
+    if isinstance(family.expressions, Combinator):
+        x = np.array(family.expressions.draw(rng, size, with_weights(family, params), draw))
+    elif family.sample is None:
         q = rng.random(size)
-        tabulate = not family.quantile and np.size(q) > _TABULATED and not any(map(np.ndim, params.values()))
+        tabulate = (
+            not family.expressions.has_quantile and np.size(q) > _TABULATED and not any(map(np.ndim, params.values()))
+        )
         x = np.array(np.broadcast_to((_from_table if tabulate else quantile)(family, q, params), size))
     else:
         arguments = {name: np.asarray(v).astype(np.int64) if name == "trials" else v for name, v in params.items()}
@@ -132,7 +164,7 @@ def _within(family: Family, shares: np.ndarray, params: Params, below: Numbers, 
         ]
         target = np.logaddexp(ends[0] + np.log1p(-shares), ends[1] + np.log(shares))
         q = np.where(upper, -np.expm1(target), np.exp(target))
-        if family.quantile and np.all((q > 1e-300) & (q < 1 - 1e-8)):
+        if family.expressions.has_quantile and np.all((q > 1e-300) & (q < 1 - 1e-8)):
             return np.clip(quantile(family, q, params), below, above)
 
         def excess(x: Numbers, target: Numbers, upper: Numbers, *values: Numbers) -> Numbers:
@@ -147,9 +179,13 @@ def _within(family: Family, shares: np.ndarray, params: Params, below: Numbers, 
 
 
 def _evaluate(family: Family, what: str, at: np.ndarray, params: Params) -> np.ndarray:
-    values = off_boundary(family.domains, {name: np.asarray(params[name], float)[()] for name in family.symbols})
     with np.errstate(all="ignore"):
-        return _compiled(family, what)(at[()], *values.values())[0] + np.zeros_like(at)
+        return _compiled(family, what)(at[()], *_arguments(family, params))[0] + np.zeros_like(at)
+
+
+def _arguments(family: Family, params: Params) -> Iterable[Numbers]:
+    values = {name: np.asarray(params[name], float)[()] for name in family.symbols}
+    return off_boundary(family.domains, values).values()
 
 
 @lru_cache(maxsize=256)

@@ -35,7 +35,7 @@ class Model:
         bounds: Bounded,
         driven: frozenset[str],
     ) -> None:
-        """`scalars` and `columns` name what is known: the trials, the exposure and the fixed parameters."""
+        """`scalars` and `columns` name what is known: the trials, the exposure, the cause and the fixed parameters."""
         self.family, self.scalars, self.columns, self.bounds, self.driven = family, scalars, columns, bounds, driven
         self.links = [
             Link(name, domain, ((name, 0) in bounds, (name, 1) in bounds), name == family.periodic)
@@ -59,8 +59,7 @@ class Model:
         return self.with_exposure(params) if exposed else params
 
     def with_exposure(self, params: Mapping[str, Expr]) -> dict[str, Expr]:
-        name = self.family.exposure
-        return {**params, name: params[name] * symbol("exposure", positive=True)} if name else dict(params)
+        return {**params, **{name: params[name] * symbol("exposure", positive=True) for name in self.family.exposed}}
 
     @property
     def exposed(self) -> bool:
@@ -69,7 +68,8 @@ class Model:
     @cached_property
     def by_row(self) -> dict[str, Expr]:
         """The parameters as one row has them."""
-        return self.with_exposure(self.params) if self.exposed else self.params
+        params = self.params | {"cause": symbol("cause")} if "cause" in self.columns else self.params
+        return self.with_exposure(params) if self.exposed else params
 
     @cached_property
     def log_density(self) -> Expr:

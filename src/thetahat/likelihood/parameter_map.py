@@ -44,10 +44,11 @@ class ParameterMap:
         self, model: Model, constants: Sequence[Numbers], preconditioners: Mapping[str, Preconditioner] | None = None
     ) -> None:
         """`constants` are the values of `model.constants`, which put the origin at the first start."""
-        self.model, self.constants, self.reporting = model, constants, reporting_of(model, constants)
+        self.model, self.constants = model, constants
         self.links, self._link_constants = model.links, constants
         if preconditioners:
             self._add_predictors(preconditioners)
+        self.reporting = reporting_of(model, constants, self.links)
 
     def _add_predictors(self, preconditioners: Mapping[str, Preconditioner]) -> None:
         links: list[Link] = []
@@ -157,7 +158,8 @@ class ParameterMap:
     def coordinates(self, values: Sequence[Numbers]) -> np.ndarray:
         """The inverse of `values`: infinite on an end of a range, and NaN beyond it."""
         if self.reporting:
-            values = [self._onto_bounds(j, v, values) for j, v in enumerate(self.reporting.searched(values))]
+            searched = enumerate(self.reporting.searched(values))
+            values = [self._onto_bounds(j, v, values) if any(self.links[j].bounded) else v for j, v in searched]
         linear = [link.coordinate(values[j], self.constants_of(j)) for j, link in enumerate(self.links)]
         u = np.array(np.broadcast_arrays(*linear))
         return u if self.basis is None else np.linalg.solve(self.basis, u)

@@ -1,7 +1,8 @@
 """What the search, the classifier and every interval ask of a log-likelihood."""
 
+import copy
 from collections.abc import Iterator, Sequence
-from typing import ClassVar, NamedTuple, Protocol
+from typing import ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -42,6 +43,12 @@ class Likelihood(Objective, Protocol):
         """For each coordinate, an estimate of the expected information that needs no second derivative."""
         parts = [scores**2 @ (np.ones(len(values)) if w is None else w) for values, scores, w in self.by_row(u)]
         return np.sum(parts, 0)
+
+    def in_parameters(self, parameters: ParameterMap) -> Self:
+        """With other names for the same coordinates."""
+        same = copy.copy(self)
+        same.parameters = parameters.as_searched()
+        return same
 
     def value_at(self, values: Sequence[Numbers]) -> Numbers:
         """For a single problem, at values of the parameters as they are reported, or at vectors of them.

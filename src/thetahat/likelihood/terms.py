@@ -1,13 +1,14 @@
 """The log-probability of each kind of row, composed from a family's expressions."""
 
+from functools import partial
+
 from thetahat.data.sample import EXACT, INTERVAL, LEFT, RIGHT
-from thetahat.families.expressions import Parameters
+from thetahat.families.expressions import Parameters, log_between_tails
 from thetahat.families.family import Family
 from thetahat.symbolic import functions as fn
 from thetahat.symbolic.algebra import Expr, lift
 
 NARROW = 5  # an interval so narrow that a difference of tails would lose its digits
-_UNDERFLOW = -700.0
 
 
 def own_columns(kind: int) -> list[str]:
@@ -20,6 +21,10 @@ def log_probability(family: Family, kind: int, params: Parameters) -> Expr:
     x, upper = family.observed("x"), family.observed("upper")
     if kind == EXACT:
         return family.expressions.log_density(params, x)
+    if "cause" in params and kind in (LEFT, INTERVAL):  # a tail counts every cause
+        ends = (x, upper) if kind == INTERVAL else (family.expressions.ends(params)[0], x)
+        plain = log_probability(family, kind, {name: value for name, value in params.items() if name != "cause"})
+        return fn.where(fn.less(lift(0.0), params["cause"]), family.expressions.log_mass(params, *ends), plain)
     if kind in (RIGHT, LEFT):
         return family.expressions.log_tail(params, x, upper=kind == RIGHT)
     return _log_between(family, params, x, upper) if kind == INTERVAL else _log_narrow(family, params, x, upper)
@@ -28,10 +33,7 @@ def log_probability(family: Family, kind: int, params: Parameters) -> Expr:
 def _log_between(family: Family, params: Parameters, a: Expr, b: Expr) -> Expr:
     if _is_totalled(family):
         return family.expressions.log_mass(params, a, b)
-    above_a, above_b = (family.expressions.log_tail(params, end, upper=True) for end in (a, b))
-    below_a, below_b = (family.expressions.log_tail(params, end, upper=False) for end in (a, b))
-    # The difference of the smaller tails keeps more digits.
-    return fn.where(fn.less(above_a, below_b), _log_difference(above_a, above_b), _log_difference(below_b, below_a))
+    return log_between_tails(partial(family.expressions.log_tail, params), a, b)
 
 
 def cancelled_between(family: Family, params: Parameters) -> Expr:
@@ -46,11 +48,6 @@ def cancelled_between(family: Family, params: Parameters) -> Expr:
 def _is_totalled(family: Family) -> bool:
     """Whether an interval's probability is summed or integrated directly."""
     return not family.expressions.has_tail and family.values.formulas in ((None, None), (None, "trials"))
-
-
-def _log_difference(larger: Expr, smaller: Expr) -> Expr:
-    gap = smaller - larger
-    return larger + fn.where(fn.less(gap, _UNDERFLOW), lift(0.0), fn.log1mexp(gap))
 
 
 def _log_narrow(family: Family, params: Parameters, a: Expr, b: Expr) -> Expr:

@@ -80,7 +80,7 @@ class Comparison(Sequence[Fit], Plotted):
     ) -> dict[str, list[Any]]:
         """A row for each ranked family. `weight` is Akaike's, and `aicc` is AIC corrected for a small sample."""
         fits = self._fits
-        sizes, delta = [len(fit.se) for fit in fits], np.array([fit.aic - fits[0].aic for fit in fits])
+        sizes, delta = [fit._size for fit in fits], np.array([fit.aic - fits[0].aic for fit in fits])
         columns: dict[str, list[Any]] = {
             "family": [fit.family.name for fit in fits],
             "status": [fit.status.value for fit in fits],

@@ -97,12 +97,17 @@ class FitCore:
     @property
     def aic(self) -> float:
         """2k - 2 loglik, for k estimated parameters."""
-        return 2 * len(self.se) - 2 * self.loglik
+        return 2 * self._size - 2 * self.loglik
 
     @property
     def bic(self) -> float:
         """k log(nobs) - 2 loglik."""
-        return math.log(self.nobs) * len(self.se) - 2 * self.loglik
+        return math.log(self.nobs) * self._size - 2 * self.loglik
+
+    @property
+    def _size(self) -> int:
+        """How many parameters are free: of each mixture's weights, all but one."""
+        return len(self.se) - sum(any(name in self.se for name in group.weights) for group in self.family.groups)
 
     def ci(
         self, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: object = None

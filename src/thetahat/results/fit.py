@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from thetahat.data.arguments import broadcast
+from thetahat.data.arguments import broadcast, numeric
 from thetahat.data.changes import NOTHING_SHARED, Checksum
 from thetahat.data.design.covariates import Covariates
 from thetahat.data.observations import all_rows, refuse_stored
@@ -16,6 +16,7 @@ from thetahat.data.observe import Source
 from thetahat.data.sample import Known
 from thetahat.errors import InputError
 from thetahat.estimation.result import Estimation
+from thetahat.families.composed.simplex import completed
 from thetahat.inference import answers, new_value, policy
 from thetahat.inference.confidence import Confidence, Method, Side
 from thetahat.inference.fitted import Fitted
@@ -94,13 +95,17 @@ class Fit(RegressionView, DistributionView[Estimate], Plotted):
     @quietly
     def loglik_at(self, **params: ArrayLike) -> Any:
         """The log-likelihood, without any penalty, at other values or arrays of them. Parameters that are not named
-        keep their estimates. For a coefficient, write `fit.loglik_at(**{"p:age": 0})`."""
+        keep their estimates, and weights their proportions.
+
+        For a coefficient, write `fit.loglik_at(**{"p:age": 0})`.
+        """
         names, fixed = self._record.names, self._record.fixed
         for name, value in params.items():
             if name not in names and (name not in fixed or np.any(np.not_equal(value, fixed[name]))):
                 known = "is fixed in this fit; fit again to change it" if name in fixed else "is not estimated here"
                 raise InputError(f"{name!r} {known}. The estimated parameters are {', '.join(names)}.")
-        given = params if params.keys() >= set(names) else {**self.params, **params}
+        arrays = dict(zip(params, broadcast(params))) | {name: np.array(value) for name, value in fixed.items()}
+        given = completed(self.family, arrays, {} if params.keys() >= set(names) else self.params)
         values = broadcast({name: given[name] for name in names})
         for name, array in zip(names, values):
             domain = self.family.domains.get(name)
@@ -228,6 +233,17 @@ class Fit(RegressionView, DistributionView[Estimate], Plotted):
         if not self._source.has_rows:
             refuse_stored("residuals()")
         return quantile_residuals(estimation, rng)
+
+    @quietly
+    def memberships(self, x: ArrayLike | None = None) -> np.ndarray:
+        """The chance that each value came from each component, as (values, components). Without `x`, of the fitted
+        rows, given what is known of each. NaN for a row that no component gave, such as a survivor of all the risks."""
+        from thetahat.inference.memberships import memberships
+
+        estimation = self._estimated()
+        if x is None and not self._source.has_rows:
+            refuse_stored("memberships() without x")
+        return memberships(estimation, None if x is None else np.ravel(numeric("x", x)))
 
     @quietly
     def explain(self) -> "Derivation":

@@ -67,7 +67,9 @@ def reason(estimation: Estimation) -> str:
         text += " The estimates that stay finite are in `limit`."
     if estimation.solution.has_estimate and estimation.relabelled:
         text += " Other values of the parameters give the very same distribution; start= chooses among them."
-    if estimation.solution.has_estimate and estimation.met_singularity:
+    if estimation.solution.has_estimate and estimation.met_singularity and estimation.family.groups:
+        text += " Components that collapse onto a few rows were passed over."
+    elif estimation.solution.has_estimate and estimation.met_singularity:
         text += " The likelihood also has unbounded spikes at single values, which are no estimates."
     if estimation.solution.has_estimate and _is_among_spikes(estimation):
         text += f" But it may be one of many, since the likelihood has spikes as {estimation.family.about.spike}."
@@ -101,6 +103,12 @@ def _grounds(estimation: Estimation) -> str:
             return f"The top of the likelihood is flat in {name} between {between}, and the estimate is their midpoint."
         case Termination.BOUNDARY:
             return _boundary(estimation)
+        case Termination.UNBOUNDED_AT_END if estimation.family.parts and "threshold" in estimation.names:
+            return (
+                "The likelihood grows without bound as the threshold closes on the least value, and has no regular"
+                " maximum besides; fix the threshold at a known value, fit the family without one or"
+                " shifted(exponential), or give rounded values as intervals."
+            )
         case Termination.EXTENDED:
             return separation.extended(estimation)
         case Termination.LIMIT:
@@ -177,6 +185,11 @@ def _limit(estimation: Estimation) -> str:
     position, known = int(estimation.solution.limit), estimation.sample.known
     limit, fit = estimation.family.relations.limits[position], estimation.limits[position]
     assert fit is not None
+    if limit.idle:
+        return (
+            f"No regular maximum is higher than that of the {fit.family.name}, which this model becomes as a component"
+            " vanishes or two coincide; fit that instead, as `limit` has done."
+        )
     domains = {name: domain for name, domain in estimation.family.domains.items() if name not in known}
     runs, name = _runs(domains, [limit.runs.get(name, 0) for name in domains]), fit.family.name
     model = f"a {name} regression" if fit.designs else name

@@ -25,8 +25,8 @@ def log_total(term: Expr, lower: Expr, upper: Expr, whole: bool = False) -> Expr
 
 def root(increasing: Expr, level: Expr) -> Expr:
     """The value of the symbol ".y" at which an expression that rises with it equals the level."""
-    function, args = _as_function(increasing, ".y")
-    return Primitive(f"root of {increasing.terms}", partial(_root, function))(level, *args)
+    function, args = _as_function(excess := increasing - level, ".y")
+    return Primitive(f"root of {excess.terms}", partial(_root, function))(*args)
 
 
 def _as_function(expression: Expr, variable: str) -> tuple[JetFunction, list[Expr]]:
@@ -51,13 +51,13 @@ def _accumulate(
     return total(integrand, lower, upper, args, tuple(i - 2 for i in wrt))
 
 
-def _root(function: JetFunction, level: Numbers, *args: Numbers, wrt: tuple[int, ...]) -> Jet:
-    """The jet, in `args`, of the y at which `function(y, *args)` equals `level`, by the implicit function theorem."""
-    y = solve_increasing(lambda y, level, *args: function(y, *args)[0] - level, -np.inf, np.inf, (level, *args))
+def _root(function: JetFunction, *args: Numbers, wrt: tuple[int, ...]) -> Jet:
+    """The jet, in `args`, of the y at which `function(y, *args)` is 0, by the implicit function theorem."""
+    y = solve_increasing(lambda y, *args: function(y, *args)[0], -np.inf, np.inf, args)
     if not wrt:
         return (y,)
     k = len(wrt)
-    _, along, *rest = function(np.asarray(y)[()], *args, wrt=(0, *wrt))
+    _, along, *rest = function(np.asarray(y)[()], *args, wrt=(0, *(i + 1 for i in wrt)))
     second = dict(zip(pairs(k + 1), rest[k:]))
     slopes = [-partial / along for partial in rest[:k]]
     curvatures = (

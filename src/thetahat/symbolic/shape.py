@@ -1,6 +1,7 @@
 """What the form of a density tells: where it is non-differentiable, and how to keep its sums from underflowing."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from functools import partial, reduce
 
 from thetahat.symbolic import functions as fn
@@ -101,6 +102,16 @@ def steadied(logarithm: Expr) -> Expr:
             product = product.expanded_times(_steady(atom) if n == 1 else lift(atom) ** n)
         total += product
     return total
+
+
+def log_sum_exp(logs: Sequence[Expr]) -> Expr:
+    """With the largest taken out. Any level gives the same function, so it needs no derivatives."""
+    logs = [each.sealed() for each in logs if each.constant != -math.inf]
+    if len(logs) < 2:
+        return logs[0] if logs else lift(-math.inf)
+    may_all_vanish = all(any(atom.op == "where" for atom in atoms([each])) for each in logs)
+    level = reduce(partial(fn.elementary, "level"), [*logs, *[lift(-1e300)] * may_all_vanish])
+    return level + fn.elementary("log", sum((fn.exp(each - level) for each in logs), Expr()))
 
 
 def _steady(atom: Atom) -> Expr:

@@ -38,7 +38,7 @@ def new_rows(
     With no `data`, the fitted rows serve."""
     keywords = {name: value for name, value in keywords.items() if value is not None}
     for name in keywords:
-        if not (family.needs_trials if name == "trials" else family.exposure):
+        if not (family.needs_trials if name == "trials" else family.exposed):
             raise InputError(f"{family.name} takes no {name}.")
     if data is None:
         if keywords:
@@ -47,6 +47,7 @@ def new_rows(
     if isinstance(data, Mapping) and not any(np.iterable(v) and not isinstance(v, str) for v in data.values()):
         data = {name: [value] for name, value in data.items()}  # one row
     table, known, notes = open_table(data), dict(fitted.known), []
+    known.pop("cause", None)  # an outcome, as the response is
     roles, present = dict(keywords), set(map(folded, table.names))
     for name in [name for name, values in known.items() if np.ndim(values) and name not in keywords]:
         if name in columns and folded(columns[name]) in present:

@@ -6,7 +6,7 @@ import numpy as np
 
 from thetahat.data import labels
 from thetahat.data.given import Given, Roles
-from thetahat.data.keywords import FLAGS, Condition
+from thetahat.data.keywords import FLAGS, Causes, Condition
 from thetahat.data.observe import NothingToFit, Source, marks_note, observe
 from thetahat.data.sample import Sample
 from thetahat.families.family import Family
@@ -16,7 +16,9 @@ from thetahat.io.table import Column, Rows, Table
 
 def is_chunked(roles: Roles, table: Table | None) -> bool:
     """Whether to read in chunks. An array that is given beside the table shows that its rows fit in memory."""
-    if table is None or not all(np.isscalar(value) or isinstance(value, Condition | None) for value in roles.values()):
+    if table is None or not all(
+        np.isscalar(value) or isinstance(value, Condition | Causes | None) for value in roles.values()
+    ):
         return False
     return any(isinstance(value, str) for value in roles.values()) and table.is_large
 

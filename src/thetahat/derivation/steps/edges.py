@@ -82,7 +82,8 @@ def _closed(board: Board, case: DerivationCase, param: sp.Symbol, side: int) -> 
         board.say("The end {} belongs to the space{}.", there, f", and is the {simpler[0]}" if simpler else "")
         board.say("The maximum is there if the score points outward at it and no peak inside is higher.")
     elif case.estimated:
-        value = float(case.fit.likelihood.value_at(list(np.array([*(case.best | {param: float(end)}).values()]))))
+        values = list(np.array([*(case.best | {param: float(end)}).values()]))
+        value = float(case.fit.likelihood.in_parameters(case.fit.parameters).value_at(values))
         board.say(
             "At {}{} the log-likelihood is {}, against {} at the estimate.",
             there,

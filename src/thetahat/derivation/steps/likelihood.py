@@ -11,7 +11,7 @@ from thetahat.derivation.setting import Part
 from thetahat.derivation.steps.case import DerivationCase
 from thetahat.derivation.sums import spread, statistics
 
-_KNOWN = {"trials": "number of trials", "exposure": "exposure"}
+_KNOWN = {"trials": "number of trials", "exposure": "exposure", "cause": "cause"}
 _KINDS = {
     RIGHT: "A right-censored row is only known to lie above {}",
     LEFT: "A left-censored row is only known to lie at or below {}",
@@ -38,6 +38,8 @@ def model(board: Board, case: DerivationCase) -> None:
     if setting.params:
         ranges = [prose("{} in {}", param, family.domains[param.name].text) for param in setting.params]
         board.say("The parameter space is {}.", ranges)
+    if weights := [name for group in family.groups for name in group.weights if name not in family.params]:
+        board.say("The weights sum to 1, so {}.", [f"{name} = {family.where[name]}" for name in weights])
     for name, symbol in setting.known.items():
         what = f"The {_KNOWN[name]}" if name in _KNOWN and name not in family.params else sp.Symbol(name)
         if isinstance(symbol, Row):
@@ -49,7 +51,7 @@ def model(board: Board, case: DerivationCase) -> None:
     if case.estimation is None:
         return
     sample = case.fit.sample
-    if case.restated is not None:
+    if case.restated is not None and not family.parts:
         places = [f"{name} = {formula}" for name, formula in family.relations.cases[0].at.items() if name != formula]
         if places:
             board.say("Ends of the support and corners stand in for the parameters that set them: {}.", places)

@@ -126,6 +126,8 @@ def limits(evidence: Evidence, solution: Solution) -> Solution:
         noise = evidence.best.noise + limit.noise
         higher = limit.value > solution.value + level_tolerance(noise)
         running = solution.ended(Termination.DIVERGES) | negate(HAS_LOGLIK[solution.termination])
+        if evidence.search.problem.family.groups:  # a smaller model is met all along a ridge, and not just approached
+            running = YES
         approached = running & (limit.value > solution.value - limit_tolerance(noise))
         reached = (
             (higher | approached) & HAS_LOGLIK[limit.termination] & negate(solution.ended(Termination.PERFECT_FIT))

@@ -5,14 +5,16 @@ from functools import lru_cache
 import numpy as np
 
 from thetahat.data.subsample import subsample
+from thetahat.estimation.components import has_collapsed_component
 from thetahat.estimation.problem import Problem
 from thetahat.estimation.search import Search, Strategy
 from thetahat.estimation.strategies.breakpoints import is_jagged
+from thetahat.families.composed.simplex import completed
 from thetahat.likelihood.assembly import likelihood_of
 from thetahat.likelihood.model import Model
 from thetahat.numerics.batch import Mask, Numbers, every, some
-from thetahat.numerics.newton import maximize
-from thetahat.numerics.tolerances import BOUNDARY, FAR, NOTICEABLE, OUT_OF_REACH, TINY_STEP
+from thetahat.numerics.newton import OptimizerResult, maximize
+from thetahat.numerics.tolerances import BOUNDARY, FAR, NEGLIGIBLE, NOTICEABLE, OUT_OF_REACH, TINY_STEP
 from thetahat.symbolic.algebra import atoms
 
 FEW_ROWS = 2000  # of a regression; with more, only a first search that fails is reason to try other starts
@@ -59,17 +61,20 @@ def _screened(search: Search, starts: list[np.ndarray]) -> list[np.ndarray]:
         likelihood = likelihood_of(problem.parameters, subsample(sample, _SCREENING_ROWS), problem.request.from_rows)
     if sample.x.ndim == 1:
         result = maximize(likelihood, np.array(starts).T, iterations=_SCREENING_ITERATIONS)
-        places, values, regular = result.u.T, result.value, result.regular
+        places, values, regular = result.u.T, _unless_collapsed(problem, result), result.regular
     else:
         results = [maximize(likelihood, u, iterations=_SCREENING_ITERATIONS) for u in starts]
-        places, values, regular = (np.array(field) for field in zip(*((r.u, r.value, r.regular) for r in results)))
+        fields = zip(*((each.u, _unless_collapsed(problem, each), each.regular) for each in results))
+        places, values, regular = map(np.array, fields)
 
     # One that has not come to rest matters if it is already the highest, or has stalled where the slope jumps.
     top = np.where(best.value > -np.inf, likelihood.value(best.u), -np.inf)
     worthy = (regular | (values > top + (-3 if rough else NOTICEABLE / 10))) & (values > -np.inf)
     rank = np.where(worthy, values.argsort(0).argsort(0) + 1.0, 0.0)
-    found, last = [], np.where(best.value > -np.inf, best.u, np.inf)
+    found, last, height = [], np.where(best.value > -np.inf, best.u, np.inf), top
     for turn in range(2 if rough else _KEPT):  # bracketing is slow
+        if problem.family.groups:  # whose components may be in any order
+            rank = np.where(abs(values - height) < NEGLIGIBLE, 0.0, rank)
         rank = np.where(
             abs(_short_of_ends(problem, places) - _short_of_ends(problem, last[None])).max(1) < 0.02, 0.0, rank
         )
@@ -78,8 +83,14 @@ def _screened(search: Search, starts: list[np.ndarray]) -> list[np.ndarray]:
         # The regular ones take turns with the others, since singularities are always the highest.
         choice = (rank + (rank > 0) * (regular != turn % 2) * len(starts)).argmax(0)
         last = np.take_along_axis(places, np.asarray(choice)[None, None], 0)[0]
+        height = np.take_along_axis(values, np.asarray(choice)[None], 0)[0]
         found.append(np.where(left, last, np.nan))
     return found
+
+
+def _unless_collapsed(problem: Problem, result: OptimizerResult) -> Numbers:
+    collapsed = not problem.parameters.predictors and has_collapsed_component(problem, result.u)
+    return np.where(collapsed, -np.inf, result.value)
 
 
 def _short_of_ends(problem: Problem, places: np.ndarray) -> np.ndarray:
@@ -92,7 +103,12 @@ def _short_of_ends(problem: Problem, places: np.ndarray) -> np.ndarray:
 def _may_be_multimodal(model: Model) -> bool:
     """Rows that meet just two parameters, and only in powers and exponentials, give one maximum."""
     mixed = (atom for atom in atoms([model.log_density]) if "x" in atom.symbols and atom.symbols & set(model.variables))
-    return len(model.links) != 2 or is_jagged(model) or any(atom.op not in ("exp", "sum", "abs") for atom in mixed)
+    return (
+        bool(model.family.parts)
+        or len(model.links) != 2
+        or is_jagged(model)
+        or any(atom.op not in ("exp", "sum", "abs") for atom in mixed)
+    )
 
 
 def _may_have_stray_maxima(problem: Problem) -> bool:
@@ -106,7 +122,7 @@ def _may_have_stray_maxima(problem: Problem) -> bool:
 def _try_scattered_starts(search: Search) -> None:
     """Few rows leave room for maxima whose slopes are far from those of any other start."""
     problem, k = search.problem, len(search.best.u)
-    if not search.best.regular or problem.observations.rows <= _THIN * k:
+    if not search.best.regular or problem.family.groups or problem.observations.rows <= _THIN * k:
         starts = np.random.default_rng(0).normal(size=(k, len(_SCATTERED))) * _SCATTERED  # fixed, so that a fit repeats
         for u in _screened(search, list(starts.T)):
             search.try_start(u)
@@ -115,7 +131,9 @@ def _try_scattered_starts(search: Search) -> None:
 def _try_users_start(search: Search) -> None:
     problem, start = search.problem, search.problem.request.start or {}
     parameters, origin = problem.parameters, problem.origin()
-    values = [start.get(name, value) + 0 * value for name, value in zip(parameters.names, parameters.values(origin))]
+    usual = dict(zip(parameters.names, parameters.values(origin)))
+    start = completed(parameters.family, {**problem.sample.known, **start}, usual)
+    values = [start[name] + 0 * value for name, value in usual.items()]
     u = np.nan_to_num(parameters.coordinates(values), posinf=BOUNDARY / 2, neginf=-BOUNDARY / 2)
     search.try_start(u, abs(u).max(0, initial=0.0) > TINY_STEP)  # where starts are guessed, it is the first already
 

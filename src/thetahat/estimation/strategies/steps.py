@@ -23,7 +23,7 @@ def _candidates(problem: Problem) -> list[LinearPredictor]:
     if problem.pilot or problem.likelihood.penalized or len(problem.family.params) < 2:
         return []
     steep = (each for each in problem.parameters.predictors if each.link != "identity" and not each.is_constant)
-    return [each for each in steep if each.name != problem.family.regress and each.preconditioner.spans_constant]
+    return [each for each in steep if each.name not in problem.family.main and each.preconditioner.spans_constant]
 
 
 def _try_steps(search: Search) -> None:

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from thetahat.families.composed.base import named
+from thetahat.families.composed.shares import zero_inflated
 from thetahat.families.family import BuiltIn
 from thetahat.families.records import About, Case, Hints, Limit, Relations
 
@@ -65,57 +67,26 @@ negative_binomial = BuiltIn(
     ),
 )
 
-zero_inflated_poisson = BuiltIn(
+zero_inflated_poisson = named(
     "zero_inflated_poisson",
-    params={"rate": "(0, inf)", "p_zero": "[0, 1)"},
-    support="0, 1, ...",
-    pdf=f"p_zero * (x == 0) + (1 - p_zero) * {poisson.pdf}",
-    logpdf=f"where(x == 0, log(p_zero + (1 - p_zero) * exp(-rate)), log(1 - p_zero) {poisson.logpdf})",
-    logsf=f"log(1 - p_zero) + {poisson.logsf}",
-    mean="(1 - p_zero) * rate",
-    sample=lambda rng, size, rate, p_zero: rng.poisson(rate, size) * (rng.random(size) >= p_zero),
-    exposure="rate",
-    regress="rate",
-    hints=Hints(start={"rate": "mean(x) / mean(x > 0)", "p_zero": "max(mean(x == 0) - exp(-rate), 0.05)"}),
-    relations=Relations(on_boundary={"p_zero": ("poisson", {})}, overdispersed="zero_inflated_negative_binomial"),
-    about=About(
+    zero_inflated(poisson),
+    About(
         summary="Poisson counts with a share p_zero of extra zeros.",
         example={"rate": 3.5, "p_zero": 0.3},
         r=("extraDistr::dzip", {"lambda": "rate", "pi": "p_zero"}),
     ),
+    overdispersed="zero_inflated_negative_binomial",
 )
 
-zero_inflated_negative_binomial = BuiltIn(
+zero_inflated_negative_binomial = named(
     "zero_inflated_negative_binomial",
-    params={"mean": "(0, inf)", "dispersion": "[0, inf)", "p_zero": "[0, 1)"},
-    support="0, 1, ...",
-    where=negative_binomial.where,
-    pdf=f"p_zero * (x == 0) + (1 - p_zero) * {negative_binomial.pdf}",
-    logpdf="where(x == 0, log(p_zero + (1 - p_zero) * (1 + dispersion * mean)^-r),"
-    f" log(1 - p_zero) {negative_binomial.logpdf})",
-    logsf=f"log(1 - p_zero) + {negative_binomial.logsf}",
-    mean="(1 - p_zero) * mean",
-    sample=lambda rng, size, mean, dispersion, p_zero: (
-        _negative_binomial(rng, size, mean, dispersion) * (rng.random(size) >= p_zero)
-    ),
-    exposure="mean",
-    regress="mean",
-    hints=Hints(
-        start={
-            "mean": "mean(x) / mean(x > 0)",
-            "dispersion": "max(mean((x > 0) * (x - mean)^2) / mean(x > 0) - mean, 0.1 * mean) / mean^2",
-            "p_zero": "max(mean(x == 0) - (1 + dispersion * mean)^(-1 / dispersion), 0.05)",
-        },
-        other_starts=[{"mean": "mean(x)", "dispersion": "30", "p_zero": "0.02"}],
-    ),
-    relations=Relations(
-        on_boundary={"p_zero": ("negative_binomial", {}), "dispersion": ("zero_inflated_poisson", {"mean": "rate"})}
-    ),
-    about=About(
+    zero_inflated(negative_binomial),
+    About(
         summary="Negative binomial counts with a share p_zero of extra zeros.",
         example={"mean": 6.0, "dispersion": 0.3, "p_zero": 0.3},
         r=("VGAM::dzinegbin", {"size": "r", "munb": "mean", "pstr0": "p_zero"}),
     ),
+    on_boundary={"p_zero": ("negative_binomial", {}), "dispersion": ("zero_inflated_poisson", {"mean": "rate"})},
 )
 
 _FROM_ONE = "This family starts at 1; for counts that include 0, try negative_binomial."

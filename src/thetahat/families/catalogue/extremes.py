@@ -59,7 +59,10 @@ frechet = BuiltIn(
     regress="scale",
     paper="frechet",
     hints=Hints(start={"shape": "1.28 / sd(log(x))", "scale": "exp(mean(log(x)) - 0.45 * sd(log(x)))"}),
-    relations=Relations(limits=[Limit("pareto", {"scale": -1}, keeps={"shape": "shape"}, truncated=True)]),
+    relations=Relations(
+        limits=[Limit("pareto", {"scale": -1}, keeps={"shape": "shape"}, truncated=True)],
+        far_from_threshold=Limit("gumbel", {"shape": +1, "scale": +1}),
+    ),
     about=About(
         summary="Maxima of heavy-tailed positive values; the reciprocal of a Weibull.",
         advice=DETECTION_LIMIT,

@@ -39,6 +39,7 @@ weibull = BuiltIn(
     hints=Hints(start={"shape": "1.28 / sd(log(x))", "scale": "exp(mean(log(x)) + 0.45 * sd(log(x)))"}),
     relations=Relations(
         limits=[Limit("pareto", {"shape": -1, "scale": -1}, truncated=True)],
+        far_from_threshold=Limit("gumbel_min", {"shape": +1, "scale": +1}),
         cases=[
             Case("exponential", {"shape": "1", "scale": "1 / rate"}),
             Case("rayleigh", {"shape": "2", "scale": "sqrt(2) * scale"}),
@@ -86,7 +87,10 @@ lognormal = BuiltIn(
     regress="meanlog",
     exact="student",
     hints=Hints(start={"meanlog": "mean(log(x))", "sdlog": "sd(log(x))"}, widths={"meanlog": "sdlog"}),
-    relations=Relations(limits=[Limit("pareto", {"meanlog": -1, "sdlog": +1}, truncated=True)]),
+    relations=Relations(
+        limits=[Limit("pareto", {"meanlog": -1, "sdlog": +1}, truncated=True)],
+        far_from_threshold=Limit("normal", {"meanlog": +1, "sdlog": -1}),
+    ),
     about=About(
         summary="Amounts whose logarithm is normal.",
         advice=DETECTION_LIMIT,
@@ -109,7 +113,10 @@ loglogistic = BuiltIn(
     regress="scale",
     paper="loglogistic",
     hints=Hints(start={"shape": "1.81 / sd(log(x))", "scale": "exp(mean(log(x)))"}),
-    relations=Relations(limits=[Limit("pareto", {"scale": -1}, keeps={"shape": "shape"}, truncated=True)]),
+    relations=Relations(
+        limits=[Limit("pareto", {"scale": -1}, keeps={"shape": "shape"}, truncated=True)],
+        far_from_threshold=Limit("logistic", {"shape": +1, "scale": +1}),
+    ),
     about=About(
         summary="Lifetimes whose hazard rises and then falls; the scale is the median.",
         advice=DETECTION_LIMIT,
@@ -134,6 +141,7 @@ gamma = BuiltIn(
     hints=Hints(start={"shape": "digamma_gap_root(log(mean(x)) - mean(log(x)))", "rate": "shape / mean(x)"}),
     relations=Relations(
         cases=[Case("exponential", {"shape": "1", "rate": "rate"})],
+        far_from_threshold=Limit("normal", {"shape": +1, "rate": +1}),
         for_regression=Reparameterization(
             params={"mean": POSITIVE, "shape": POSITIVE},
             usual={"rate": "shape / mean"},
@@ -162,6 +170,7 @@ inverse_gamma = BuiltIn(
     sample=lambda rng, size, shape, scale: scale / rng.standard_gamma(shape, size),
     regress="scale",
     hints=Hints(start={"shape": "digamma_gap_root(log(mean(1 / x)) + mean(log(x)))", "scale": "shape / mean(1 / x)"}),
+    relations=Relations(far_from_threshold=Limit("normal", {"shape": +1, "scale": +1})),
     about=About(
         summary="The reciprocal of a gamma; its right tail is a power law.",
         advice=DETECTION_LIMIT,
@@ -183,6 +192,7 @@ inverse_gaussian = BuiltIn(
     sample=lambda rng, size, mean, shape: rng.wald(mean, shape, size),
     regress="mean",
     hints=Hints(start={"mean": "mean(x)", "shape": "mean^2 / mean((x - mean)^2 / x)"}),
+    relations=Relations(far_from_threshold=Limit("normal", {"mean": +1, "shape": +1})),
     about=About(
         summary="The time that a drifting random walk takes to reach a level.",
         advice=DETECTION_LIMIT,

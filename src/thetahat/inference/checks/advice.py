@@ -29,6 +29,8 @@ def _after_misfit(estimation: Estimation) -> str:
         )
         sample = replace(thin, weights=np.asarray(thin.weights) * (kept + 1) / (rows + 1))
         estimation = estimate(family, sample)
+    if "cause" in sample.known:
+        return "Try other families for the risks; compare ranks the usual ones, and takes cause= too."
     fixed = [name for name in family.params if name in sample.known]
     others = [other for other in _alternatives(family, sample) if fixed or other.family is not family]
     if not others:
@@ -66,7 +68,7 @@ AFTER: dict[str, Callable[[Estimation], str]] = {
 
 
 def _score(estimation: Estimation) -> float:
-    return 2 * len(estimation.names) + END_SURCHARGE * estimated_ends(estimation) - 2 * float(estimation.solution.value)
+    return 2 * estimation.size + END_SURCHARGE * estimated_ends(estimation) - 2 * float(estimation.solution.value)
 
 
 def _alternatives(family: Family, sample: Sample) -> Iterator[Estimation]:

@@ -47,7 +47,7 @@ def _residuals(parameters: ParameterMap, data: Sample, u: np.ndarray) -> Residua
 def check_regression(estimation: Estimation, rng: object) -> tuple[dict[str, Check | str], list[str]]:
     """Each check or why it does not apply, and notes on them all. The caller silences NumPy's warnings."""
     data, rng = _informative(estimation.sample), repeatable(rng)
-    if data.nobs < len(estimation.names) + _SPARE:
+    if data.nobs < estimation.size + _SPARE:
         return dict.fromkeys(NAMES, f"It takes at least {_SPARE} more observations than coefficients."), []
     notes = notes_on_weights(data)
     order = independence(data, _residuals(estimation.parameters, data, estimation.solution.u), rng)
@@ -68,7 +68,7 @@ def _by_simulation(estimation: Estimation, data: Sample, rng: np.random.Generato
     no_dispersion = why_no_dispersion(family, sample, estimates)
     # Two outcomes have no shape to get wrong.
     shaped = not has_two_outcomes(family, sample)
-    main = next((each for each in parameters.predictors if each.name == family.regress), parameters.predictors[0])
+    main = next((each for each in parameters.predictors if each.name in family.main), parameters.predictors[0])
 
     def statistics(data: Sample, u: np.ndarray) -> np.ndarray:
         found = _residuals(parameters, data, u)

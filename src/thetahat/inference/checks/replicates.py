@@ -8,14 +8,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from thetahat.data.sample import Sample
+from thetahat.data.sample import RIGHT, Sample
 from thetahat.data.subsample import systematic
 from thetahat.data.support import known_ends
 from thetahat.data.ties import merge_ties
 from thetahat.families.family import Family
 from thetahat.inference.checks.recording import Recording, Watch, window
 from thetahat.inference.checks.residuals import share_below
-from thetahat.likelihood.distribution import Params, by_row, draw
+from thetahat.likelihood.distribution import Params, by_row, draw, memberships
 
 UNITS = 400
 
@@ -33,7 +33,8 @@ class Simulator:
         self.units = replace(sample.map(lambda values: values[rows]), kind=None, upper=None, weights=None)
         self.params = by_row(family, self.units, {name: _at(value, rows) for name, value in estimates.items()})
         self.copies = 1
-        if self.total >= 2 * count:
+        self.longest, self.named = sample.x.max(), _share_with_cause(sample)
+        if self.total >= 2 * count and self.named is None:
             self._allow_for_rare_events()
 
     def draw(self, samples: int) -> Sample:
@@ -46,7 +47,17 @@ class Simulator:
         watch = self.recording.watch(self.rows, samples, self.rng)
         if stop_at and self.size == self.total:
             watch = watch._replace(last=np.sort(x)[:, stop_at - 1, None])
-        return self.recording.record(replace(units.map(lambda values: np.tile(values, (samples, 1))), x=x), watch)
+        if self.family.defective:  # no unit is watched for ever
+            watch = watch._replace(last=np.where(np.minimum(x, watch.last) == np.inf, self.longest, watch.last))
+        units = replace(units.map(lambda values: np.tile(values, (samples, 1))), x=x)
+        if self.named is not None:
+            units.known["cause"] = self._causes(x) * (x <= watch.last) * (self.rng.random(x.shape) < self.named)
+        return self.recording.record(units, watch)
+
+    def _causes(self, x: np.ndarray) -> np.ndarray:
+        """Each in proportion to its hazard when the life ended."""
+        chances = memberships(self.family, x, self.params | {"cause": np.zeros(())})[0]
+        return 1.0 + (chances[:-1].cumsum(0) < self.rng.random(x.shape)).sum(0)
 
     def _allow_for_rare_events(self) -> None:
         """Where nearly every row is a survivor, or a zero, a few hundred rows would hold no events at all.
@@ -90,6 +101,13 @@ class Simulator:
             weights=np.hstack([self.copies - events, happened]).astype(float),
         )
         return self.recording.record(units, Watch(*(part[owners] for part in self.watch)))
+
+
+def _share_with_cause(sample: Sample) -> float | None:
+    """Of the failures."""
+    if "cause" not in sample.known:
+        return None
+    return float(sample.count(sample.known["cause"] > 0) / (sample.nobs - sample.count_of(RIGHT)))
 
 
 def _at(value: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -77,8 +77,10 @@ def _thinned(sample: Sample) -> Sample:
 
 
 def _all_measurements(family: Family, sample: Sample) -> bool:
-    """Whether each row's value, were it seen, would move smoothly with the parameters. A count or an exact 0 jumps."""
-    return not (family.discrete or family.atom or family.periodic or sample.truncated)
+    """Whether each row's value, were it seen, would move smoothly with the parameters. A count, an exact 0, a cure
+    and a cause all jump."""
+    jumps = family.discrete or family.atom or family.defective or "cause" in sample.known
+    return not (jumps or family.periodic or sample.truncated)
 
 
 def _has_few_rows_each(estimation: Estimation) -> bool:
@@ -87,7 +89,7 @@ def _has_few_rows_each(estimation: Estimation) -> bool:
     if not (estimation.parameters.has_covariates and _all_measurements(family, estimation.sample)):
         return False
     exact, one_sided = rows.count_of(EXACT), rows.count_of(LEFT) + rows.count_of(RIGHT)
-    return bool(0 < exact < _FEW_EACH * len(estimation.names) and exact + one_sided == rows.nobs)
+    return bool(0 < exact < _FEW_EACH * estimation.size and exact + one_sided == rows.nobs)
 
 
 # A full exponential family
@@ -192,7 +194,7 @@ def _moves_smoothly(estimation: Estimation, sample: Sample) -> np.ndarray:
     if not _all_measurements(family, sample):
         return np.zeros(sample.x.shape[:-1], bool)
     # Without a formula for the tail, each row's movement takes an integral, which only a small sample repays.
-    worth_it = family.expressions.has_tail | (sample.count_of(EXACT) < _FEW_EACH * len(estimation.names))
+    worth_it = family.expressions.has_tail | (sample.count_of(EXACT) < _FEW_EACH * estimation.size)
     if sample.kind is None:
         return worth_it
     # Most samples show at once that they are not: no failure is tied with the longest survivor.

@@ -103,6 +103,8 @@ def _open_toward_limit(estimation: Estimation, quantity: Quantity, side: np.ndar
             continue
         fits_well = quantity.of_owners(estimation.solution.value - fit.solution.value) < drop
         for j, (name, link) in enumerate(zip(names, parameters.links)):
+            if name.partition(":")[0] in limit.idle:
+                is_open |= fits_well & (quantity.coordinate == j) & (quantity.scale == "coordinate")
             if name in limit.runs and (toward_it := fits_well & (quantity.coordinate == j)).any():
                 far = np.zeros((len(names), len(side)))
                 far[j] = link.side(limit.runs[name]) * BOUNDARY

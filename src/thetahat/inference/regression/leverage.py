@@ -77,7 +77,7 @@ def _cluster_roots(
     estimation: Estimation, sample: Sample, clusters: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Some clusters of one size at a time, with a square root of each one's information, as (clusters, rank, k)."""
-    order, sizes, k = np.argsort(clusters, kind="stable"), np.bincount(clusters), len(estimation.names)
+    order, sizes, k = np.argsort(clusters, kind="stable"), np.bincount(clusters), estimation.size
     starts = sizes.cumsum() - sizes
     for size in np.unique(sizes[sizes > 0]):
         alike, step = np.flatnonzero(sizes == size), max(1, _CELLS // (size * k))
@@ -92,7 +92,7 @@ def _row_roots(estimation: Estimation, sample: Sample) -> np.ndarray:
     rows, spans = DenseRows(estimation.parameters, sample), estimation.parameters.spans
     second = rows.by_row(row_jets(estimation.model), estimation.solution.u[:, None])[1 + len(spans) :]
     second *= 1.0 if sample.weights is None else sample.weights
-    roots = np.zeros((sample.rows, len(spans), len(estimation.names)))
+    roots = np.zeros((sample.rows, len(spans), estimation.size))
     for (i, j), curvature in zip(pairs(len(spans)), second):
         if i == j:
             design = rows.designs[i]

@@ -8,14 +8,15 @@ from thetahat.errors import InputError
 from thetahat.estimation.result import Estimation
 from thetahat.inference.nesting import Nesting, nesting, same_rows
 from thetahat.inference.ratio import Mixture, mixture
+from thetahat.likelihood.distribution import with_weights
 from thetahat.likelihood.predictors.linear import linked
 from thetahat.likelihood.predictors.matrix import slices
 from thetahat.likelihood.predictors.preconditioner import Preconditioner
 from thetahat.numerics.batch import scalar
 
 
-def regression_law(null: Estimation, alternative: Estimation) -> tuple[Mixture, tuple[str, ...], list[str]]:
-    """The law of the likelihood ratio, notes on it, and the formulas that the null leaves idle; or a refusal."""
+def regression_law(null: Estimation, alternative: Estimation) -> tuple[Mixture, tuple[str, ...], list[str], Nesting]:
+    """The law of the likelihood ratio, notes on it, the formulas that the null leaves idle, and the nesting."""
     for estimation in (null, alternative):
         if estimation.penalized or estimation.sandwich:
             raise InputError(
@@ -29,7 +30,7 @@ def regression_law(null: Estimation, alternative: Estimation) -> tuple[Mixture, 
             "The fits are of different data: they need the same rows in the same order, with the same response,"
             " weights, censoring, truncation, trials and exposure."
         )
-    found, df = _within(null, alternative), len(alternative.names) - len(null.names)
+    found, df = _within(null, alternative), alternative.size - null.size
     if found is None:
         if null.designs and df < 0 and _within(alternative, null):
             raise InputError("The alternative lies within the null: give the smaller model first.")
@@ -44,29 +45,29 @@ def regression_law(null: Estimation, alternative: Estimation) -> tuple[Mixture, 
         for each in alternative.parameters.predictors
         if each.name in found.on_boundary and not each.is_constant
     ]
-    if not found.regular or found.ends:
+    if not found.regular or (found.ends and not alternative.family.parts):
         raise InputError(
             "The null lies where the alternative gains an end of its support, and there the likelihood ratio follows"
             " no chi-square law. Compare their AIC."
         )
     boundaries = len(found.on_boundary) + found.limits
     notes = ("The null lies on an edge or at a limit, which the alternative can leave on one side only.",)
-    return mixture(df, boundaries), notes * bool(boundaries), lost
+    return mixture(df, boundaries), notes * bool(boundaries), lost, found
 
 
 def _within(small: Estimation, large: Estimation) -> Nesting | None:
     """The families must nest, and the larger model must be able to match an arbitrary point of the smaller one."""
     family, sample, data = small.family, small.sample, large.sample
-    found = nesting(family, sample.known, large.model.family, data.known, data.below)
+    found = nesting(family, sample.known, large.family, data.known, data.below)
     values = _somewhere(small)
-    point = nesting(family, sample.known | values, large.model.family, data.known, data.below)
+    point = nesting(family, sample.known | values, large.family, data.known, data.below)
     if found is None or point is None:
         return None
     preconditioners = {each.name: each.preconditioner for each in large.parameters.predictors}
     running = np.zeros(0)  # what the slopes of a parameter that runs to a limit must match
     if family.regress in values and np.ndim(values[family.regress]):
         running = linked(family.domains[family.regress], values[family.regress])
-    for name in large.model.free:
+    for name in filter(large.family.params.__contains__, large.model.free):
         wanted = np.asarray(point.values[name])
         if np.isnan(wanted).all():
             wanted = running if name == large.model.family.regress and len(running) else scalar(1)
@@ -83,13 +84,14 @@ def _within(small: Estimation, large: Estimation) -> Nesting | None:
 
 def _somewhere(estimation: Estimation) -> dict[str, np.ndarray]:
     """The estimated parameters, row by row, at a point with nothing special about it."""
-    u = np.cos(1 + np.arange(len(estimation.names)) ** 2) / (1 + len(estimation.names)) ** 0.5
+    u = np.cos(1 + np.arange(estimation.size) ** 2) / (1 + estimation.size) ** 0.5
     if not estimation.designs:
         return dict(zip(estimation.names, estimation.parameters.values(u)))
     data = estimation.sample
     for each in estimation.parameters.predictors:  # no further than keeps a remote row's digits
         u[each.span] /= max(1.0, abs(each.preconditioner.times(u[each.span], data.covariates, data.rows)).max())
-    return estimation.parameters.estimated_at(u, data.covariates, data.rows)
+    values = estimation.parameters.estimated_at(u, data.covariates, data.rows)
+    return dict(with_weights(estimation.model.family, data.known | values))
 
 
 def _spans(preconditioner: Preconditioner, data: Sample, values: np.ndarray | float) -> bool:

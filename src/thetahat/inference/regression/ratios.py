@@ -12,10 +12,10 @@ def ratio_name(model: Model, predictor: LinearPredictor) -> str | None:
     family = model.family
     if predictor.link == "logit":
         return "odds ratio"
-    if family.quantile and family.values.low == 0:  # it stretches every quantile alike
+    if family.expressions.has_quantile and family.values.low == 0:  # it stretches every quantile alike
         quantile = family.expressions.quantile(model.params, symbol("q", positive=True))
         if differentiator(model.variables[predictor.position])(log(quantile)).constant == 1:
             return "time ratio"
     if predictor.link == "log":
-        return f"{'rate' if predictor.name == family.exposure else predictor.name} ratio"
+        return f"{'rate' if predictor.name in family.exposed else predictor.name} ratio"
     return None

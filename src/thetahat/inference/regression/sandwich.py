@@ -30,7 +30,7 @@ def _score_products(parameters: ParameterMap, u: np.ndarray, chunk: Sample) -> n
 
 def cluster_scores(estimation: Estimation, clusters: np.ndarray) -> np.ndarray:
     """Of shape (coordinates, clusters)."""
-    totals, done = np.zeros((len(estimation.names), clusters.max() + 1)), 0
+    totals, done = np.zeros((estimation.size, clusters.max() + 1)), 0
     for values, scores, weights in estimation.likelihood.by_row(estimation.solution.u):
         for total, part in zip(totals, scores if weights is None else scores * weights):
             np.add.at(total, clusters[done : done + len(values)], part)

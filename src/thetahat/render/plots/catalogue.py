@@ -92,7 +92,7 @@ def _of_regression(fit: Fit) -> dict[str, Kind]:
     if fit.has_estimate:
         found["residuals"] = Kind(partial(regression.normal_plot, fit))
         found["trend"] = Kind(partial(regression.trend, fit), reported=fit._estimation.parameters.has_covariates)
-    rising = not fit.has_estimate and len(fit._estimation.names) <= 4 and not is_costly(fit._estimation)
+    rising = not fit.has_estimate and fit._estimation.size <= 4 and not is_costly(fit._estimation)
     return found | {name: k._replace(reported=rising and k.reported) for name, k in _of_likelihood(fit).items()}
 
 

@@ -1,7 +1,7 @@
 """A histogram of the data, under the fitted density or masses."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -9,13 +9,14 @@ from thetahat.data.sample import Sample
 from thetahat.data.subsample import subsample
 from thetahat.inference.checks.residuals import share_below
 from thetahat.inference.empirical import Empirical, empirical
-from thetahat.likelihood.distribution import by_row, quantile
+from thetahat.likelihood.distribution import by_row, memberships, quantile
 from thetahat.numerics.batch import scalar
 from thetahat.render.plots.canvas import BLUE, COLOURS, Canvas, padded, spaced
 from thetahat.render.plots.view import View
 
 _MOST_BARS = 50
 _AVERAGED_ROWS = 2000
+_DASHED = {"linestyle": "--", "linewidth": 1.2}
 
 
 def density(views: Sequence[View], title: str, canvas: Canvas) -> None:
@@ -64,9 +65,22 @@ def _densities(views: Sequence[View], title: str, canvas: Canvas) -> None:
             curve = np.diff(_cdf(each, grid, data)) / np.diff(scale(grid))
             canvas.curve((grid[1:] + grid[:-1]) / 2, curve, each.label, position)
             top = max(top, min(np.nanmax(curve), 1.6 * heights.max() or np.inf))
+    for position, label, share in _components(views, grid):
+        canvas.curve((grid[1:] + grid[:-1]) / 2, share / np.diff(scale(grid)), label, position, **_DASHED)
     canvas.logarithmic("x", *limits) if log else canvas.ax.set_xlim(limits)
     canvas.ax.set_ylim(0, 1.08 * top or 1.0)
     canvas.name(title, view.name, "probability per decade" if log else "density")
+
+
+def _components(views: Sequence[View], x: np.ndarray) -> Iterator[tuple[int, str, np.ndarray]]:
+    """Of a single fit: the probability that each component gives each cell between these values."""
+    view = views[0]
+    if len(views) > 1 or not (view.family.groups and view.alike) or view.params is None:
+        return
+    steps = np.diff(_cdf(view, x, view.data))
+    middles = x[1:] if view.family.discrete else (x[1:] + x[:-1]) / 2
+    for i, shares in enumerate(memberships(view.family, middles, view.params)[0], 1):
+        yield 1 + (i - 1) % (len(COLOURS) - 1), f"component {i}", shares * steps
 
 
 def _mass_at_zero(views: Sequence[View], seen: float, canvas: Canvas) -> None:
@@ -119,6 +133,8 @@ def _masses(views: Sequence[View], title: str, canvas: Canvas) -> None:
             size = 6 if len(ends) < 25 and len(views) == 1 else 3.5
             label = each.label + ("" if each.alike else ", averaged over the rows")
             canvas.curve(ends[1:] - (width - 1) / 2, fitted, label, position, marker="o", markersize=size, **alone)
+    for position, label, share in _components(views, ends):
+        canvas.curve(ends[1:] - (width - 1) / 2, share, label, position, **_DASHED)
     canvas.ax.locator_params("x", integer=True, nbins=10 if high < 1000 else 5, min_n_ticks=1)
     name = f"{view.name} (1 is {view.success})" if view.success not in (None, "1") else view.name
     canvas.name(title, name, "probability" + f" of each {width:,} values" * (width > 1))

@@ -37,7 +37,7 @@ def for_curves(fit: Fit) -> Estimation:
 
 def for_contours(fit: Fit) -> Estimation:
     """Likewise; but other parameters can be maximized over only in the parameters of the search."""
-    return for_curves(fit) if len(fit._estimation.names) == 2 else fit._with_rows.as_searched()
+    return for_curves(fit) if fit._estimation.size == 2 else fit._with_rows.as_searched()
 
 
 def curve(fit: Fit, canvas: Canvas, name: str) -> None:
@@ -60,7 +60,7 @@ def curve(fit: Fit, canvas: Canvas, name: str) -> None:
     if smooth:
         values, heights = _refined(values, heights)
     penalized = fit.penalized_loglik if fit.has_estimate else None
-    shift, profile = 0.0 if penalized is None else penalized - top, len(estimation.names) > 1
+    shift, profile = 0.0 if penalized is None else penalized - top, estimation.size > 1
     heights, top, cut = heights + shift, top + shift, cut + shift
 
     limits = padded(values[0], values[-1], log, 0.02)
@@ -97,7 +97,7 @@ def contour(fit: Fit, canvas: Canvas, *names: str) -> None:
     which, smooth = [estimation.names.index(name) for name in names], _is_smooth(estimation)
     levels = sorted({0.5, 0.8, canvas.level})
     drops = chdtri(2, 1 - np.array(levels)) / 2
-    rows = estimation.likelihood.rows if len(estimation.names) == 2 and not estimation.is_users_function else np.inf
+    rows = estimation.likelihood.rows if estimation.size == 2 and not estimation.is_users_function else np.inf
     count = _FEW if smooth else 121 if rows < 300 else 61 if rows < 2000 else 31
     (x, log_x), (y, log_y) = (_range(estimation, j, 1.35 * drops[-1], count) for j in which)
     points = [each.ravel() for each in np.meshgrid(x, y, indexing="ij")]
@@ -122,7 +122,7 @@ def contour(fit: Fit, canvas: Canvas, *names: str) -> None:
     for axis, values, log in (("x", x, log_x), ("y", y, log_y)):
         if log:
             canvas.logarithmic(axis, values[0], values[-1])
-    if len(estimation.names) > 2:
+    if estimation.size > 2:
         canvas.notes.append("The other parameters are at their best for each point.")
     canvas.name("Joint likelihood regions", *(parameter_titles(estimation)[j] for j in which))
 
@@ -218,7 +218,7 @@ def _refined(values: np.ndarray, heights: np.ndarray) -> tuple[np.ndarray, np.nd
 def _interval(estimation: Estimation, j: int, level: float, method: Method) -> Bounds:
     """The default one, as the fit prints it; or a profile interval that only sets the range of a plot."""
     if method == "auto":
-        confidence = resolved(estimation, Confidence(level), len(estimation.names))
+        confidence = resolved(estimation, Confidence(level), estimation.size)
     else:
         confidence = Confidence(level, "wald" if is_costly(estimation) else method)
     return parameter_bounds(estimation, confidence, [j])

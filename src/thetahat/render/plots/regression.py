@@ -135,7 +135,7 @@ def normal_plot(fit: Fit, canvas: Canvas) -> None:
 
 def trend(fit: Fit, canvas: Canvas) -> None:
     (sample, (low, high)), predictors = _residuals(fit, canvas, _SCATTERED), fit._estimation.parameters.predictors
-    main = next((each for each in predictors if each.name == fit.family.regress), predictors[0])
+    main = next((each for each in predictors if each.name in fit.family.main), predictors[0])
     x = main.at(fit._estimation.solution.u, sample.covariates, sample.rows)
     kind, scores = classify(low, high)
     _scatter(

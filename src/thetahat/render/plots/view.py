@@ -50,7 +50,9 @@ class View:
             centre = self.estimates.get(self.family.periodic, 0.0) if fit.has_estimate else 0.0
             sample = replace(sample, x=(sample.x - centre + math.pi) % (2 * math.pi) - math.pi + centre)
         self.sample: Sample = sample.with_known(
-            lambda known: {name: np.ravel(v)[0] if np.ptp(v) == 0 else v for name, v in known.items()}
+            lambda known: {
+                name: np.ravel(v)[0] if np.ptp(v) == 0 else v for name, v in known.items() if name != "cause"
+            }
         )
         # Whether the rows share the one distribution that the fit's own quantiles describe.
         self.alike = "exposure" not in sample.known and not any(map(np.ndim, self.sample.known.values()))
