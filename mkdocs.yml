@@ -31,6 +31,7 @@ nav:
       - guides/life-data.md
       - guides/extremes.md
       - guides/insurance-losses.md
+      - guides/composed-families.md
       - guides/regression.md
       - guides/groups.md
       - guides/large-data.md

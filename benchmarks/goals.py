@@ -16,6 +16,7 @@ from lifelines import GeneralizedGammaFitter, WeibullAFTFitter, WeibullFitter
 from numba_stats import t as numba_t
 from scipy import special, stats
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
+from sklearn.mixture import GaussianMixture
 from timing import Peer, Race, whole_fit
 
 import thetahat as th
@@ -185,6 +186,24 @@ def large_factor(rng):
     return Race(_regression("poisson", frame, [*names, "site"]), _poisson_peers(frame, [*names, "site"])[0])
 
 
+def two_normals(rng, n):
+    x = np.where(rng.random(n) < 0.35, rng.normal(10, 2, n), rng.normal(17, 3, n))
+    peer = Peer(lambda: GaussianMixture(2, random_state=0).fit(x[:, None]), lambda model: n * model.score(x[:, None]))
+    return Race(lambda: whole_fit("mixture(normal, 2)", x), {"scikit-learn": peer})
+
+
+def three_parameter_weibull(rng, n):
+    x = 40 + 120 * rng.weibull(2.6, n)
+    return Race(lambda: whole_fit("shifted(weibull)", x), {"SciPy": scipy_peer(stats.weibull_min, x)})
+
+
+def cured_share(rng, n=100_000):
+    life, limit = np.where(rng.random(n) < 0.4, np.inf, 120 * rng.weibull(1.7, n)), 400 * rng.random(n) + 30
+    x, failed = np.minimum(life, limit), life <= limit
+    peer = Peer(lambda: -surpyval.Weibull.fit(x, c=(~failed).astype(int), lfp=True).neg_ll())
+    return Race(lambda: whole_fit("cure(weibull)", x, event=failed), {"surpyval": peer})
+
+
 def command_line(_):
     fans = Path(__file__).parents[1] / "examples" / "fans.csv"
     ours = [Path(sys.executable).with_name("thetahat"), "fit", "weibull", fans, "--event", "failed"]
@@ -220,5 +239,10 @@ GOALS = [
     ("Poisson regression, 1e6, a factor of 500 levels", 2, large_factor),
     ("2,000 bootstrap refits, Weibull, 100", 100, bootstrap),
     ("fit and profile intervals, Student t, 1,000", 1, profile),
+    ("two normals mixed, 1e6", 10, partial(two_normals, n=MILLION)),
+    ("two normals mixed, 300", 1, partial(two_normals, n=300)),
+    ("three-parameter Weibull, 1e5", 15, partial(three_parameter_weibull, n=100_000)),
+    ("three-parameter Weibull, 100", 2, partial(three_parameter_weibull, n=100)),
+    ("Weibull with a cured share, 1e5", 30, cured_share),
     ("`thetahat fit` on a small CSV, whole process", 1.25, command_line),
 ]

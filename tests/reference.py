@@ -2,6 +2,7 @@
 
 from types import SimpleNamespace
 
+import composed_reference
 import numpy as np
 from scipy import special, stats
 
@@ -164,6 +165,11 @@ DISTRIBUTIONS = {
     "generalized_pareto": lambda scale, shape: _Bound(stats.genpareto, shape, scale=scale),
     "generalized_gamma": _generalized_gamma,
     "pearson3": lambda mean, sd, skew: _Bound(stats.pearson3, skew, mean, sd),
+    "log_pearson3": lambda **params: composed_reference.logged(
+        SimpleNamespace(options={"base": 10}, discrete=False, defective=False),
+        None,
+        DISTRIBUTIONS["pearson3"](**params),
+    ),
     "skew_normal": _skew_normal,
     "tweedie": _tweedie,
     "von_mises": lambda loc, kappa: _Bound(stats.vonmises, kappa, loc),
@@ -173,19 +179,23 @@ SUMMED = ("beta_binomial", "logarithmic", "zipf")  # whose tails need parameters
 KINDS = ["exact", "weighted", "right", "left", "interval", "late entry", "truncated above", "mixed"]
 
 
+def law(family):
+    return composed_reference.law(family, DISTRIBUTIONS)
+
+
 def kinds_of(family):
-    """A circle has no tails, and the tails of a single trial are its outcomes."""
+    """A circle has no tails, the tails of a single trial are its outcomes, and a cure shows only in survivors."""
+    if family.defective:
+        return ["right", "late entry", "interval"]
     return KINDS[:2] if family.periodic or family.binary else KINDS
 
 
 def observations(family, params, kind, n, rng):
     """Keywords of `fit` for n rows of this kind."""
     cut_below, cut_above = kind in ("late entry", "mixed"), kind in ("truncated above", "mixed")
-    pool = (
-        DISTRIBUTIONS[family.name](**params)
-        .rvs((3 if cut_below or cut_above else 1) * n + 100, random_state=rng)
-        .astype(float)
-    )
+    pool = law(family)(**params).rvs((3 if cut_below or cut_above else 1) * n + 100, random_state=rng).astype(float)
+    if family.defective:  # a cured unit outlives every limit
+        cured, pool = np.mean(pool == np.inf), pool[pool < np.inf]
     pool = pool if family.periodic else pool[family.values.contains(pool)]
     keywords = {"trials": params["trials"]} if "trials" in params else {}
     ordered, middle = np.sort(pool), len(pool) // 2
@@ -193,6 +203,7 @@ def observations(family, params, kind, n, rng):
     above = rng.choice(ordered[middle : -middle // 25], len(pool))
     seen = np.flatnonzero(((pool > below) | (not cut_below)) & ((pool <= above) | (not cut_above)))[:n]
     x, n = pool[seen], len(seen)
+    x = np.where(rng.random(n) < cured, np.finfo(float).max, x) if family.defective else x
     keywords |= {"truncated_below": below[seen]} if cut_below else {}
     keywords |= {"truncated_above": above[seen]} if cut_above else {}
     if kind in ("weighted", "mixed"):
@@ -229,7 +240,7 @@ def loglik(family, params, keywords):
     varying = {name for name, value in params.items() if np.shape(value)[-1:] > (1,)}
 
     def in_rows(rows):
-        return DISTRIBUTIONS[family.name](**params | {name: params[name][..., rows] for name in varying})
+        return law(family)(**params | {name: params[name][..., rows] for name in varying})
 
     def tails(distribution, ends):
         finite, index = np.where(np.isfinite(ends), ends, 0), slice(None)

@@ -1,16 +1,17 @@
-"""Random samples, and four ways to put a model to them: built in, typed, as a regression and as a function."""
+"""Random samples, and the ways to put a model to them: built in, typed, composed, as a regression and as a function."""
 
 import functools
 import zlib
 from collections.abc import Callable
 from typing import NamedTuple
 
+import composed_reference
 import numpy as np
 import reference
 from scipy.special import expit, logit
 
 import thetahat as th
-from thetahat.families.registry import FAMILIES
+from thetahat.families.registry import FAMILIES, lookup
 from thetahat.families.reparameterization import for_regression
 
 
@@ -51,6 +52,7 @@ def random_parameters(family, rng):
         "inverse_gaussian": {"shape": unit * spread(0.01, 1e4)},
         "generalized_gamma": {"mu": np.log(unit), "sigma": by_name["sdlog"] / 2, "shape": 4.5 * share - 2},
         "pearson3": {"skew": 4.4 * share - 2.2},
+        "log_pearson3": {"mean": np.log10(unit), "sd": by_name["sdlog"] / 6, "skew": 4.4 * share - 2.2},
         "skew_normal": {"shape": np.sign(share - 0.5) * shape / 2},
         "tweedie": {"power": 2 - rest, "dispersion": unit**rest / (rest * by_name["shape1"])},
         "gamma": {"shape": spread(0.05, 1e6)},
@@ -208,3 +210,29 @@ def _link(domain):
         if domain.low >= 0
         else (float, np.asarray)
     )
+
+
+def composed(name, *case):
+    """Its parameters lie about those of the tests' example. A mixture's last weight is what the others leave."""
+    family, rng = lookup(name), _generator(name, *case)
+    truth = composed_reference.example(family)
+    weights = [each for each in truth if each.startswith("weight_")]
+    names = [each for each in family.params if each not in weights[-1:]]
+    units = {each: 1.0 + abs(truth[each]) / 5 for each in names if family.domains[each].low == -np.inf}
+
+    def params(z):
+        moves = dict(zip(names, z.T[..., None]))
+        values = {
+            each: truth[each] + units[each] * by if each in units else _moved(family, truth, each, by)
+            for each, by in moves.items()
+        }
+        if weights:
+            sizes = [truth[each] * np.exp(moves.get(each, 0.0)) for each in weights]
+            values |= {each: size / sum(sizes) for each, size in zip(weights, sizes)}
+        return values
+
+    truth |= {each: value.item() for each, value in params(rng.normal(0, 0.3, (1, len(names)))).items()}
+    keywords = reference.observations(family, truth, *case[:2], rng)
+    fit = functools.partial(th.fit, family, **keywords)
+    spikes = not family.discrete and family.hints is None
+    return Case(fit, names, params, lambda values: reference.loglik(family, values, keywords), spikes, rng)

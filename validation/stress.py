@@ -19,16 +19,18 @@ from concurrent.futures import ProcessPoolExecutor
 import cases
 import numpy as np
 import reference
+from composed_reference import EXAMPLES
 from rivals import rivals
 
 import thetahat as th
-from thetahat.families.registry import FAMILIES
+from thetahat.families.registry import FAMILIES, lookup
 
 STATUSES = [status.value for status in th.Status]
 # Each model's sizes, and the share of the repeats that it gets.
 MODELS = {
     "built_in": ((2, 3, 5, 20, 200, 5000), 1),
     "typed": ((3, 20, 200), 1 / 2),
+    "composed": ((30, 300), 1 / 4),
     "regression": ((8, 25, 200), 1 / 2),
     "function": ((5, 50), 1 / 8),
 }
@@ -70,7 +72,9 @@ def refutation(fit, case, rows, reach):
         to_beat = fit.loglik + (-slack if rival.regular and not fit.has_estimate else slack)
         # SciPy's arithmetic fails far out, so a value counts only if both likelihoods agree on it.
         higher = rival.value > to_beat and fit.loglik_at(**point) > to_beat
-        if higher and (rival.regular or not case.spikes) and "two separate maxima" not in fit.reason:
+        if higher and case.spikes and fit.family.groups:  # a component may have collapsed, which a refit tells
+            rank = 0
+        elif higher and (rival.regular or not case.spikes) and "two separate maxima" not in fit.reason:
             return f"{'a maximum ' * rival.regular}{rival.value - fit.loglik:.3g} higher at {point}"
         if rank == 0 and higher:  # it may be on the slope of a higher maximum, or of a spike
             again = case.fit(start=point)
@@ -80,6 +84,8 @@ def refutation(fit, case, rows, reach):
 
 
 def applies(model, family, kind):
+    if model == "composed" or family.name in EXAMPLES:
+        return model == "composed" and family.name in EXAMPLES
     if model == "regression":
         return family.regress and (kind in ("exact", "weighted") or family.name not in reference.SUMMED)
     if model == "function":  # at a millisecond a call
@@ -90,7 +96,7 @@ def applies(model, family, kind):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--model", nargs="*", default=list(MODELS), choices=MODELS)
-    parser.add_argument("--family", nargs="*", default=list(FAMILIES))
+    parser.add_argument("--family", nargs="*", default=[*FAMILIES, *EXAMPLES])
     parser.add_argument("--repeats", type=int, default=8, help="of each family, kind and size; an eighth at 5,000 rows")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int)
@@ -98,8 +104,8 @@ def main():
     trials = [
         (model, (name, kind, n, repeat, args.seed))
         for model, name in itertools.product(args.model, args.family)
-        for kind, n in itertools.product(reference.kinds_of(FAMILIES[name]), MODELS[model][0])
-        if applies(model, FAMILIES[name], kind)
+        for kind, n in itertools.product(reference.kinds_of(lookup(name)), MODELS[model][0])
+        if applies(model, lookup(name), kind)
         for repeat in range(max(1, int(args.repeats * MODELS[model][1] / (8 if n == 5000 else 1))))
     ]
     counts = collections.defaultdict(collections.Counter)

@@ -63,10 +63,11 @@ def api() -> Iterator[str]:
 def signature(function: Any) -> str:
     """As the source has it, since that keeps the names of type aliases."""
     (node,) = ast.parse(textwrap.dedent(inspect.getsource(function))).body
-    arguments = [f"{each.arg}: {ast.unparse(each.annotation)}" for each in node.args.args + node.args.kwonlyargs]
+    named = [*node.args.args, *filter(None, [node.args.vararg]), *node.args.kwonlyargs]
+    arguments = [f"{'*' * (each is node.args.vararg)}{each.arg}: {ast.unparse(each.annotation)}" for each in named]
     for i, parameter in enumerate(inspect.signature(function).parameters.values()):
         arguments[i] += "" if parameter.default is parameter.empty else f" = {parameter.default!r}"
-    if node.args.kwonlyargs:
+    if node.args.kwonlyargs and not node.args.vararg:
         arguments.insert(len(node.args.args), "*")
     lines = "".join(f"    {argument},\n" for argument in arguments)
     return f"```py\nth.{node.name}(\n{lines}) -> {ast.unparse(node.returns)}\n```"

@@ -63,7 +63,7 @@ def test_whole_numbers_say_how_they_were_read():
 
 def test_trials_exposure_and_labels_choose_their_families():
     assert set(names(th.compare(COUNTS, trials=40))) == {"binomial", "beta_binomial"}
-    assert all(fit.family.exposure for fit in th.compare(COUNTS, exposure=AMOUNTS))
+    assert all(fit.family.exposed for fit in th.compare(COUNTS, exposure=AMOUNTS))
     assert names(th.compare(["yes", "no", "no"])) == names(th.compare(["a", "b"], success="a")) == ["bernoulli"]
 
 

@@ -77,7 +77,7 @@ def test_bad_input_exits_with_2_and_prints_nothing(args, message):
 
 
 def test_families():
-    assert [line.split()[0] for line in run("families").stdout.splitlines()[1:]] == list(FAMILIES)
+    assert [line.split()[0] for line in run("families").stdout.splitlines()[1:-3]] == list(FAMILIES)
     assert "c=-shape" in run("families", "GEV").stdout
 
 

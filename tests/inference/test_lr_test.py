@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+from reference import law
 from scipy import stats
 
 import thetahat as th
@@ -24,8 +25,7 @@ def ratio(null, alternative, x, fixed=None, **observed):
 def test_each_declared_case_has_the_density_that_scipy_gives_the_simpler_family(family, case):
     simpler = lookup(case.family)
     values = {**simpler.about.example, **case.fixed}
-    reference = distribution.to_scipy(simpler, values)
-    x = reference.ppf([0.05, 0.3, 0.6, 0.99])
+    reference, x = law(simpler)(**values), distribution.quantile(simpler, [0.05, 0.3, 0.6, 0.99], values)
     place = next(place for place in places(family, simpler, values) if not place.limits)
     expected = reference.logpmf(x) if family.discrete else reference.logpdf(x)
     assert distribution.log_density(family, x, place.values) == pytest.approx(expected, abs=1e-10)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from thetahat.families.domain import Domain
@@ -35,6 +35,8 @@ class Expressions:
 
     Each method takes and gives expressions, so a family made from others is a subclass that calls theirs.
     """
+
+    subtracts_tails = True  # of the whole, for the probability of an interval
 
     def __init__(self, family: "Family") -> None:
         self.family = family
@@ -140,6 +142,10 @@ class Expressions:
         if family.values.formulas[1]:
             tail = fn.where(fn.less(x, high), tail, impossible if upper else certain)
         return tail + self._outside(params)
+
+    def log_between(self, params: Parameters, a: Expr, b: Expr) -> Expr:
+        """log P(a < X <= b), from the tails."""
+        return log_between_tails(partial(self.log_tail, params), a, b)
 
     def log_odds(self, params: Parameters, x: Expr) -> Expr:
         """Of X <= x. It keeps its digits in both tails."""

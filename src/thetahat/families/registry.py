@@ -26,7 +26,12 @@ _FOREIGN = {
 }
 _COMPOSED = {
     **{f"{name}3": f"shifted({name})" for name in ("weibull", "lognormal", "gamma", "loglogistic")},
-    **{"weibull_3p": "shifted(weibull)", "exponential2": "shifted(exponential)", "gmm": "mixture(normal, 2)"},
+    **{
+        "weibull_3p": "shifted(weibull)",
+        "exponential2": "shifted(exponential)",
+        "lp3": "log_pearson3",
+        "gmm": "mixture(normal, 2)",
+    },
     **{"mixture": "mixture(normal, 2)", "competing": "competing(weibull, 2)", "biweibull": "competing(weibull, 2)"},
     **{"cure": "cure(weibull)", "shifted": "shifted(weibull)", "hurdle": "hurdle(poisson)"},
 }

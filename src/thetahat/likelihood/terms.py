@@ -1,9 +1,8 @@
 """The log-probability of each kind of row, composed from a family's expressions."""
 
-from functools import partial
 
 from thetahat.data.sample import EXACT, INTERVAL, LEFT, RIGHT
-from thetahat.families.expressions import Parameters, log_between_tails
+from thetahat.families.expressions import Parameters
 from thetahat.families.family import Family
 from thetahat.symbolic import functions as fn
 from thetahat.symbolic.algebra import Expr, lift
@@ -33,12 +32,12 @@ def log_probability(family: Family, kind: int, params: Parameters) -> Expr:
 def _log_between(family: Family, params: Parameters, a: Expr, b: Expr) -> Expr:
     if _is_totalled(family):
         return family.expressions.log_mass(params, a, b)
-    return log_between_tails(partial(family.expressions.log_tail, params), a, b)
+    return family.expressions.log_between(params, a, b)
 
 
 def cancelled_between(family: Family, params: Parameters) -> Expr:
     """How many times an interval's probability the tails are whose difference it is."""
-    if _is_totalled(family):
+    if _is_totalled(family) or not family.expressions.subtracts_tails:
         return Expr()
     a, b, log_tail = family.observed("x"), family.observed("upper"), family.expressions.log_tail
     smaller = fn.elementary("min", log_tail(params, a, upper=True), log_tail(params, b, upper=False))

@@ -64,6 +64,7 @@ class Derivation:
         left_censored: Any = None,
         truncated_below: Any = None,
         truncated_above: Any = None,
+        cause: Any = None,
     ) -> dict[str, float]:
         """Evaluate the derived formula on the values `x`. The keywords and the result are those of `th.fit` and its
         `params`; with censoring, truncation or exposure the formula is the one for such rows.

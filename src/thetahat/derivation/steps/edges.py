@@ -112,7 +112,8 @@ def _limits(board: Board, case: DerivationCase) -> None:
     for each, fit in zip(family.relations.limits, fits):
         if fit is None and (case.estimation is not None or each.truncated or setting.known.keys() - each.keeps.keys()):
             continue
-        board.say("As {}, the {} tends to the {}.", _runs(case, each), family.name, _name(each))
+        how = "a component vanishes" if each.idle else _runs(case, each)
+        board.say("As {}, the {} tends to the {}.", how, family.name, _name(each))
         if fit is None:
             board.say("If that fits better than any root, there is no maximum.")
         elif fit.solution.has_estimate:

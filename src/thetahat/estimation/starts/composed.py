@@ -171,5 +171,5 @@ def _(combinator: Combinator, rows: Sample, simple: Simple) -> Guess:
 
 def _joined(values: list[Values]) -> Values:
     """A parameter that the components share gets the mean of theirs."""
-    names = dict.fromkeys(name for each in values for name in each)
-    return {name: np.mean([each[name] for each in values if name in each], 0) for name in names}
+    found = {name: [other[name] for other in values if name in other] for each in values for name in each}
+    return {name: sum(own[1:], own[0]) / len(own) for name, own in found.items()}

@@ -10,9 +10,12 @@ from thetahat.estimation.problem import Problem
 from thetahat.estimation.search import Search, Strategy
 from thetahat.estimation.strategies.breakpoints import is_jagged
 from thetahat.families.composed.simplex import completed
+from thetahat.families.family import Family
 from thetahat.likelihood.assembly import likelihood_of
 from thetahat.likelihood.model import Model
-from thetahat.numerics.batch import Mask, Numbers, every, some
+from thetahat.likelihood.protocol import Likelihood
+from thetahat.numerics.batch import Index, Mask, Numbers, every, pick, revise, some
+from thetahat.numerics.linear import solve
 from thetahat.numerics.newton import OptimizerResult, maximize
 from thetahat.numerics.tolerances import BOUNDARY, FAR, NEGLIGIBLE, NOTICEABLE, OUT_OF_REACH, TINY_STEP
 from thetahat.symbolic.algebra import atoms
@@ -21,7 +24,7 @@ FEW_ROWS = 2000  # of a regression; with more, only a first search that fails is
 _LOSS_PER_ROW = 0.1  # that a start may have for being rough
 _SCREENING_ROWS, _SCREENING_ITERATIONS = 600, 40  # enough to show where the maxima are
 _QUANTILES, _COSTLY_STARTS = 40, 8  # for a costly family; so few rows will do if they are taken in order
-_KEPT = 5
+_FIRST_ROUND, _KEPT = 8, 5
 _SCATTERED = np.repeat([0.5, 1.5, 4.0], 10)  # the spread of each random start
 _THIN, _WIDEST = 25, 12  # rows for each coordinate, and coordinates, up to which a regression gets them
 
@@ -43,7 +46,8 @@ def _try_other_starts(search: Search) -> None:
             search.try_start(u)
         return
     if problem.unhinted:
-        settled = every(search.best.regular) and not _may_be_multimodal(problem.model)
+        uncut = not (problem.family.parts and problem.sample.truncated)
+        settled = every(search.best.regular) and uncut and not _may_be_multimodal(problem.model)
         starts = [] if settled else _screened(search, starts)
     promising = [is_promising(search, problem.cheap.value(u)) for u in starts]  # beside the first maximum
     for u, worth_trying in zip(starts, promising):
@@ -59,16 +63,15 @@ def _screened(search: Search, starts: list[np.ndarray]) -> list[np.ndarray]:
         starts = starts[:_COSTLY_STARTS]
     elif sample.x.ndim == 1 and likelihood.rows > 2 * _SCREENING_ROWS:
         likelihood = likelihood_of(problem.parameters, subsample(sample, _SCREENING_ROWS), problem.request.from_rows)
+    top = np.where(best.value > -np.inf, likelihood.value(best.u), -np.inf)
     if sample.x.ndim == 1:
-        result = maximize(likelihood, np.array(starts).T, iterations=_SCREENING_ITERATIONS)
-        places, values, regular = result.u.T, _unless_collapsed(problem, result), result.regular
+        result = _briefly(problem, likelihood, np.array(starts).T, top)
+        places, values, regular = result.u.T, result.value, result.regular
     else:
-        results = [maximize(likelihood, u, iterations=_SCREENING_ITERATIONS) for u in starts]
-        fields = zip(*((each.u, _unless_collapsed(problem, each), each.regular) for each in results))
-        places, values, regular = map(np.array, fields)
+        results = [_briefly(problem, likelihood, u, top) for u in starts]
+        places, values, regular = (np.array(field) for field in zip(*((r.u, r.value, r.regular) for r in results)))
 
     # One that has not come to rest matters if it is already the highest, or has stalled where the slope jumps.
-    top = np.where(best.value > -np.inf, likelihood.value(best.u), -np.inf)
     worthy = (regular | (values > top + (-3 if rough else NOTICEABLE / 10))) & (values > -np.inf)
     rank = np.where(worthy, values.argsort(0).argsort(0) + 1.0, 0.0)
     found, last, height = [], np.where(best.value > -np.inf, best.u, np.inf), top
@@ -88,9 +91,23 @@ def _screened(search: Search, starts: list[np.ndarray]) -> list[np.ndarray]:
     return found
 
 
-def _unless_collapsed(problem: Problem, result: OptimizerResult) -> Numbers:
-    collapsed = not problem.parameters.predictors and has_collapsed_component(problem, result.u)
-    return np.where(collapsed, -np.inf, result.value)
+def _briefly(problem: Problem, likelihood: Likelihood, u: np.ndarray, top: Numbers) -> OptimizerResult:
+    """Components have many starts, of which most soon show that they lead to the known maximum, or to nothing as high.
+    Those, and any that collapse, get a value of -inf."""
+    if not problem.family.groups:
+        return maximize(likelihood, u, iterations=_SCREENING_ITERATIONS)
+    first = maximize(likelihood, u, iterations=_FIRST_ROUND)
+    step, thinning = solve(first.hessian, first.gradient), max(problem.observations.rows / _SCREENING_ROWS, 1)
+    known = step.definite & (step.increase < NOTICEABLE) & (abs(first.value + step.increase - top) < NOTICEABLE / 10)
+    hopeful = ~known & (first.value > top - OUT_OF_REACH * thinning)
+
+    def further(index: Index) -> OptimizerResult:
+        return maximize(likelihood.select(index), pick(first.u, index), iterations=_SCREENING_ITERATIONS)
+
+    result = revise(hopeful & ~first.regular, first, further)
+    if some(hopeful) and not problem.parameters.predictors:
+        hopeful = hopeful & ~has_collapsed_component(problem, result.u)
+    return result._replace(value=np.where(hopeful, result.value, -np.inf))
 
 
 def _short_of_ends(problem: Problem, places: np.ndarray) -> np.ndarray:
@@ -102,13 +119,17 @@ def _short_of_ends(problem: Problem, places: np.ndarray) -> np.ndarray:
 @lru_cache(maxsize=256)
 def _may_be_multimodal(model: Model) -> bool:
     """Rows that meet just two parameters, and only in powers and exponentials, give one maximum."""
+    if model.family.parts:
+        return _has_several_starts(model.family)
     mixed = (atom for atom in atoms([model.log_density]) if "x" in atom.symbols and atom.symbols & set(model.variables))
-    return (
-        bool(model.family.parts)
-        or len(model.links) != 2
-        or is_jagged(model)
-        or any(atom.op not in ("exp", "sum", "abs") for atom in mixed)
-    )
+    return len(model.links) != 2 or is_jagged(model) or any(atom.op not in ("exp", "sum", "abs") for atom in mixed)
+
+
+def _has_several_starts(family: Family) -> bool:
+    """A threshold or a window adds no second maximum to a family that has one."""
+    if not family.parts:
+        return not family.hints or bool(family.hints.other_starts)
+    return bool(family.groups or family.defective or _has_several_starts(family.parts[0].family))
 
 
 def _may_have_stray_maxima(problem: Problem) -> bool:

@@ -4,6 +4,8 @@ import numpy as np
 
 from thetahat.families.catalogue.lifetimes import DETECTION_LIMIT, POSITIVE
 from thetahat.families.catalogue.symmetric import LOCATION_SCALE, SAME_NAMES, STANDARD
+from thetahat.families.composed.base import named
+from thetahat.families.composed.transforms import logged
 from thetahat.families.family import BuiltIn
 from thetahat.families.records import About, Case, Hints, Limit, Relations
 from thetahat.numerics.batch import Numbers
@@ -131,6 +133,17 @@ pearson3 = BuiltIn(
         example={"mean": 10.0, "sd": 2.0, "skew": 0.8},
         scipy=("pearson3", {"skew": "skew", "loc": "mean", "scale": "sd"}),
         r=("PearsonDS::dpearsonIII", {"shape": "k", "location": "mean - 2 * sd / skew", "scale": "sd * skew / 2"}),
+    ),
+)
+
+log_pearson3 = named(
+    "log_pearson3",
+    logged(pearson3, base=10.0),
+    About(
+        summary="Floods whose logarithm to base 10 is a Pearson III; the parameters are those of that logarithm.",
+        advice=DETECTION_LIMIT,
+        spike=pearson3.about.spike,
+        example={"mean": 2.0, "sd": 0.15, "skew": 0.5},
     ),
 )
 

@@ -1,5 +1,6 @@
 """Finite mixtures: each row comes from one of the components."""
 
+import math
 import operator
 from collections.abc import Mapping
 from functools import lru_cache, partial, reduce
@@ -10,11 +11,11 @@ import numpy as np
 from thetahat.families.composed import components
 from thetahat.families.composed.base import Combinator, Composed, Draw, Group, Size, require
 from thetahat.families.composed.wording import factor
-from thetahat.families.expressions import Parameters
+from thetahat.families.expressions import Parameters, log_between_tails
 from thetahat.families.family import Family
 from thetahat.families.records import About
 from thetahat.symbolic import functions as fn
-from thetahat.symbolic.algebra import Expr
+from thetahat.symbolic.algebra import Expr, lift
 from thetahat.symbolic.shape import log_sum_exp
 
 
@@ -23,6 +24,8 @@ def _weights(count: int) -> list[str]:
 
 
 class Mixture(Combinator):
+    subtracts_tails = False  # between two components, both are all but the weight of one
+
     @property
     def own_groups(self) -> list[Group]:
         return [Group(self.family.parts, _weights(len(self.family.parts)))]
@@ -37,11 +40,18 @@ class Mixture(Combinator):
     def log_formula(self, params: Parameters, x: Expr, textbook: bool = False) -> Expr:
         return log_sum_exp(self.log_joint(params, x))
 
-    def log_joint_tails(self, params: Parameters, x: Expr, upper: bool) -> list[Expr]:
-        return self._weighted(params, [self.part_tail(part, params, x, upper) for part in self.family.parts])
-
     def log_tail_formula(self, params: Parameters, x: Expr, upper: bool) -> Expr:
-        return log_sum_exp(self.log_joint_tails(params, x, upper))
+        return log_sum_exp(
+            self._weighted(params, [self.part_tail(part, params, x, upper) for part in self.family.parts])
+        )
+
+    def log_between(self, params: Parameters, a: Expr, b: Expr) -> Expr:
+        logs = []
+        for part in self.family.parts:
+            tail = partial(self.part_tail, part, params)
+            reaches = fn.less(lift(-math.inf), fn.elementary("min", tail(a, True), tail(b, False)))
+            logs.append(fn.where(reaches, log_between_tails(tail, a, b), lift(-math.inf)))
+        return log_sum_exp(self._weighted(params, logs))
 
     def log_memberships(self, params: Parameters, x: Expr) -> list[list[Expr]]:
         own = [each - self.log_formula(params, x) for each in self.log_joint(params, x)]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from thetahat.families.composed.base import Combinator, Composed, Draw, Part, Si
 from thetahat.families.composed.relations import carried
 from thetahat.families.composed.truncation import without_certain_zero
 from thetahat.families.composed.wording import Wording, end_text, factor, log_of, support_text
-from thetahat.families.expressions import Parameters
+from thetahat.families.expressions import Parameters, log_between_tails
 from thetahat.families.family import Family
 from thetahat.families.records import About
 from thetahat.symbolic import functions as fn
@@ -25,6 +25,7 @@ class Share(Combinator):
 
     share: str
     value_apart: float
+    subtracts_tails = False  # both may be all but the share
 
     def log_rest(self, params: Parameters) -> Expr:
         """What the part's probabilities are multiplied by."""
@@ -34,6 +35,9 @@ class Share(Combinator):
         rest = self.log_rest(params) + self.tail_of_rest(params, x, upper)
         holds_share = upper == (self.value_apart > 0)
         return log_sum_exp([fn.log(self.value(self.share, params)), rest]) if holds_share else rest
+
+    def log_between(self, params: Parameters, a: Expr, b: Expr) -> Expr:
+        return self.log_rest(params) + log_between_tails(partial(self.tail_of_rest, params), a, b)
 
     def tail_of_rest(self, params: Parameters, x: Expr, upper: bool) -> Expr:
         return self.part_tail(self.part, params, x, upper)

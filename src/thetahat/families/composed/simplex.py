@@ -43,7 +43,7 @@ def _by_shares(family: Family, known: frozenset[str]) -> Family:
                 params = {share if each == name else each: text for each, text in params.items()}
             taken, left = [*taken, name], [*left, f"(1 - {share})"]
         for name in free[-1:]:
-            usual[name] = " * ".join(left)
+            usual[name] = " * ".join(left) if len(left) > 1 else left[0][1:-1]
             del params[name]
     if not usual:
         return family
