@@ -60,14 +60,10 @@ def top_of(family, near, **keywords):
 
 
 @needs("FEASIBLE_START")
-def start_on_a_plateau():
-    """A mean just past the windows leaves nothing but zeros in them, and in the widest one anything else."""
-    rows = {
-        "interval": ([-INF, 0, 0, 0, 0], [0, 0, INF, 0, 0]),
-        "truncated_above": [0, 88409, 91730, 84809, 89215],
-        "weights": [1, 7, 1, 2, 2],
-    }
-    return th.fit("zero_inflated_negative_binomial", **rows, truncated_below=-1).loglik == 0
+def a_start_whose_support_ends_below_a_row():
+    x = [0.3, 1.1, 2.0, 2.4, 9.0]
+    height = top(lambda loc: stats.genextreme.logpdf(x, 0.5, loc, 1).sum(), [7.2])
+    return reaches(th.fit("gev", x, fixed={"shape": -0.5, "scale": 1}), height)
 
 
 @needs("STEPS")

@@ -84,15 +84,15 @@ def test_labels_do_not_switch_among_replicates_or_groups():
 
 def test_a_fixed_weight_leaves_the_rest_to_the_others():
     x = np.r_[TWO, RNG.normal(14, 1, 50)]
-    fit = th.fit("mixture(normal, 3, shared=sd)", x, fixed={"weight_3": 0.25})
+    fit = th.fit("mixture(normal, 3, shared=sd)", x, fixed={"weight_3": 0.2})
 
     def loglik(w, a, b, c, sd):
-        return np.log(stats.norm.pdf(x[:, None], [a, b, c], sd) @ [w, 0.75 - w, 0.25]).sum()
+        return np.log(stats.norm.pdf(x[:, None], [a, b, c], sd) @ [w, 0.8 - w, 0.2]).sum()
 
     found, height = top(loglik, [0.25, 0, 5, 14, 1.2])
     assert fit.loglik == pytest.approx(height)
-    assert (fit.params["weight_1"], fit.params["weight_2"]) == pytest.approx((found[0], 0.75 - found[0]), abs=1e-6)
-    assert fit.loglik_at(weight_2=0.5) == pytest.approx(loglik(0.25, *found[1:]), abs=1e-4)
+    assert (fit.params["weight_1"], fit.params["weight_2"]) == pytest.approx((found[0], 0.8 - found[0]), abs=1e-6)
+    assert fit.loglik_at(weight_2=0.5) == pytest.approx(loglik(0.3, *found[1:]), abs=1e-4)
 
 
 def test_weights_must_sum_to_one():
@@ -180,7 +180,7 @@ def test_components_that_coincide_give_the_smaller_model():
     fit = th.fit("mixture(poisson, 2)", counts)
     assert fit.status == "no_maximum" and fit.limit.params == pytest.approx({"rate": 3})
     assert fit.loglik == pytest.approx(stats.poisson.logpmf(counts, 3).sum())
-    assert th.fit("mixture(poisson, 3)", counts).limit.family.name in ("poisson", "mixture(poisson, 2)")
+    assert th.fit("mixture(poisson, 3)", counts).limit.family.name == "poisson"
     assert th.fit("competing(exponential, 2)", BEARINGS).limit.params == pytest.approx({"rate": 1 / np.mean(BEARINGS)})
 
 

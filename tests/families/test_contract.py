@@ -15,7 +15,7 @@ from thetahat.families.registry import FAMILIES, lookup
 from thetahat.likelihood import distribution
 
 NAMES = [*FAMILIES, *composed_reference.EXAMPLES]
-pytestmark = pytest.mark.parametrize("family", map(lookup, NAMES), ids=NAMES)
+pytestmark = pytest.mark.parametrize("family", list(map(lookup, NAMES)), ids=NAMES)
 
 SPLICE = 10.0  # where the density of one example jumps
 SHARES = np.array([0.001, 0.1, 0.37, 0.5, 0.9, 0.999])

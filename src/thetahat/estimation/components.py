@@ -63,12 +63,13 @@ def renumbered(problem: Problem, solution: Solution) -> Solution:
         return solution
     parameters, names = problem.parameters, problem.parameters.names
     u, active, moved = solution.u, solution.active, NO
-    for members in _exchangeable(problem):
+    for members, driven_weights in _exchangeable(problem):
         params = distribution.with_weights(problem.family, parameters.in_rows(u, problem.sample))
         medians = np.array([_quantile(part, 0.5, params, u.shape[1:]) for part, _ in members])
         if some(swaps := solution.has_estimate & (np.diff(medians, axis=0) < 0).any(0)):
             order, owned = medians.argsort(0), [own for _, own in members]
             values = _permuted(parameters.values(u), names, owned, order)
+            values[[name.partition(":")[0] in driven_weights for name in names]] *= -1  # the odds of the other one
             u = np.where(swaps, np.clip(parameters.coordinates(list(values)), -BOUNDARY, BOUNDARY), u)
             active = np.where(swaps, _permuted(active, [link.name for link in parameters.links], owned, order), active)
             moved = moved | swaps
@@ -78,17 +79,19 @@ def renumbered(problem: Problem, solution: Solution) -> Solution:
     return choose(moved, solution._replace(u=u, active=active, hessian=hessian), solution)
 
 
-def _exchangeable(problem: Problem) -> Iterator[list[tuple[Part, list[str]]]]:
-    """Sets of components of one family that nothing known tells apart, each with the names of what is its alone."""
+def _exchangeable(problem: Problem) -> Iterator[tuple[list[tuple[Part, list[str]]], set[str]]]:
+    """Sets of components of one family that nothing known tells apart, each with the names of what is its alone; and
+    their weights that have a formula."""
     known, predictors = problem.sample.known, {each.name: each for each in problem.parameters.predictors}
     for group in problem.family.groups[1 if "cause" in known else 0 :]:
         sets: dict[object, list[tuple[Part, list[str]]]] = {}
-        for part, own in _owned(group):
-            if not known.keys() & set(own) and not predictors.keys() & set(group.weights):
+        driven = predictors.keys() & set(group.weights)
+        for part, own in _owned(group._replace(weights=()) if driven else group):
+            if not known.keys() & set(own):
                 terms = tuple(tuple(predictors[name].design.names) if name in predictors else () for name in own)
                 names = [each for name in own for each in (predictors[name].names if name in predictors else [name])]
                 sets.setdefault((part.family, terms), []).append((part, names))
-        yield from (members for members in sets.values() if len(members) > 1)
+        yield from ((members, driven) for members in sets.values() if len(members) > 1)
 
 
 def _owned(group: Group) -> Iterator[tuple[Part, list[str]]]:

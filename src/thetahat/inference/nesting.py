@@ -88,7 +88,9 @@ def places(large: Family, small: Family, values: Values) -> Iterator[Place]:
         for inner, limits in places(lookup(name), small, values):
             others = {own: inner[renamed.get(own, own)] for own in large.params if own != at_end}
             yield Place(others | {at_end: large.domains[at_end].low}, limits)
-    for limit in large.relations.limits if large.hints else ():  # the ratio's law at SciPy's limits is not known
+    for limit in (
+        large.relations.limits if large.hints or large.parts else ()
+    ):  # the ratio's law at SciPy's limits is not known
         for inner, limits in places(lookup(limit.family), small, values):
             if all(_equal(inner[name], value) for name, value in limit.fixed.items()):
                 kept = {own: inner[name] for own, name in limit.keeps.items() if own not in limit.runs}

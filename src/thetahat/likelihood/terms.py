@@ -1,6 +1,5 @@
 """The log-probability of each kind of row, composed from a family's expressions."""
 
-
 from thetahat.data.sample import EXACT, INTERVAL, LEFT, RIGHT
 from thetahat.families.expressions import Parameters
 from thetahat.families.family import Family

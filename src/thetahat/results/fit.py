@@ -76,7 +76,8 @@ class Fit(RegressionView, DistributionView[Estimate], Plotted):
             return None
         kept = {} if simpler.family is self.family else self.family.relations.limits[position].keeps
         columns = {kept.get(role, role): name for role, name in self._data.columns.items()}
-        return Fit.of(simpler, self._source, self._data.checksum, columns)
+        found = Fit.of(simpler, self._source, self._data.checksum, columns)
+        return found if found.has_estimate else found.limit
 
     # The likelihood
 

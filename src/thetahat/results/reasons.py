@@ -185,6 +185,8 @@ def _limit(estimation: Estimation) -> str:
     position, known = int(estimation.solution.limit), estimation.sample.known
     limit, fit = estimation.family.relations.limits[position], estimation.limits[position]
     assert fit is not None
+    while np.all(fit.solution.ended(Termination.LIMIT)) and (further := fit.limits[int(np.max(fit.solution.limit))]):
+        fit = further
     if limit.idle:
         return (
             f"No regular maximum is higher than that of the {fit.family.name}, which this model becomes as a component"

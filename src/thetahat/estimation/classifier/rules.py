@@ -133,14 +133,18 @@ def limits(evidence: Evidence, solution: Solution) -> Solution:
             (higher | approached) & HAS_LOGLIK[limit.termination] & negate(solution.ended(Termination.PERFECT_FIT))
         )
         if some(reached):
-            # A limit with no estimate is not offered, and its own termination may say more.
+            # A limit with no estimate is not offered, and its own termination may say more. But a model with
+            # fewer components may lead on to a yet smaller one.
             own = where(
                 limit.ended(Termination.UNBOUNDED, Termination.PERFECT_FIT), limit.termination, Termination.DIVERGES
             )
+            offered = limit.has_estimate | (
+                limit.ended(Termination.LIMIT) & bool(evidence.search.problem.family.groups)
+            )
             solution = solution._replace(
-                termination=where(reached, where(limit.has_estimate, Termination.LIMIT, own), solution.termination),
+                termination=where(reached, where(offered, Termination.LIMIT, own), solution.termination),
                 value=where(reached, limit.value, solution.value),
-                limit=where(reached, where(limit.has_estimate, position, -1), solution.limit),
+                limit=where(reached, where(offered, position, -1), solution.limit),
             )
     return solution
 

@@ -81,7 +81,7 @@ def competing(families: tuple[Family, ...], shared: tuple[str, ...]) -> Family:
         paper=next((family.paper for family in families if family.paper), None),
         defective=all(family.defective for family in families),
         relations=components.relations_of(rebuilt, parts, params),
-        about=About("The least of independent lives.", families[-1].about.advice, components.example_of(parts)),
+        about=About("The least of independent lives.", families[-1].about.advice, example=components.example_of(parts)),
         combinator=Competing,
         parts=parts,
         rebuilt=rebuilt,

@@ -94,7 +94,7 @@ def cure(family: Family) -> Family:
         about=About(
             f"A share p_cure never has the event, and the rest are {family.name}.",
             family.about.advice,
-            {**family.about.example, "p_cure": 0.3},
+            example={**family.about.example, "p_cure": 0.3},
         ),
         combinator=Cure,
         parts=(part,),
