@@ -83,7 +83,7 @@ def test_quantile_inverts_the_tail(family):
         assert (at >= SHARES - 1e-12).all()
     else:
         least = scipy_twin(family).cdf(0.0) if family.atom else 0.0
-        assert at == pytest.approx(np.maximum(SHARES, least), rel=1e-9)
+        assert at == pytest.approx(np.maximum(shares(family), least), rel=1e-9)
 
 
 def test_sampler_agrees_with_the_tail(family):
@@ -123,7 +123,9 @@ def test_fit_recovers_simulated_parameters(family):
 
 
 def test_mean_and_frozen_distribution_agree_with_scipy(family):
-    keywords = reference.observations(family, example(family), "exact", 500, np.random.default_rng(4))
+    keywords = reference.observations(
+        family, example(family), reference.kinds_of(family)[0], 500, np.random.default_rng(4)
+    )
     fit = th.fit(family, **keywords)
     twin = reference.law(family)(**{**example(family), **fit.params})
     if np.isfinite(twin.mean()):

@@ -65,9 +65,9 @@ def limit_model(problem: Problem, limit: Limit) -> LimitModel | None:
 
 
 def may_be_higher(search: Search, limit: Limit) -> bool:
-    """Without hints, a limit is left alone if the maximum is so well determined that it lies far from there."""
+    """Unless the family itself declares it, a limit is left alone where the maximum is well determined."""
     best, links = search.best, search.problem.parameters.links
-    if not search.problem.unhinted or not some(best.regular):
+    if not (search.problem.unhinted or search.problem.family.parts) or not some(best.regular):
         return True
     running = [j for j, link in enumerate(links) if link.name in limit.runs]
     settled = ~best.active & (diagonal(covariance(best.hessian)) < WELL_DETERMINED)
