@@ -111,3 +111,11 @@ def test_compare_points_zeros_to_an_atom():
 def test_other_names_point_to_ours(name, ours):
     with pytest.raises(th.InputError, match=f"The nearest is '{ours}'"):
         th.fit(name, [1, 2])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_large_normal_sample_gets_the_side_of_its_own_skewness(seed):
+    x = np.random.default_rng(seed).normal(size=15_000)
+    fit = th.fit("skew_normal", x)
+    assert np.sign(fit.params["shape"]) == np.sign(stats.skew(x))
+    assert fit.loglik > -stats.skewnorm.nnlf(stats.skewnorm.fit(x), x) - 1e-6

@@ -25,7 +25,7 @@ def local_maximum(
         return maximize_by_values(likelihood, likelihood.value, u, active)
     if problem.unhinted and problem.sample.complete:  # an end of the support then has no censoring point to pass
         possibly = surely
-    result = _with_pilot(problem, u, active) if problem.pilot else None
+    result = _with_pilot(problem, u, active) if problem.pilot and not problem.has_saddle else None
     if result is None or (possibly and not result.converged):
         rough = Nondifferentiable(surely, possibly)
         result = maximize_nondifferentiable(likelihood.select(index), u, active, rough, _ITERATIONS)

@@ -114,6 +114,10 @@ class Problem:
         return _is_slow(self.model, self.sample) and not set(self.parameters.names) <= set(self.request.start or {})
 
     @property
+    def has_saddle(self) -> bool:
+        return bool(self.hints and self.hints.saddle)
+
+    @property
     def aliased(self) -> bool:
         """Whether some columns of a design are combinations of the others."""
         return any(each.preconditioner.aliased.size for each in self.parameters.predictors)

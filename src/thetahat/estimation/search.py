@@ -80,7 +80,7 @@ class Search:
     def try_start(self, u: np.ndarray, promising: Mask = YES) -> None:
         """Maximize from a point, and keep the result if it is better."""
         problem, best = self.problem, self.best
-        if problem.pilot and promising:
+        if problem.pilot and promising and (best.regular or not problem.has_saddle):
             on_pilot, thinning = maximize(problem.cheap, u), problem.pilot.thinning
             distinct = _squared_distance(on_pilot, best) > _SAME_ON_PILOT * thinning
             u, promising = (

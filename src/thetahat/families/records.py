@@ -22,6 +22,8 @@ class Hints:
     other_starts: Sequence[Mapping[str, str]] = ()  # changes to `start` that lead to other maxima
     location: str | None = None  # a parameter that may have a local maximum at any value of the sample
     singular: str | None = None  # the region in which the likelihood of every sample is unbounded
+    # Every sample's likelihood has a stationary point that is no maximum. A subsample may lead to its wrong side.
+    saddle: bool = False
 
 
 @dataclass(frozen=True)

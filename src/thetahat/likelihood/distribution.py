@@ -13,6 +13,7 @@ from thetahat.data.sample import Sample
 from thetahat.data.support import known_ends
 from thetahat.errors import InputError
 from thetahat.families.composed.base import Combinator
+from thetahat.families.expressions import ABOVE_ATOM
 from thetahat.families.family import Family
 from thetahat.families.records import SciPyDistribution
 from thetahat.families.registry import lookup
@@ -112,10 +113,8 @@ def draw(
         x = np.array(family.expressions.draw(rng, size, with_weights(family, params), draw))
     elif family.sample is None:
         q = rng.random(size)
-        tabulate = (
-            not family.expressions.has_quantile and np.size(q) > _TABULATED and not any(map(np.ndim, params.values()))
-        )
-        x = np.array(np.broadcast_to((_from_table if tabulate else quantile)(family, q, params), size))
+        invert = _from_table if _table_pays(family, q, params) else quantile
+        x = np.array(np.broadcast_to(invert(family, q, params), size))
     else:
         arguments = {name: np.asarray(v).astype(np.int64) if name == "trials" else v for name, v in params.items()}
         x = np.asarray(family.sample(rng, size, **arguments), float)
@@ -130,6 +129,10 @@ def draw(
         )
         x[outside] = _within(family, rng.random(np.count_nonzero(outside)), dict(zip(params, values)), below, above)
     return x
+
+
+def _table_pays(family: Family, q: np.ndarray, params: Params) -> bool:
+    return not family.expressions.has_quantile and np.size(q) > _TABULATED and not any(map(np.ndim, params.values()))
 
 
 def _from_table(family: Family, q: np.ndarray, params: Params) -> np.ndarray:
@@ -166,6 +169,8 @@ def _within(family: Family, shares: np.ndarray, params: Params, below: Numbers, 
         q = np.where(upper, -np.expm1(target), np.exp(target))
         if family.expressions.has_quantile and np.all((q > 1e-300) & (q < 1 - 1e-8)):
             return np.clip(quantile(family, q, params), below, above)
+        if family.atom and _table_pays(family, q, params) and np.all((below == 0) & (above == np.inf) & (q < 1 - 1e-8)):
+            return np.maximum(_from_table(family, q, params), ABOVE_ATOM)  # rare amounts are drawn this way
 
         def excess(x: Numbers, target: Numbers, upper: Numbers, *values: Numbers) -> Numbers:
             given = dict(zip(params, values))

@@ -37,7 +37,9 @@ class Starts(NamedTuple):
 
 
 def declared_starts(model: Model, sample: Sample) -> Starts:
-    if sample.rows >= 2 * _ROWS and not model.nondifferentiable.surely:  # but a median is the estimate itself
+    hints = model.family.hints
+    needs_all = model.nondifferentiable.surely or (hints and hints.saddle)  # a median is the estimate itself
+    if sample.rows >= 2 * _ROWS and not needs_all:
         sample = sample.spaced(_ROWS).map(np.ascontiguousarray)
     values, weights = sample.typical(model.family.discrete), sample.weights
     known = [sample.known[name] for name in (*model.scalars, *model.columns)]

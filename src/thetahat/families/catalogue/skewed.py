@@ -128,7 +128,7 @@ pearson3 = BuiltIn(
     ),
     about=About(
         summary="Pearson's type III: a gamma whose end, mean - 2 * sd / skew, is free; skew 0 is the normal.",
-        spike="skew passes 2 in size and the end of the support closes on a value of the sample; fix skew at a known"
+        spike="skew passes 2 in size and the end of the support closes on a value of the sample; fix skew at a smaller"
         " value, give rounded values as intervals, or fit gev or skew_normal",
         example={"mean": 10.0, "sd": 2.0, "skew": 0.8},
         scipy=("pearson3", {"skew": "skew", "loc": "mean", "scale": "sd"}),
@@ -177,6 +177,9 @@ def _skew_normal_draws(
     return loc + scale * (shape * abs(rng.standard_normal(size)) + rng.standard_normal(size)) / np.hypot(1, shape)
 
 
+# By the method of moments, the square of (mean - loc) / sd. The skewness is kept inside the family's range, and off 0.
+_SHIFT_SQUARED = f"(min(max(abs({_skewness('x')}), 1e-4), 0.9) / (2 - pi / 2))^(2 / 3)"
+
 skew_normal = BuiltIn(
     "skew_normal",
     params={**LOCATION_SCALE, "shape": LINE},
@@ -191,7 +194,7 @@ skew_normal = BuiltIn(
     # Every sample's likelihood is stationary at the normal's fit, so the starts keep to either side of shape 0.
     hints=Hints(
         start={
-            "shape": f"sign({_skewness('x')}) * (1 + 3 * min(abs({_skewness('x')}), 1))",
+            "shape": f"sign({_skewness('x')}) * sqrt(pi / 2 / (1 - pi / 2 + 1 / {_SHIFT_SQUARED}))",
             "scale": "sd(x) / sqrt(1 - 2 / pi * shape^2 / (1 + shape^2))",
             "loc": "mean(x) - scale * shape * sqrt(2 / (pi * (1 + shape^2)))",
         },
@@ -201,6 +204,7 @@ skew_normal = BuiltIn(
             {"shape": "12", "loc": "least(x)"},
             {"shape": "-12", "loc": "greatest(x)"},
         ],
+        saddle=True,
     ),
     relations=Relations(
         limits=[Limit(_half_normal(side), {"shape": side}, keeps=SAME_NAMES) for side in (+1, -1)],
