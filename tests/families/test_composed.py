@@ -24,10 +24,10 @@ def top(loglik, near):
     return found.x, -found.fun
 
 
-def em(x, means):
+def em(x, means, steps=2000):
     """The weights, means and standard deviations that EM reaches from these means."""
     weights, sds = np.full(len(means), 1 / len(means)), np.ones(len(means))
-    for _ in range(2000):
+    for _ in range(steps):
         shares = weights * stats.norm.pdf(x[:, None], means, sds)
         shares /= shares.sum(1, keepdims=True)
         weights, means = shares.mean(0), x @ shares / shares.sum(0)
@@ -352,3 +352,10 @@ def test_text_is_the_call():
 def test_bad_text_names_the_cause(text, message):
     with pytest.raises(th.InputError, match=message):
         th.fit(text, [1, 2, 3])
+
+
+def test_a_large_sample_is_condensed_for_the_search():
+    x = np.random.default_rng(3).normal(np.repeat([0, 6], 15_000), np.repeat([1, 0.5], 15_000))
+    fit, by_weight = th.fit("mixture(normal, 2)", x), th.fit("mixture(normal, 2)", x, weights=np.ones(len(x)))
+    assert list(fit.params.values()) == pytest.approx(em(x, np.array([0.0, 6]), 30)[0], abs=1e-8)
+    assert fit.se == pytest.approx(by_weight.se, rel=1e-5)

@@ -36,6 +36,22 @@ def subsample(sample: Sample, size: int, with_extremes: bool = True) -> Sample:
     return replace(sample.take(positions), weights=weights)
 
 
+def condensed(x: np.ndarray, size: int) -> Sample:
+    """About `size` weighted values whose sums are those of `x` to some six digits, where a subsample's are to two.
+
+    Each block of neighbours becomes two values with its mean and variance. The outermost values stay as they are.
+    """
+    x, length = np.sort(x), 3 * len(x) // size + 1
+    outer = size // 6
+    last = outer + (len(x) - 2 * outer) // length * length
+    blocks = x[outer:last].reshape(-1, length)
+    ends, means = blocks[:, [0, -1]], blocks.mean(1, keepdims=True)
+    blocks -= means
+    pairs = means + np.outer(np.sqrt(np.vecdot(blocks, blocks) / length), [-1, 1])
+    values = np.r_[x[:outer], pairs.clip(ends[:, :1], ends[:, 1:]).ravel(), x[last:]]
+    return Sample(values, weights=np.r_[np.ones(outer), np.full(pairs.size, length / 2), np.ones(len(x) - last)])
+
+
 def systematic(rows: int, weights: np.ndarray | None, size: int, offsets: np.ndarray | None = None) -> np.ndarray:
     """A row from each of `size` equal slices of the total weight, at these shares of the way through it."""
     slices = np.arange(size)

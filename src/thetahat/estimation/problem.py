@@ -1,6 +1,7 @@
 """A likelihood, made ready for the search."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 from thetahat.data.design.design import Design
 from thetahat.data.observations import Observations, all_rows
 from thetahat.data.sample import Sample
-from thetahat.data.subsample import subsample
+from thetahat.data.subsample import condensed, subsample
 from thetahat.data.support import count_of_densities
 from thetahat.errors import InputError
 from thetahat.estimation.starts.composed import composed_starts
@@ -98,7 +99,12 @@ class Problem:
         size = _pilot_size(likelihood.rows, 0) if smooth and sample.x.ndim == 1 else None
         if size is None:
             return cls(request, likelihood, starts)
-        return cls(request, likelihood, starts, _pilot(request, parameters, _few_rows(observations, size)))
+        plain = observations.in_memory and sample.complete and not (sample.weighted or model.columns)
+        if family.groups and plain and not family.discrete:  # whose passes cost far more than a sort
+            few = replace(condensed(sample.x, _PILOT_ROWS[0]), known=sample.known)
+        else:
+            few = _few_rows(observations, size)
+        return cls(request, likelihood, starts, _pilot(request, parameters, few))
 
     def origin(self) -> np.ndarray:
         return self.parameters.origin(self.sample.x.shape[:-1])

@@ -49,11 +49,18 @@ def maximize_with_surrogate(
             break
         step = result.u - at
         previous, distance = distance, float(np.sqrt(abs(step @ hessian @ step)))  # in standard errors
-        if first_pass and done == 1:  # the mismatch is that of the estimate, so judge by the change that is to come
-            change = np.abs((hessian - result.hessian) / scales).max()
-            if distance < 0.5 and mismatch < 0.02 and _SURROGATE_ERROR * change < _HESSIAN_ERROR:
-                return result
-        accurate = distance < 1e-7 or (distance < 0.1 and mismatch * distance < _HESSIAN_ERROR * previous)
+        change = np.abs((hessian - result.hessian) / scales).max()
+        # After an estimate the mismatch is that of the estimate, so judge by the change that is to come.
+        if (
+            first_pass
+            and done == 1
+            and distance < 0.5
+            and mismatch < 0.02
+            and _SURROGATE_ERROR * change < _HESSIAN_ERROR
+        ):
+            return result
+        close = distance < 0.1 and change * max(mismatch, _SURROGATE_ERROR) < _HESSIAN_ERROR and not done
+        accurate = close or distance < 1e-7 or (distance < 0.1 and mismatch * distance < _HESSIAN_ERROR * previous)
         if accurate and not estimated:
             return result
     return maximize(objective, reached, active)

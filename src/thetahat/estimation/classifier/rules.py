@@ -84,11 +84,12 @@ def tie(evidence: Evidence, solution: Solution) -> Solution:
 
 
 def ends_close_in(evidence: Evidence, solution: Solution) -> Solution:
-    """Both ends of the support can close on a value that agrees with every row."""
+    """Both ends of the support can close on a value that agrees with every row. So can a density that was seen to."""
     problem = evidence.search.problem
-    if len(problem.model.bounds) < 2:
+    can_close = evidence.search.met_singularity & negate(solution.has_estimate) | (len(problem.model.bounds) > 1)
+    if not some(can_close):
         return solution
-    closing = problem.has_densities & singularities.has_common_point(problem.sample, problem.family.atom)
+    closing = can_close & problem.has_densities & singularities.has_common_point(problem.sample, problem.family.atom)
     return solution.changed(closing, Termination.UNBOUNDED, np.inf)
 
 

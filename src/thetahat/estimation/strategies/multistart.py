@@ -62,6 +62,7 @@ def _screened(search: Search, starts: list[np.ndarray]) -> list[np.ndarray]:
         likelihood = likelihood_of(problem.parameters, subsample(sample.take(sample.x.argsort()), _QUANTILES))
         starts = starts[:_COSTLY_STARTS]
     elif sample.x.ndim == 1 and likelihood.rows > 2 * _SCREENING_ROWS:
+        sample = problem.pilot.sample if problem.pilot and problem.family.groups else sample
         likelihood = likelihood_of(problem.parameters, subsample(sample, _SCREENING_ROWS), problem.request.from_rows)
     top = np.where(best.value > -np.inf, likelihood.value(best.u), -np.inf)
     if sample.x.ndim == 1:
