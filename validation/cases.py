@@ -234,5 +234,5 @@ def composed(name, *case):
     truth |= {each: value.item() for each, value in params(rng.normal(0, 0.3, (1, len(names)))).items()}
     keywords = reference.observations(family, truth, *case[:2], rng)
     fit = functools.partial(th.fit, family, **keywords)
-    spikes = not family.discrete and family.hints is None
+    spikes = not family.discrete and (family.hints is None or bool(family.hints.singular))
     return Case(fit, names, params, lambda values: reference.loglik(family, values, keywords), spikes, rng)

@@ -359,3 +359,46 @@ def test_a_large_sample_is_condensed_for_the_search():
     fit, by_weight = th.fit("mixture(normal, 2)", x), th.fit("mixture(normal, 2)", x, weights=np.ones(len(x)))
     assert list(fit.params.values()) == pytest.approx(em(x, np.array([0.0, 6]), 30)[0], abs=1e-8)
     assert fit.se == pytest.approx(by_weight.se, rel=1e-5)
+
+
+def test_a_shared_parameter_is_a_special_case():
+    null, both = th.fit("mixture(normal, 2, shared=sd)", TWO), th.fit("mixture(normal, 2)", TWO)
+    assert th.lr_test(null, both).pvalue == pytest.approx(stats.chi2.sf(2 * (both.loglik - null.loglik), 1))
+
+
+def test_a_component_that_vanishes_takes_its_fixed_values_along():
+    x = stats.norm.ppf(np.arange(0.5, 40) / 40)
+    fit = th.fit("mixture(normal, uniform)", x, fixed={"low_2": -9, "high_2": 9})
+    assert fit.limit.params == pytest.approx({"mean": 0, "sd": x.std()}, abs=1e-9)
+    with pytest.raises(th.InputError, match="jumps wherever low_2"):
+        th.fit("mixture(normal, uniform)", x)
+
+
+def test_an_infinite_quantile_has_the_bound_at_which_the_tails_bound_passes_it():
+    fit = th.fit("cure(exponential)", [1, 2, 3, 500, 500], event=[1, 1, 1, 0, 0])
+    low, high = fit.quantile([0.7, 0.999]).ci
+    assert fit.cdf(low[0]).ci.high == pytest.approx(0.7, abs=1e-4)
+    assert low[1] == high[0] == high[1] == math.inf
+
+
+def test_a_uniform_background_holds_the_rows_on_its_ends():
+    x = np.r_[stats.norm.ppf(np.arange(0.5, 60) / 60), -9, -6, 5, 9]
+    found, _ = top(lambda w, m, s: np.log(w * stats.norm.pdf(x, m, s) + (1 - w) / 18).sum(), [0.9, 0.1, 1])
+    fit = th.fit("mixture(normal, uniform)", x, fixed={"low_2": -9, "high_2": 9})
+    assert (fit.params["weight_1"], fit.params["sd_1"]) == pytest.approx(found[[0, 2]], rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("family", "x", "params"),
+    [
+        ("negated(pareto)", [-1, -math.e, -(math.e**2)], {"shape": 1, "minimum": 1}),
+        ("logged(uniform, base=2)", [2, 5, 8], {"low": 1, "high": 3}),
+        ("hurdle(uniform_from_0)", [0, 1, 4, 0], {"top": 4, "p_zero": 0.5}),
+        ("cure(pareto)", [1, math.e, math.e**2], {"shape": 1, "minimum": 1, "p_cure": 0}),
+    ],
+)
+def test_an_end_that_moves_rests_on_a_row(family, x, params):
+    if "from_0" in family:
+        family = th.hurdle(th.Family("flat", params={"top": "(0, inf)"}, support="(0, top]", pdf="1 / top"))
+    fit = th.fit(family, x)
+    assert fit.status == "boundary" and fit.params == pytest.approx(params)

@@ -14,6 +14,7 @@ from thetahat.estimation.problem import Problem, Request
 from thetahat.estimation.search import Search
 from thetahat.estimation.solution import Solution
 from thetahat.estimation.strategies.boundary import WELL_DETERMINED
+from thetahat.families.composed.simplex import simplexes
 from thetahat.families.family import Family
 from thetahat.families.records import Limit
 from thetahat.families.registry import lookup
@@ -42,6 +43,7 @@ def limit_model(problem: Problem, limit: Limit) -> LimitModel | None:
     if limit.idle and "cause" in sample.known:
         return None
     fixed = sample.known.keys() & problem.parameters.family.params.keys()
+    fixed -= _dropped(problem.family, limit)
     if not fixed <= limit.keeps.keys() - limit.runs.keys() or (designs := designs_in_limit(problem, limit)) is None:
         return None
 
@@ -57,7 +59,7 @@ def limit_model(problem: Problem, limit: Limit) -> LimitModel | None:
         applies = applies & support.contains(least + support.whole)
         if support.formulas[0]:  # each sample of a batch has its own, which makes it a column
             constants[support.formulas[0]] = least if not least.ndim else least[:, None].repeat(sample.rows, 1)
-    known = partial(_known_in_limit, limit, constants)
+    known = partial(_known_in_limit, limit, _dropped(problem.family, limit), constants)
     if fixed and any(support.formulas):  # a fixed value may become an end of the support that rules out a row
         (low, high), (lower, upper) = known_ends(family, known(sample.known)), sample.ends()
         applies = applies & ((upper >= low) & (lower <= high)).all(-1)
@@ -87,8 +89,13 @@ def counts_as_supremum(search: Search, limit: Solution) -> Mask:
     return (limit.value < np.inf) & (best.regular | (limit.value < best.value + _ALL_BUT_REACHED))
 
 
-def _known_in_limit(limit: Limit, constants: Known, known: Known) -> Known:
-    return {limit.keeps.get(name, name): value for name, value in known.items()} | constants
+def _dropped(family: Family, limit: Limit) -> set[str]:
+    """The parameters of a component that vanishes, apart from its weight."""
+    return set(limit.idle).difference(limit.keeps, *simplexes(family))
+
+
+def _known_in_limit(limit: Limit, dropped: set[str], constants: Known, known: Known) -> Known:
+    return {limit.keeps.get(name, name): value for name, value in known.items() if name not in dropped} | constants
 
 
 def designs_in_limit(problem: Problem, limit: Limit) -> Mapping[str, Design] | None:
@@ -96,7 +103,8 @@ def designs_in_limit(problem: Problem, limit: Limit) -> Mapping[str, Design] | N
 
     None where the limit is no smooth regression on the same columns.
     """
-    simpler, predictors = lookup(limit.family), problem.parameters.predictors
+    simpler, gone = lookup(limit.family), set(limit.idle) - limit.keeps.keys()
+    predictors = [each for each in problem.parameters.predictors if each.name not in gone]
     names = dict(limit.keeps)
     for each in predictors:
         is_scale = each.name == problem.family.regress and each.link == "log" and each.preconditioner.spans_constant

@@ -21,6 +21,7 @@ from thetahat.numerics.batch import columns
 from thetahat.numerics.roots import LARGEST_WHOLE, least_whole, solve_increasing
 from thetahat.symbolic.algebra import symbol
 
+_FURTHEST_SHARE, _LONG_AFTER = 1e-6, 10.0  # so many times as late as all but that share of the lives that end
 _FURTHEST_ODDS = 30.0  # a q any nearer to 1 has too few digits
 _SAME_CHANCE = 1e-8  # the bounds of a probability have no more digits
 
@@ -72,9 +73,46 @@ def quantile(at: Fitted, q: np.ndarray, confidence: Confidence) -> Answer:
         return _over_box(at, partial(distribution.quantile, family, q), confidence, (least, most))
     if family.discrete:
         return _whole_quantile(at, q, confidence)
-    if family.atom:
-        return _quantile_with_atom(at, q, confidence)
-    return answer(at.estimation, _quantile(at, q), confidence)
+    if family.defective:
+        return _quantile_with_cure(at, q, confidence)
+    return _finite_quantile(at, q, confidence)
+
+
+def _finite_quantile(at: Fitted, q: np.ndarray, confidence: Confidence) -> Answer:
+    return (
+        _quantile_with_atom(at, q, confidence)
+        if at.family.atom
+        else answer(at.estimation, _quantile(at, q), confidence)
+    )
+
+
+def _quantile_with_cure(at: Fitted, q: np.ndarray, confidence: Confidence) -> Answer:
+    """Among the lives that never end it is infinite. Where it may be, its lower bound is where the upper bound of
+    P(X <= x) passes q."""
+    params = {name: value_and_error(at.estimation, at.quantity(e))[0] for name, e in at.params.items()}
+    ever = np.exp(distribution.log_tail(at.family, distribution.EVER, params, upper=False)) + np.zeros(len(q))
+    early, late = distribution.quantile(at.family, np.outer([0.01, 1 - _FURTHEST_SHARE], ever), params)
+    late, inverse = late + _LONG_AFTER * (late - early), _for_inverting(at, confidence)
+    in_the_end = tail(at, late, False, inverse).bounds
+    finite = (q < ever) & ~((in_the_end.low <= q) & bool(confidence.misses[1]))
+    value, error = (
+        np.where(q < ever, each, beyond)
+        for each, beyond in zip(value_and_error(at.estimation, _quantile(at, q)), (np.inf, np.nan))
+    )
+    found = Bounds(np.full(len(q), np.inf), np.full(len(q), np.inf), in_the_end.method)
+
+    def excess(x: np.ndarray, some: np.ndarray) -> np.ndarray:
+        gap = tail(at.select(some.astype(int)), x, False, inverse).bounds.high - q[some.astype(int)]
+        return np.where(abs(gap) < _SAME_CHANCE, 0.0, gap)
+
+    if len(index := np.flatnonzero(finite | ~(ever > 0))):
+        found.put(index, _finite_quantile(at.select(index), q[index], confidence).bounds)
+    if not confidence.misses[0]:
+        found.low[~finite] = at.family.values.low
+    elif len(index := np.flatnonzero(~finite & (in_the_end.high > q))):
+        guess = distribution.quantile(at.family, np.minimum(q / in_the_end.high, 0.99) * ever, params)[index]
+        found.low[index] = solve_increasing(excess, at.family.values.low, late[index], (index * 1.0,), guess=guess)
+    return Answer(value, error, found)
 
 
 def _quantile(at: Fitted, q: np.ndarray) -> Quantity:

@@ -14,7 +14,7 @@ from thetahat.likelihood import distribution
 from thetahat.numerics.tolerances import BOUNDARY
 
 _REACH = 30.0  # of the midpoint rule, in the log-odds of the distribution function
-_EVER, _LONG_AFTER = 1e300, 100.0
+_LONG_AFTER = 100.0
 _MAX_COUNTS = 60_000  # that are summed one by one
 
 
@@ -48,7 +48,7 @@ def _nodes(family: Family, params: Known) -> tuple[np.ndarray, np.ndarray]:
             x = np.arange(first, last + 1)
             return x, np.exp(distribution.log_density(family, x, params))
     atom = np.exp(distribution.log_density(family, 0.0, params)) if family.atom else 0.0
-    cured = np.exp(distribution.log_tail(family, _EVER, params, upper=True)) if family.defective else 0.0
+    cured = np.exp(distribution.log_tail(family, distribution.EVER, params, upper=True)) if family.defective else 0.0
     x = distribution.quantile(family, atom + (1 - atom - cured) * expit(odds), params)
     chances = (1 - atom - cured) * expit(odds) * expit(-odds) * step
     if family.atom:

@@ -80,7 +80,7 @@ def places(large: Family, small: Family, values: Values) -> Iterator[Place]:
         return
     for case in large.relations.cases:
         simpler = lookup(case.family)
-        for inner, limits in places(simpler, small, values):
+        for inner, limits in places(simpler, small, values) if _is_step(large, simpler, small) else ():
             if all(_equal(inner[name], value) for name, value in case.fixed.items()):
                 arguments = (np.asarray(inner[name], float)[()] for name in simpler.params)
                 yield Place(dict(zip(case.at, _formulas(simpler, tuple(case.at.values()))(*arguments))), limits)
@@ -88,17 +88,33 @@ def places(large: Family, small: Family, values: Values) -> Iterator[Place]:
         for inner, limits in places(lookup(name), small, values):
             others = {own: inner[renamed.get(own, own)] for own in large.params if own != at_end}
             yield Place(others | {at_end: large.domains[at_end].low}, limits)
-    for limit in (
-        large.relations.limits if large.hints or large.parts else ()
-    ):  # the ratio's law at SciPy's limits is not known
+    for limit in large.relations.limits if large.hints or large.parts else ():  # the law at SciPy's is not known
+        if not _is_step(large, lookup(limit.family), small):
+            continue
         for inner, limits in places(lookup(limit.family), small, values):
             if all(_equal(inner[name], value) for name, value in limit.fixed.items()):
                 kept = {own: inner[name] for own, name in limit.keeps.items() if own not in limit.runs}
                 yield Place(dict.fromkeys(large.params, math.nan) | kept, (*limits, limit))
 
 
+def _is_step(large: Family, simpler: Family, small: Family) -> bool:
+    """Components could be simplified in endless orders, so they are dropped first, and then taken in turn."""
+    count = len(large.parts)
+    if count < 2 or len(simpler.parts) != count:
+        return count < 2 or len(small.parts) < count
+    if len(small.parts) != count:
+        return False
+    changed, differ = (
+        [not same_family(a.family, b.family) for a, b in zip(large.parts, f.parts)] for f in (simpler, small)
+    )
+    return changed.index(True) == differ.index(True) if any(changed) and any(differ) else not any(changed + differ)
+
+
 def same_family(one: Family, other: Family) -> bool:
     """A typed family is still the same after it has been pickled, or typed again."""
+    if one.parts and other.parts:  # whose names may differ, as in the order of what is shared
+        alike = one.params == other.params and one.support == other.support and one.pdf == other.pdf
+        return alike and all(same_family(a.family, b.family) for a, b in zip(one.parts, other.parts))
     parts = ("name", "params", "support", "pdf", "logpdf", "where")
     return one is other or all(getattr(one, part) == getattr(other, part) for part in parts)
 

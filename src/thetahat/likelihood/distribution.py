@@ -25,6 +25,7 @@ from thetahat.symbolic.algebra import symbol
 from thetahat.symbolic.codegen import elementwise
 
 Params = Mapping[str, Numbers]
+EVER = 1e300  # a time by which every life that ends has ended
 _TABULATED = 100  # draws, from which a table of quantiles pays for itself
 
 

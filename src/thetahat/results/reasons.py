@@ -185,15 +185,18 @@ def _limit(estimation: Estimation) -> str:
     position, known = int(estimation.solution.limit), estimation.sample.known
     limit, fit = estimation.family.relations.limits[position], estimation.limits[position]
     assert fit is not None
-    while np.all(fit.solution.ended(Termination.LIMIT)) and (further := fit.limits[int(np.max(fit.solution.limit))]):
-        fit = further
-    if limit.idle:
+    sides, smaller = dict(limit.runs), bool(limit.idle)
+    while fit.solution.u.ndim == 1 and fit.solution.ended(Termination.LIMIT):  # which leads on to a yet simpler one
+        position = int(fit.solution.limit)
+        further, fit = fit.family.relations.limits[position], fit.limits[position] or fit
+        sides, smaller = sides | dict(further.runs), smaller or bool(further.idle)
+    if smaller:
         return (
             f"No regular maximum is higher than that of the {fit.family.name}, which this model becomes as a component"
             " vanishes or two coincide; fit that instead, as `limit` has done."
         )
     domains = {name: domain for name, domain in estimation.family.domains.items() if name not in known}
-    runs, name = _runs(domains, [limit.runs.get(name, 0) for name in domains]), fit.family.name
+    runs, name = _runs(domains, [sides.get(name, 0) for name in domains]), fit.family.name
     model = f"a {name} regression" if fit.designs else name
     advice = f"fit {model} instead, as `limit` has done" if isinstance(limit.family, str) else "`limit` has that fit"
     return f"The likelihood is highest as {runs}, where the {estimation.family.name} becomes the {name}; {advice}."

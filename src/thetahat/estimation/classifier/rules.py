@@ -116,6 +116,8 @@ def perfect_fit(evidence: Evidence, solution: Solution) -> Solution:
     if every(solution.has_estimate) or problem.is_users_function:
         return solution
     ran_to_zero = negate(solution.has_estimate) & (abs(solution.value) < NEGLIGIBLE) & (norm(evidence.best.u) > 0)
+    if problem.family.parts:  # a share on its closed end gives a probability of 1 itself, whatever the rest
+        ran_to_zero = ran_to_zero & negate(solution.ended(Termination.RIDGE) & solution.active.any(0))
     return solution.changed(ran_to_zero & negate(problem.has_densities), Termination.PERFECT_FIT, 0.0)
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from thetahat.errors import InputError
-from thetahat.families.domain import Domain
+from thetahat.families.domain import Domain, parse_domain
 from thetahat.families.expressions import Expressions, Parameters
 from thetahat.families.family import Family
 from thetahat.families.records import About
@@ -103,7 +103,16 @@ class Composed(Family):
 
     @property
     def must_be_fixed(self) -> Mapping[str, str]:
-        return {
+        jumps = {
+            part.names[end.parameter]: (
+                f"The likelihood of {self.name} jumps wherever {part.names[end.parameter]} passes a value, since a"
+                " component's density ends there abruptly. Fix it at a known value."
+            )
+            for part in (self.parts if len(self.parts) > 1 else ())
+            for end in part.family.expressions.moving_ends
+            if closed_ends(part.family)[end.side]
+        }
+        return jumps | {
             part.names[name]: refusal if part.names[name] == name else f"{refusal} Here it is {part.names[name]}."
             for part in self.parts
             for name, refusal in part.family.must_be_fixed.items()
@@ -124,6 +133,11 @@ class Composed(Family):
             return (lookup, (self.name,)) if lookup(self.name) is self else super().__reduce__()
         except InputError:
             return super().__reduce__()
+
+
+def closed_ends(family: Family) -> tuple[bool, bool]:
+    """Of the support at given parameters."""
+    return parse_domain(family.support, family.params).closed
 
 
 def _depth(family: Family) -> int:
@@ -172,15 +186,30 @@ class Combinator(Expressions):
     def draw(self, rng: np.random.Generator, size: Size, params: Mapping[str, Any], draw: Draw) -> np.ndarray:
         raise NotImplementedError
 
+    @cached_property
+    def end_movers(self) -> set[str]:
+        """The parameters that move an end of some part's support."""
+        found = set()
+        for part in self.family.parts:
+            inside = part.family.expressions
+            own = {end.parameter for end in inside.moving_ends}
+            found |= {part.names[name] for name in own | (inside.end_movers if isinstance(inside, Combinator) else own)}
+        return found
+
+    @cached_property
+    def corners(self) -> list[Expr]:
+        """A component's density that falls to 0 at its end makes none."""
+        return [place for place in super().corners if not place.symbols & self.end_movers]
+
     def _outside(self, params: Parameters) -> Expr:
         return Expr()  # the shares that replace weights cannot leave their range
 
     def part_density(self, part: Part, params: Parameters, x: Expr) -> Expr:
         """-inf where the whole has values that the part has not."""
-        own, support = self.of(part, params), part.family.values
+        own = self.of(part, params)
         density = part.family.expressions.log_density(own, x)
         for side, end in self._inner_ends(part, own):
-            beyond = fn.less(*((end, x) if side else (x, end)), or_equal=not support.closed[side])
+            beyond = fn.less(*((end, x) if side else (x, end)), or_equal=not closed_ends(part.family)[side])
             density = fn.where(beyond, lift(-math.inf), density)
         return density
 

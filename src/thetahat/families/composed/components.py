@@ -1,14 +1,16 @@
 """What mixtures and competing risks share: numbered components, and the smaller model that lacks one."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 
-from thetahat.families.composed.base import Lazy, Part, require
+from thetahat.errors import InputError
+from thetahat.families.composed.base import Lazy, Part, closed_ends, require
 from thetahat.families.composed.relations import carried
 from thetahat.families.composed.wording import Wording, end_text, renamed, support_text
 from thetahat.families.domain import parse_domain
 from thetahat.families.family import Family
-from thetahat.families.records import Limit, Relations
+from thetahat.families.records import Case, Limit, Relations
 from thetahat.symbolic.write import number
 
 MAX_COMPONENTS = 10
@@ -70,8 +72,16 @@ def joint_support(parts: Sequence[Part], greatest: Callable[..., float]) -> str:
     return support_text(ends[0], ends[1], (closed[0], closed[1]), supports[0].whole)
 
 
-def relations_of(rebuilt: Callable[..., Family], parts: Sequence[Part], params: Mapping[str, str]) -> Relations:
-    return carried(rebuilt, parts, params, limits=Lazy(partial(_smaller, rebuilt, parts, params)))
+def relations_of(rebuilt: partial[Family], parts: Sequence[Part], params: Mapping[str, str]) -> Relations:
+    limits, cases = (Lazy(partial(make, rebuilt, parts, params)) for make in (_smaller, _sharing_more))
+    return carried(rebuilt, parts, params, limits=limits, cases=cases)
+
+
+def _sharing_more(rebuilt: partial[Family], parts: Sequence[Part], params: Mapping[str, str]) -> Iterator[Case]:
+    for name in (name for name, outer in parts[0].names.items() if name != outer):
+        with suppress(InputError):
+            whole = rebuilt(*(part.family for part in parts), shared=(*rebuilt.keywords["shared"], name))
+            yield Case(whole, {each: each if each in whole.params else name for each in params})
 
 
 def _smaller(rebuilt: Callable[..., Family], parts: Sequence[Part], params: Mapping[str, str]) -> Iterator[Limit]:
@@ -90,5 +100,5 @@ def confinement(part: Part, support: str) -> str:
     """The factors that make a component's density 0 beyond its own ends."""
     own, whole = part.family.values, parse_domain(support, part.names.values())
     ends = [renamed(end_text(own, side), part.names) for side in (0, 1)]
-    signs = (">=" if own.closed[0] else ">", "<=" if own.closed[1] else "<")
+    signs = [sign + "=" * closed for sign, closed in zip("><", closed_ends(part.family))]
     return "".join(f" * (x {signs[side]} {ends[side]})" for side in (0, 1) if ends[side] != end_text(whole, side))

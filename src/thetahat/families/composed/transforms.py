@@ -7,7 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from thetahat.families.composed.base import Combinator, Composed, Draw, Part, Size, require, same_hints, with_parameter
+from thetahat.families.composed.base import (
+    Combinator,
+    Composed,
+    Draw,
+    Part,
+    Size,
+    closed_ends,
+    require,
+    same_hints,
+    with_parameter,
+)
 from thetahat.families.composed.relations import carried
 from thetahat.families.composed.wording import Wording, end_text, factor, log_of, support_text
 from thetahat.families.expressions import Parameters
@@ -72,7 +82,7 @@ def shifted(family: Family) -> Family:
     return Composed(
         name,
         params=params,
-        support=support_text(low, "inf" if end_text(support, 1) == "inf" else high, support.closed, False),
+        support=support_text(low, "inf" if end_text(support, 1) == "inf" else high, closed_ends(family), False),
         pdf=text.pdf,
         where=text.where,
         mean_needs=text.mean_needs,
@@ -120,7 +130,7 @@ def negated(family: Family) -> Family:
     return Composed(
         name,
         params=family.params,
-        support=support_text(low, high, support.closed[::-1], support.whole),
+        support=support_text(low, high, closed_ends(family)[::-1], support.whole),
         pdf=text.pdf,
         logsf=None if support.whole else log_of(text.cdf),
         where=text.where,
@@ -172,7 +182,7 @@ def logged(family: Family, base: float) -> Family:
     return Composed(
         name,
         params=family.params,
-        support=support_text(low, high, support.closed, False),
+        support=support_text(low, high, closed_ends(family), False),
         pdf=f"{factor(text.pdf)} / " + ("x" if natural else f"(x * log({written}))"),
         logsf=log_of(text.sf),
         where=text.where,

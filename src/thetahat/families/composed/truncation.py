@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from thetahat.families.composed.base import Combinator, Composed, Draw, Part, Size, require
+from thetahat.families.composed.base import Combinator, Composed, Draw, Part, Size, closed_ends, require
 from thetahat.families.composed.relations import carried
 from thetahat.families.composed.wording import Wording, end_text, factor, support_text
 from thetahat.families.expressions import Parameters, log_between_tails
@@ -58,7 +58,7 @@ def truncated(family: Family, below: float, above: float) -> Family:
     below, above = below if cuts_below else -math.inf, above if above < support.high else math.inf
     low = number(least) if cuts_below else end_text(support, 0)
     high = number(above) if above < math.inf else end_text(support, 1)
-    closed = (support.closed[0] and not cuts_below, support.closed[1] or above < math.inf)
+    closed = (closed_ends(family)[0] and not cuts_below, closed_ends(family)[1] or above < math.inf)
     text = Wording.of(part)
     return Composed(
         name,
