@@ -148,6 +148,9 @@ log_pearson3 = named(
 )
 
 
+_HALF_NORMAL_SCALE = "sqrt(mean((x - loc)^2))"
+
+
 def _half_normal(side: int) -> BuiltIn:
     """What the skew normal becomes as its shape runs to this side. It is fitted only as that limit."""
     way = f"{side} * z"
@@ -164,7 +167,7 @@ def _half_normal(side: int) -> BuiltIn:
         hints=Hints(
             start={
                 "loc": "least(x) - sd(x) / 4" if side > 0 else "greatest(x) + sd(x) / 4",
-                "scale": "sqrt(mean((x - loc)^2))",
+                "scale": _HALF_NORMAL_SCALE,
             }
         ),
         about=About(summary="One half of a normal, which ends at its location."),
@@ -201,8 +204,8 @@ skew_normal = BuiltIn(
         widths={"loc": "scale", "shape": "2"},
         other_starts=[
             {"shape": f"-1.5 * sign({_skewness('x')})"},
-            {"shape": "12", "loc": "least(x)"},
-            {"shape": "-12", "loc": "greatest(x)"},
+            {"shape": "12", "loc": "least(x)", "scale": _HALF_NORMAL_SCALE},
+            {"shape": "-12", "loc": "greatest(x)", "scale": _HALF_NORMAL_SCALE},
         ],
         saddle=True,
     ),
