@@ -103,6 +103,21 @@ def all_left_censored():
     return fit.loglik == 0
 
 
+@needs("SPLIT_AND_MERGE")
+def five_clusters():
+    rng = np.random.default_rng(0)
+    sds = np.exp(rng.normal(0, 0.5, 5))
+    means, weights = np.cumsum((sds + np.roll(sds, 1)) * rng.uniform(1.2, 3.5, 5)), rng.dirichlet(np.full(5, 3))
+    which = rng.choice(5, 300, p=weights)
+    x = rng.normal(means[which], sds[which])
+    for _ in range(500):  # EM, from the truth
+        joint = weights * stats.norm.pdf(x[:, None], means, sds)
+        shares = joint / joint.sum(1, keepdims=True)
+        weights, means = shares.mean(0), x @ shares / shares.sum(0)
+        sds = np.sqrt(((x[:, None] - means) ** 2 * shares).sum(0) / shares.sum(0))
+    return th.fit("mixture(normal, 5)", x).loglik > np.log(joint.sum(1)).sum() - 1e-6
+
+
 @needs("LOCATION_SCAN")
 def a_tie_far_from_the_median():
     x = [-16.5, -12.6, -12.6, 8.6, 2.3, -7.2, -0.1]

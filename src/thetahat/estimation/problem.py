@@ -135,13 +135,13 @@ def _is_slow(model: Model, sample: Sample) -> bool:
 
 def starts_for(model: Model, sample: Sample, bounds: SupportBounds, start: Mapping[str, Numbers] | None) -> Starts:
     if model.family.parts:
-        return composed_starts(model, sample, _starts_of_part)
+        return composed_starts(model, sample, starts_of_part)
     if _is_slow(model, sample):
         return given_start(model, sample, start or {})
     return declared_starts(model, sample) if model.family.hints else guessed_starts(model, sample, bounds, start or {})
 
 
-def _starts_of_part(model: Model, sample: Sample) -> Starts:
+def starts_of_part(model: Model, sample: Sample) -> Starts:
     return starts_for(model, sample, {} if model.family.hints else support_bounds(model.family, sample), None)
 
 

@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from thetahat.data.design.covariates import Covariates
 from thetahat.data.sample import BLANK, RIGHT, Sample
 from thetahat.data.subsample import subsample
 from thetahat.estimation.starts.declared import NO_SAY, Starts
-from thetahat.estimation.starts.partitions import memberships
+from thetahat.estimation.starts.partitions import CURRENT, memberships
 from thetahat.families.composed.base import Combinator, Part
 from thetahat.families.composed.competing import Competing
 from thetahat.families.composed.mixture import Mixture
@@ -31,6 +32,7 @@ _LEAST_SHARE = 0.02
 
 Values = dict[str, np.ndarray]
 Simple = Callable[[Model, Sample], Starts]  # of a family that has no parts
+Current = Callable[[Sample], distribution.Params]  # the parameters of the best fit so far, in some rows
 
 
 class Guess(NamedTuple):
@@ -38,12 +40,22 @@ class Guess(NamedTuple):
     widths: Values
 
 
-def composed_starts(model: Model, sample: Sample, simple: Simple) -> Starts:
+def composed_starts(model: Model, sample: Sample, simple: Simple, current: Current | None = None) -> Starts:
+    """With `current`, the starts are changes to the components of that fit."""
     single, usual = sample.x.ndim == 1, model.family.relations.reported
-    sample = subsample(sample, _ROWS).map(lambda values: values[None]) if single else sample
+    sample = subsample(sample, _ROWS) if single else sample
+    shares = (
+        distribution.memberships(model.family, sample.typical(model.family.discrete), current(sample))[0]
+        if current
+        else ()
+    )
+    sample = replace(sample, covariates=Covariates({f"{CURRENT} {i}": each for i, each in enumerate(shares)}))
+    sample = sample.map(lambda values: values[None]) if single else sample
     kind = np.zeros(sample.x.shape, np.int8) if sample.kind is None else sample.kind
     x, weights = sample.typical(model.family.discrete), _weights(sample) * np.where(kind == BLANK, NO_SAY, 1.0)
-    rows = Sample(x, np.where(kind == RIGHT, kind, 0), weights=weights, known=sample.known)
+    rows = Sample(
+        x, np.where(kind == RIGHT, kind, 0), weights=weights, known=sample.known, covariates=sample.covariates
+    )
     family = model.family if usual is None or isinstance(usual.family, str) else usual.family
     starts, widths = _guess(family, rows, simple)
     scalars = {name: sample.known[name] for name in model.scalars}
@@ -160,6 +172,7 @@ def _(combinator: Combinator, rows: Sample, simple: Simple) -> Guess:
         rows if weights else _inside(combinator.family, replace(rows, weights=_weights(rows) * (rows.kind != RIGHT)))
     )
     proposals = memberships(ranked, [part.family for part in parts])
+    ranked = replace(ranked, covariates=Covariates())  # which are of these components, and not of any within them
     guesses = [
         _of_proposals(part, ranked, simple, weights=_weights(ranked) * own) for part, own in zip(parts, proposals)
     ]

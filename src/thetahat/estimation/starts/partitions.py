@@ -14,12 +14,16 @@ from thetahat.data.sample import Sample
 from thetahat.families.family import Family
 
 _CUTS, _WINDOWS = 3, 2  # proposals of each kind, for each component
+CURRENT = "membership"  # with its number, the column of the chances that the best fit so far gives a component
+_SPARE = 3  # components that are tried elsewhere
 _ROLES = 6  # the most ways to assign different families to the stretches
 
 
 def memberships(rows: Sample, families: Sequence[Family]) -> np.ndarray:
-    """Whether each row belongs to each component, as (components, proposals, batch, rows)."""
+    """How much of each row belongs to each component, as (components, proposals, batch, rows)."""
     k, order = len(families), rows.x.argsort(-1, kind="stable")
+    if f"{CURRENT} 0" in rows.covariates:
+        return _split_and_merged(rows, np.array([rows.covariates[f"{CURRENT} {i}"] for i in range(k)]))
     x, weights = (np.take_along_axis(values, order, -1) for values in (rows.x, rows.weights))
     passed = weights.cumsum(-1) / weights.sum(-1, keepdims=True)
     ranks = np.empty(x.shape)
@@ -35,6 +39,23 @@ def memberships(rows: Sample, families: Sequence[Family]) -> np.ndarray:
         named = cause == np.arange(1, k + 1)[:, None, None, None]
         found = np.where(cause > 0, named, found)[:, : 1 if np.all(rows.count(cause == 0) == 0) else None]
     return found
+
+
+def _split_and_merged(rows: Sample, current: np.ndarray) -> np.ndarray:
+    """A component that the others could stand in for gives them its rows, and takes half of another's (Ueda, Nakano,
+    Ghahramani and Hinton 2000, "SMEM algorithm for mixture models")."""
+    k, current = len(current), np.nan_to_num(current) + 1e-300
+    alone = rows.count(current**2)  # how many rows are clearly its own
+    found = []
+    for spare in alone.argsort(0)[:_SPARE]:
+        is_spare = (np.arange(k)[:, None] == spare)[..., None]
+        merged = np.where(is_spare, 0.0, current) / np.where(is_spare, 0.0, current).sum(0)
+        for step in range(1, k):
+            is_split = np.roll(is_spare, step, 0)
+            own = (merged * is_split).sum(0)
+            upper = own * (rows.x > (rows.count(own * rows.x) / rows.count(own))[:, None])
+            found.append(merged + upper * (is_spare * 1.0 - is_split))
+    return np.stack(found, 1)
 
 
 def _at_widest_gaps(x: np.ndarray, passed: np.ndarray, k: int) -> np.ndarray:

@@ -21,6 +21,7 @@ STRATEGIES: list[Strategy] = [
     poll.FEASIBLE_START,
     # Then other starts inside the space, in any order.
     multistart.OTHER_STARTS,
+    multistart.SPLIT_AND_MERGE,
     scans.LOCATION_SCAN,
     scans.TRANSECTS,
     regression.ELEMENTAL_SUBSETS,
