@@ -394,6 +394,7 @@ def test_a_uniform_background_holds_the_rows_on_its_ends():
         ("negated(pareto)", [-1, -math.e, -(math.e**2)], {"shape": 1, "minimum": 1}),
         ("logged(uniform, base=2)", [2, 5, 8], {"low": 1, "high": 3}),
         ("hurdle(uniform_from_0)", [0, 1, 4, 0], {"top": 4, "p_zero": 0.5}),
+        ("hurdle(pareto)", [0, 1, math.e, math.e**2], {"shape": 1, "minimum": 1, "p_zero": 0.25}),
         ("cure(pareto)", [1, math.e, math.e**2], {"shape": 1, "minimum": 1, "p_cure": 0}),
     ],
 )

@@ -76,7 +76,7 @@ _COMPOSED: dict[str, Callable[..., Expr]] = {
 _PRIMITIVES = {
     1: "lgamma stirling log_factorial_rest expm1mx log1prel exprel log1mexp log_cloglog log_ndtr log_mills log_i0e"
     " stirling_inverse log1prel2 exprel2",
-    2: "deviance log_gamma_p log_gamma_q log_t_sf log_hurwitz1p log_harmonic1p log_prentice_sf log_skew_normal_sf"
+    2: "log_gamma_p log_gamma_q log_t_sf log_hurwitz1p log_harmonic1p log_prentice_sf log_skew_normal_sf"
     " log_tweedie_series",
     3: "log_beta_p log_tweedie_cdf log_tweedie_sf",
 }
@@ -88,6 +88,7 @@ FUNCTIONS: Functions = {
     **{name: (count, primitive(name)) for count, names in _PRIMITIVES.items() for name in names.split()},
     **{name: (len(inspect.signature(build).parameters), build) for name, build in _COMPOSED.items()},
     "softplus": (1, fn.softplus),
+    "deviance": (2, lambda x, log_mean: exp(log_mean) if x.constant == 0 else primitive("deviance")(x, log_mean)),
 }
 FUNCTIONS = {**FUNCTIONS, "Gamma": FUNCTIONS["gamma"], "Γ": FUNCTIONS["gamma"], "Φ": FUNCTIONS["Phi"]}
 

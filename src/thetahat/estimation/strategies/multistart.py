@@ -73,7 +73,7 @@ def _may_have_stray_maxima(problem: Problem) -> bool:
     if not problem.has_covariates or problem.observations.rows > FEW_ROWS or len(problem.parameters.links) > _WIDEST:
         return False
     hints, several = problem.hints, len(problem.parameters.predictors) > 1
-    return bool(not hints or hints.other_starts or hints.location or several or problem.sample.truncated)
+    return bool(not hints or hints.location or several or problem.sample.truncated)
 
 
 def _try_scattered_starts(search: Search) -> None:

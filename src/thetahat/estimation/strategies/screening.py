@@ -1,6 +1,5 @@
 """Screening: a few steps from each of many starts at once, on few rows, show which are worth a full search."""
 
-
 import numpy as np
 
 from thetahat.data.subsample import subsample

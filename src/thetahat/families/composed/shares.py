@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from thetahat.families.composed.base import Combinator, Composed, Draw, Part, Si
 from thetahat.families.composed.relations import carried
 from thetahat.families.composed.truncation import without_certain_zero
 from thetahat.families.composed.wording import Wording, end_text, factor, log_of, support_text
-from thetahat.families.expressions import Parameters, log_between_tails
+from thetahat.families.expressions import MovingEnd, Parameters, log_between_tails
 from thetahat.families.family import Family
 from thetahat.families.records import About
 from thetahat.symbolic import functions as fn
@@ -147,6 +147,11 @@ class Hurdle(ZeroInflated):
         family = self.part.family
         return family.values.low == 0 and (family.discrete or family.atom)
 
+    @cached_property
+    def moving_ends(self) -> list[MovingEnd]:
+        """Its own lower end is 0, but the part's is still bounded by the other rows."""
+        return self.part.family.expressions.moving_ends if self.family.atom else super().moving_ends
+
     def log_rest(self, params: Parameters) -> Expr:
         inner, own = self.part.family.expressions, self.of(self.part, params)
         if not self.part_has_zeros:
@@ -197,7 +202,7 @@ def hurdle(family: Family) -> Family:
         paper=family.paper,
         atom=not family.discrete,
         defective=family.defective,
-        hints=None if support.formulas[0] else same_hints(family),
+        hints=None if any(support.formulas) else same_hints(family),
         relations=carried(hurdle, [part], params, truncates=family.discrete and cut),
         about=About(
             f"0 with the chance p_zero, and else a {family.name} that is above 0.",
