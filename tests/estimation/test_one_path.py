@@ -9,8 +9,6 @@ import pandas as pd
 import pytest
 import reference
 from chunking import as_table
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 from scipy import stats
 
 import thetahat as th
@@ -105,10 +103,10 @@ def small_chunks(monkeypatch):
 
 @pytest.mark.usefixtures("small_chunks")
 @pytest.mark.parametrize("name", TWINS)
-@settings(derandomize=True, deadline=None, max_examples=3, suppress_health_check=list(HealthCheck))
-@given(kind=st.sampled_from(reference.KINDS[:5]), n=st.sampled_from([20, 45]), seed=st.integers(0, 2**32))
-def test_every_way_gives_the_same_answer(name, kind, n, seed, tmp_path):
-    family, rng = FAMILIES[name], np.random.default_rng(seed)
+@pytest.mark.parametrize("seed", range(3))
+def test_every_way_gives_the_same_answer(name, seed, tmp_path):
+    family, rng = FAMILIES[name], np.random.default_rng([seed, *name.encode()])
+    kind, n = rng.choice(reference.KINDS[:5]), rng.choice([20, 45])
     assert_one_answer(name, reference.observations(family, family.about.example, kind, n, rng), tmp_path)
 
 
