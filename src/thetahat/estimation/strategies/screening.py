@@ -29,6 +29,10 @@ def screened(search: Search, starts: list[np.ndarray]) -> list[np.ndarray]:
         sample = problem.pilot.sample if problem.pilot and problem.family.groups else sample
         likelihood = likelihood_of(problem.parameters, subsample(sample, _SCREENING_ROWS), problem.request.from_rows)
     top = np.where(best.value > -np.inf, likelihood.value(best.u), -np.inf)
+    if problem.family.groups and likelihood is not problem.likelihood and best.regular:
+        # The known maximum is told from others by its height, whatever its labels, so take its height on these rows.
+        here = maximize(likelihood, best.u, iterations=_FIRST_ROUND)
+        top = here.value if here.regular else top
     if sample.x.ndim == 1:
         result = _briefly(problem, likelihood, np.array(starts).T, top)
         places, values, regular = result.u.T, result.value, result.regular
