@@ -361,3 +361,10 @@ def test_an_end_that_moves_rests_on_a_row(family, x, params):
         family = th.hurdle(th.Family("flat", params={"top": "(0, inf)"}, support="(0, top]", pdf="1 / top"))
     fit = th.fit(family, x)
     assert fit.status == "boundary" and fit.params == pytest.approx(params)
+
+
+def test_a_p_value_beyond_the_reach_of_a_thresholds_profile_is_a_bound():
+    rng = np.random.default_rng(1)
+    rows = {"y": 100 + rng.gamma(4, 3, 160), "z": rng.normal(size=160)}
+    fit = th.regress("shifted(gamma)", "y ~ z", rows)
+    assert fit.pvalues["mean:Intercept"] == pytest.approx(2 * stats.norm.sf(8), rel=1e-6, abs=0)

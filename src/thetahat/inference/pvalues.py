@@ -89,8 +89,9 @@ def _by_inversion(estimation: Estimation, quantity: Quantity, value: float, conf
         return float(np.arctan(gap(score) / unit)) if abs(gap(score)) > 0 else -1e-9
 
     hints = estimation.family.hints
+    may_be_singular = not hints or hints.singular
     for inner, outer in pairwise(_SCORES[start:]):
-        if inner >= _BEFORE_SINGULARITY and estimation.parameters.has_covariates and hints and hints.singular:
+        if inner >= _BEFORE_SINGULARITY and estimation.parameters.has_covariates and may_be_singular:
             return sign * inner
         if outside(outer) < 0:
             return sign * brentq(outside, inner, outer, xtol=1e-8)
