@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,7 +18,12 @@ from thetahat.inference.intervals import parameter_bounds
 from thetahat.results import reasons
 from thetahat.results.distribution import quietly
 from thetahat.results.estimate import Interval
+from thetahat.results.names import ByName
+from thetahat.results.plain import frame
 from thetahat.results.record import FitData, FitRecord
+
+if TYPE_CHECKING:
+    import pandas
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,11 +71,11 @@ class FitCore:
         record = self._record
         if record.estimates is None:
             raise NoEstimateError(self.reason)
-        estimates = dict(zip(record.names, record.estimates))
+        estimates = ByName(zip(record.names, record.estimates))
         if not record.fixed:
             return estimates
         order = {name: i for i, name in enumerate(self.family.params)}
-        return dict(sorted({**estimates, **record.fixed}.items(), key=lambda item: order[item[0].partition(":")[0]]))
+        return ByName(sorted({**estimates, **record.fixed}.items(), key=lambda item: order[item[0].partition(":")[0]]))
 
     @property
     def se(self) -> dict[str, float]:
@@ -77,7 +83,7 @@ class FitCore:
         record = self._record
         if record.estimates is None:
             raise NoEstimateError(self.reason)
-        return dict(zip(record.names, record.errors))
+        return ByName(zip(record.names, record.errors))
 
     @property
     @quietly
@@ -86,6 +92,11 @@ class FitCore:
         self._require_estimate()
         matrix, scales = map(np.asarray, self._record.scaled_cov)
         return matrix * scales * scales[:, None]
+
+    def cov_frame(self) -> "pandas.DataFrame":
+        """`cov` as a pandas frame, with the parameters' names on its rows and columns."""
+        names = list(self._record.names)
+        return frame(dict(zip(names, self.cov.T))).set_axis(names)
 
     @property
     def loglik(self) -> float:
@@ -120,7 +131,7 @@ class FitCore:
         estimation, names = self._bounded(), self._record.names
         found = parameter_bounds(estimation, policy.resolved(estimation, confidence, len(names)))
         each = (Bounds(*(field[j : j + 1] for field in found)) for j in range(len(names)))
-        return {name: Interval.of(bounds, confidence) for name, bounds in zip(names, each)}
+        return ByName((name, Interval.of(bounds, confidence)) for name, bounds in zip(names, each))
 
     # The link to the data, and what each use requires of it
 

@@ -7,11 +7,14 @@ import numpy as np
 
 from thetahat.errors import NoEstimateError
 from thetahat.inference.confidence import Bounds, Confidence
-from thetahat.results.plain import plain
+from thetahat.results.plain import frame, plain
 from thetahat.results.shown import Shown
 
 if TYPE_CHECKING:
+    import pandas
+
     from thetahat.render.summary import Summary
+    from thetahat.results.rows import PredictedRows
 
 
 class Interval(tuple[Any, Any]):
@@ -79,6 +82,7 @@ class Estimate(Shown):
     _value: Any
     _se: Any
     reason: str | None = None
+    _rows: "PredictedRows | None" = None  # of a prediction
 
     @property
     def value(self) -> Any:
@@ -100,6 +104,14 @@ class Estimate(Shown):
         value, se = (None, None) if self.reason else (self._value, self._se)
         record = {"name": self.name, "at": self.at, "value": value, "se": se, "ci": list(self.ci)}
         return plain(record | {"ci_method": self.ci.method, "level": self.ci.level, "side": self.ci.side})
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """A row for each entry, with its argument as `at`. An answer of a prediction has the index of `new_data`."""
+        value, se = (np.nan, np.nan) if self.reason else (self._value, self._se)
+        parts = {"at": self.at, "estimate": value, "se": se, "low": self.ci.low, "high": self.ci.high}
+        parts = {name: part for name, part in parts.items() if part is not None} | {"method": self.ci.method}
+        table = frame(dict(zip(parts, map(np.ravel, np.broadcast_arrays(*parts.values())))))
+        return self._rows.indexed(table) if self._rows else table
 
     def _summary(self, confidence: Confidence) -> "Summary":
         from thetahat.render.summaries.estimates import estimate_summary

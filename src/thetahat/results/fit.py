@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +14,7 @@ from thetahat.data.design.covariates import Covariates
 from thetahat.data.observations import all_rows, refuse_stored
 from thetahat.data.observe import Source
 from thetahat.data.sample import Known
-from thetahat.errors import InputError
+from thetahat.errors import InputError, brief
 from thetahat.estimation.result import Estimation
 from thetahat.families.composed.simplex import completed
 from thetahat.inference import answers, new_value, policy
@@ -26,6 +26,7 @@ from thetahat.likelihood.links import without_offset
 from thetahat.results import export
 from thetahat.results.distribution import DistributionView, quietly
 from thetahat.results.estimate import Estimate, Interval, shaped
+from thetahat.results.names import ByName
 from thetahat.results.plain import frame
 from thetahat.results.prediction import Prediction
 from thetahat.results.record import FitData, FitRecord
@@ -85,7 +86,7 @@ class Fit(RegressionView, DistributionView[Estimate], Plotted):
     @quietly
     def score(self) -> dict[str, float]:
         """The slope of the log-likelihood in each estimated parameter: 0 inside the space, and outward on an edge."""
-        return dict(zip(self._record.names, self._estimated().derivatives()[0].tolist()))
+        return ByName(zip(self._record.names, self._estimated().derivatives()[0].tolist()))
 
     @property
     @quietly
@@ -222,18 +223,31 @@ class Fit(RegressionView, DistributionView[Estimate], Plotted):
         return Checks.of(self.family.name, *check_sample(estimation, rng))
 
     @quietly
-    def residuals(self, rng: object = None) -> np.ndarray:
-        """Randomized quantile residuals, one for each fitted row: standard normal if the model is right.
+    def residuals(
+        self, rng: object = None, *, kind: Literal["quantile", "pearson", "deviance"] = "quantile"
+    ) -> np.ndarray:
+        """One for each fitted row, whatever its weight.
 
-        A count or a censored row gives a range of them, from which one is drawn (Dunn and Smyth 1996).
+        Args:
+            rng: A seed or a NumPy generator, for quantile residuals.
+            kind: Quantile residuals are standard normal if the model is right. A count or a censored row gives a range
+                of them, from which one is drawn (Dunn and Smyth 1996). "pearson" and "deviance" are those of R's `glm`,
+                for rows that are neither censored nor truncated.
         """
         from thetahat.inference.checks.regression import quantile_residuals
+        from thetahat.inference.regression.residuals import deviance, pearson
 
+        if isinstance(rng, str):
+            raise InputError(f"The first argument of residuals is a seed; write residuals(kind={brief(rng)}).")
+        if not isinstance(kind, str) or kind not in ("quantile", "pearson", "deviance"):
+            raise InputError(f"kind must be 'quantile', 'pearson' or 'deviance'; it is {brief(kind)}.")
         self._require_family()
         estimation = self._estimated()
         if not self._source.has_rows:
             refuse_stored("residuals()")
-        return quantile_residuals(estimation, rng)
+        if kind == "quantile":
+            return quantile_residuals(estimation, rng)
+        return pearson(estimation) if kind == "pearson" else deviance(estimation)
 
     @quietly
     def memberships(self, x: ArrayLike | None = None) -> np.ndarray:

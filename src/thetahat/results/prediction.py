@@ -23,7 +23,9 @@ from thetahat.inference.questions import QUESTIONS
 from thetahat.progress import track
 from thetahat.results.distribution import DistributionView, quietly
 from thetahat.results.estimate import Estimate, Interval, shaped
+from thetahat.results.names import ByName
 from thetahat.results.plain import FORMAT_VERSION, frame, plain
+from thetahat.results.rows import PredictedRows
 from thetahat.results.shown import Shown
 
 if TYPE_CHECKING:
@@ -49,13 +51,14 @@ class Prediction(DistributionView[Estimate], Shown):
     _rows: int
     notes: tuple[str, ...] = ()
     _labels: "pandas.Index | None" = None  # of the rows, if they came from a pandas frame
+    _positions: np.ndarray | None = None  # of the rows among the caller's, where some are left out
 
     @classmethod
     def of(cls, fit: "Fit", new_data: Any, given: Mapping[str, Any]) -> "Prediction":
         estimation = fit._bounded()
         designs = list(estimation.designs.values())
         rows = new_rows(fit.family, designs, estimation.sample, fit._data.columns, new_data, given)
-        prediction = cls(fit, *rows, _labels(new_data))
+        prediction = cls(fit, *rows, _labels(new_data), fit._source.kept if new_data is None else None)
         for name, values in prediction._values.items() if fit.has_estimate else ():
             domain = fit.family.domains[name]
             if len(outside := np.flatnonzero((values < domain.low) | (values > domain.high))):
@@ -73,6 +76,13 @@ class Prediction(DistributionView[Estimate], Shown):
         return self._rows
 
     @cached_property
+    def _described(self) -> PredictedRows:
+        designs, columns = self.fit._estimation.designs.values(), self.fit._data.columns
+        known = {columns.get(name, name): values for name, values in self._known.items() if np.ndim(values)}
+        known.pop(columns.get("cause", "cause"), None)  # an outcome, on which no answer depends
+        return PredictedRows.of(self._rows, designs, self._covariates, known, self._labels, self._positions)
+
+    @cached_property
     @quietly
     def _values(self) -> dict[str, np.ndarray]:
         values = self._known | self.fit._estimation.in_rows(Sample(np.empty(self._rows), covariates=self._covariates))
@@ -83,7 +93,7 @@ class Prediction(DistributionView[Estimate], Shown):
         """The family's parameters in each row. A rate is for one unit of exposure."""
         if not self.fit.has_estimate:
             raise NoEstimateError(self.fit.reason)
-        return {name: shaped(values, values.shape) for name, values in self._values.items()}
+        return ByName((name, shaped(values, values.shape)) for name, values in self._values.items())
 
     def parameter(
         self, name: str, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: object = None
@@ -99,10 +109,12 @@ class Prediction(DistributionView[Estimate], Shown):
             value, se, low, high = (
                 shaped(np.full(self._rows, each), (self._rows,)) for each in (one._value, one._se, *one.ci)
             )
-            return Estimate(name, None, Interval(low, high, one.ci.description, level, side), value, se, one.reason)
+            interval = Interval(low, high, one.ci.description, level, side)
+            return Estimate(name, None, interval, value, se, one.reason, self._described)
         unexposed = replace(self, _known={key: values for key, values in self._known.items() if key != "exposure"})
         confidence = Confidence(level, method, side, rng)
-        return unexposed._ask(name, None, lambda at, _, each: answers.parameter(at, name, each), confidence)
+        found = unexposed._ask(name, None, lambda at, _, each: answers.parameter(at, name, each), confidence)
+        return replace(found, _rows=self._described)
 
     def _at(self, name: str, argument: str, at: ArrayLike, confidence: Confidence) -> Estimate:
         if self._labels is not None and _labels(at) is not None and np.shape(at) == (self._rows,):
@@ -153,7 +165,7 @@ class Prediction(DistributionView[Estimate], Shown):
         values, errors, bounds = zip(*found)
         answer = Answer(np.concatenate(values), np.concatenate(errors), Bounds(*map(np.concatenate, zip(*bounds))))
         estimate = self.fit._estimate(name, arguments, answer, confidence)
-        return replace(estimate, at=None) if at is None else estimate
+        return replace(estimate, at=None if at is None else estimate.at, _rows=self._described)
 
     def estimates(
         self, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: object = None
@@ -179,8 +191,8 @@ class Prediction(DistributionView[Estimate], Shown):
     def to_frame(
         self, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: object = None
     ) -> "pandas.DataFrame":
-        """`to_columns` as a pandas frame."""
-        return frame(self.to_columns(level, method, side, rng))
+        """`to_columns` as a pandas frame, with the index of `new_data`."""
+        return self._described.indexed(frame(self.to_columns(level, method, side, rng)))
 
     def to_dict(
         self, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: object = None

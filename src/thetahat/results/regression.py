@@ -11,6 +11,7 @@ from thetahat.inference.regression.ratios import ratio_name
 from thetahat.results.core import FitCore
 from thetahat.results.distribution import quietly
 from thetahat.results.estimate import Estimate, Interval
+from thetahat.results.names import ByName
 
 if TYPE_CHECKING:
     from thetahat.results.anova import Anova
@@ -52,7 +53,7 @@ class RegressionView(FitCore):
     @quietly
     def _ratios(self, intervals: dict[str, Interval]) -> dict[str, Estimate]:
         params, se, reason = (self.params, self.se, None) if self.has_estimate else ({}, {}, self.reason)
-        found = {}
+        found = ByName[Estimate]()
         for each in self._estimation.parameters.predictors:
             title = ratio_name(self._estimation.model, each)
             for name in each.names[each.design.has_intercept :] if title else ():
@@ -74,7 +75,7 @@ class RegressionView(FitCore):
             return {}
         from thetahat.results.hypothesis import coefficient_pvalues
 
-        return coefficient_pvalues(self, intervals, confidence)
+        return ByName(coefficient_pvalues(self, intervals, confidence))
 
     @quietly
     def anova(self) -> "Anova":

@@ -14,6 +14,7 @@ from thetahat.render.summary import Summary, SummaryTable
 if TYPE_CHECKING:
     from thetahat.results.estimate import Estimate, Interval
 
+SHOWN_ROWS = 20  # of a prediction
 _METHODS = {
     "modified": "modified profile",
     "calibrated": "calibrated profile",
@@ -54,19 +55,45 @@ def method_text(description: str) -> str:
 
 def estimate_summary(estimate: Estimate) -> Summary:
     footer = [f"There is no estimate. {estimate.reason}"] if estimate.reason else []
-    return Summary("", tables=[estimates_table([estimate])], footer=footer)
+    if estimate._rows is None:
+        return Summary("", tables=[estimates_table([estimate])], footer=footer)
+    return Summary(
+        "", tables=[rows_table([estimate], SHOWN_ROWS)], footer=first_rows_note(estimate._rows.count) + footer
+    )
+
+
+def first_rows_note(count: int) -> list[str]:
+    return [f"These are the first {SHOWN_ROWS} rows; to_frame() has them all."] * (count > SHOWN_ROWS)
 
 
 def estimates_table(estimates: Sequence[Estimate]) -> SummaryTable:
     """A row for each entry of each estimate; they share a level and a side."""
-    rows = []
-    for estimate in estimates:
-        value, se = (math.nan, math.nan) if estimate.reason else (estimate.value, estimate.se)
-        entries = np.broadcast(np.nan if estimate.at is None else estimate.at, value, se, estimate.ci.low)
-        for i, (at, value, se, low) in enumerate(entries):
-            label = estimate.name if estimate.at is None else f"{estimate.name}({at:.15g})"
-            interval = estimate.ci._entry(i)
-            finite = [number for number in (value, low, interval.high) if math.isfinite(number)]
-            whole = math.isnan(se) and interval.high > 1 and all(number % 1 == 0 for number in finite)
-            rows.append([label, *estimate_cells(float(value), float(se), interval, whole)])
+    rows = [_entry_cells(estimate, i) for estimate in estimates for i in range(np.size(estimate.ci.low))]
     return estimate_table(rows, estimates[0].ci.level, estimates[0].ci.side)
+
+
+def rows_table(estimates: Sequence[Estimate], most: int | None = None) -> SummaryTable:
+    """Answers of one prediction, a row after another, each beside its covariates."""
+    rows, interval = estimates[0]._rows, estimates[0].ci
+    assert rows is not None
+    lines = []
+    for row in range(min(rows.count, most or rows.count)):
+        # A single row may have been asked at many arguments.
+        entries = [(each, i) for each in estimates for i in range(row, len(each.ci.low), rows.count)]
+        lines += [[*rows.cells(row), *_entry_cells(*entry)] for entry in entries]
+    header, width = estimate_table([], interval.level, interval.side).header, len(rows.header)
+    return SummaryTable([*rows.header, *header], lines, numeric=(*rows.numeric, width + 1, width + 2))
+
+
+def _entry_cells(estimate: Estimate, position: int) -> list[str]:
+    """Of one entry of the arrays, counted as if they were flat."""
+    parts = (math.nan, math.nan) if estimate.reason else (estimate.value, estimate.se)
+    at, value, se, _ = (
+        float(each.flat[position])
+        for each in np.broadcast_arrays(math.nan if estimate.at is None else estimate.at, *parts, estimate.ci.low)
+    )
+    label = estimate.name if estimate.at is None else f"{estimate.name}({at:.15g})"
+    interval = estimate.ci._entry(position)
+    finite = [number for number in (value, interval.low, interval.high) if math.isfinite(number)]
+    whole = math.isnan(se) and interval.high > 1 and all(number % 1 == 0 for number in finite)
+    return [label, *estimate_cells(value, se, interval, whole)]

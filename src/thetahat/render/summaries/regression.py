@@ -7,15 +7,14 @@ from typing import TYPE_CHECKING
 
 from thetahat.data.given import shown
 from thetahat.inference.confidence import Confidence
-from thetahat.render.summaries.estimates import estimate_cells, estimate_table, estimates_table
+from thetahat.render.summaries.estimates import SHOWN_ROWS, estimate_cells, estimate_table, first_rows_note
+from thetahat.render.summaries.estimates import rows_table as rows_table
 from thetahat.render.summary import Summary, SummaryTable
 
 if TYPE_CHECKING:
     from thetahat.results.estimate import Estimate
     from thetahat.results.fit import Fit
     from thetahat.results.prediction import Prediction
-
-_SHOWN_ROWS = 20
 
 
 def design_facts(fit: Fit) -> list[tuple[str, str]]:
@@ -40,16 +39,9 @@ def ratio_tables(ratios: dict[str, Estimate], confidence: Confidence) -> list[Su
 
 
 def prediction_summary(prediction: Prediction, confidence: Confidence) -> Summary:
-    fit, head = prediction.fit, prediction._head(_SHOWN_ROWS)
+    fit, head = prediction.fit, prediction._head(SHOWN_ROWS)
     estimates = head.estimates(confidence.level, confidence.method, confidence.side, confidence.rng)  # type: ignore[arg-type]
-    footer = [f"These are the first {_SHOWN_ROWS} rows; to_frame() has them all."] * (len(prediction) > _SHOWN_ROWS)
+    footer = first_rows_note(len(prediction))
     footer += [] if fit.has_estimate else [f"There is no estimate. {fit.reason}"]
     title = f"Predictions of the {fit._title}, for {len(prediction):,} row{'s' * (len(prediction) > 1)}"
     return Summary(title, [("Note", note) for note in prediction.notes], [rows_table(estimates)], footer)
-
-
-def rows_table(estimates: Sequence[Estimate]) -> SummaryTable:
-    """Estimates that each have an entry for each row, one row after another."""
-    table, count = estimates_table(estimates), len(estimates[0].ci.low)
-    rows = [[str(row + 1), *cells] for row in range(count) for cells in table.rows[row::count]]
-    return SummaryTable(["row", *table.header], rows, numeric=(0, 2, 3))
