@@ -2,7 +2,12 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from thetahat.numerics.differences import Stencil, differentiate, gradient_and_hessian
+from thetahat.numerics import differences
+from thetahat.numerics.differences import Stencil, differentiate
+
+
+def gradient_and_hessian(g, *others):
+    return differences.gradient_and_hessian(lambda points: np.array([g(u) for u in points.T]), *others)
 
 
 @pytest.fixture(autouse=True)

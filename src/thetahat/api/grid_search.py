@@ -9,7 +9,7 @@ import numpy as np
 
 from thetahat.data.arguments import numeric
 from thetahat.errors import InputError
-from thetahat.likelihood.function import UserFunction
+from thetahat.likelihood.function import as_terms, check_callable, place, total
 from thetahat.progress import track
 from thetahat.results.grid import GridSearch
 
@@ -27,7 +27,7 @@ def grid_search(loglik: Callable[..., Any], grid: Mapping[str, Any]) -> GridSear
     Raises:
         InputError: The grid has more than ten million points, or the function has a value at none of them.
     """
-    function = UserFunction.of(loglik, "grid", grid, "{'lam': [0.5, 1, 1.5]}")
+    check_callable(loglik, "grid", grid, "{'lam': [0.5, 1, 1.5]}")
     axes = {name: _axis(name, values) for name, values in grid.items()}
     shape = [len(axis) for axis in axes.values()]
     if (count := math.prod(shape)) > MAX_POINTS:
@@ -36,15 +36,16 @@ def grid_search(loglik: Callable[..., Any], grid: Mapping[str, Any]) -> GridSear
         )
     points = itertools.product(*(axis.tolist() for axis in axes.values()))
     with np.errstate(all="ignore"):
-        surface = np.fromiter(map(function, track(points, "Searching the grid", count)), float, count).reshape(shape)
+        values = (total(loglik, dict(zip(axes, point))) for point in track(points, "Searching the grid", count))
+        surface = np.fromiter(values, float, count).reshape(shape)
         if surface.max() == -np.inf:
             first = [axis[0].item() for axis in axes.values()]
             try:
-                outcome = f"is {function.terms(first).sum()}"
+                outcome = f"is {as_terms(loglik(**dict(zip(axes, first)))).sum()}"
             except (ValueError, ArithmeticError, TypeError) as error:
                 outcome = f"fails with {error!r}"
             raise InputError(
-                f"The log-likelihood has no finite value on the grid; at {function.place(first)} it {outcome}."
+                f"The log-likelihood has no finite value on the grid; at {place(axes, first)} it {outcome}."
             )
     for array in (surface, *axes.values()):
         array.flags.writeable = False

@@ -6,99 +6,82 @@ from typing import Any
 
 import numpy as np
 
-from thetahat.api.inputs import number_in
+from thetahat.api.function_inputs import keywords_among, read_parameters
 from thetahat.data.changes import NOTHING_SHARED
 from thetahat.data.observe import Source
 from thetahat.data.origin import Origin
 from thetahat.errors import InputError
 from thetahat.estimation.estimate import estimate_function, minimum_of
 from thetahat.estimation.solution import Termination
-from thetahat.families.domain import Domain
-from thetahat.families.family import BuiltIn, Family
-from thetahat.families.typed import parameter_range
-from thetahat.likelihood.function import UserFunction
+from thetahat.likelihood.function import UserFunction, check_callable
 from thetahat.results.fit import Fit
 from thetahat.results.record import FitData, FitRecord
 
-MAX_PARAMETERS = 50
 
-
-def maximize(loglik: Callable[..., Any], start: Mapping[str, float], *, bounds: Mapping[str, str] | None = None) -> Fit:
+def maximize(
+    loglik: Callable[..., Any],
+    start: Mapping[str, Any],
+    bounds: Mapping[str, Any] | None = None,
+    fixed: Mapping[str, Any] | None = None,
+    gradient: Callable[..., Mapping[str, Any]] | None = None,
+) -> Fit:
     """Maximize any log-likelihood, and judge the result.
 
     The search ascends from `start`, and then looks for higher points along each parameter and on each closed bound.
     Where the likelihood may have several maxima, try other starts, or take one from `grid_search`.
 
     Args:
-        loglik: Called with a float for each parameter, by keyword. It returns the log-likelihood, never its negative,
-            or the terms of its rows, which also give `nobs` and `bic`. A point where it is not finite, or raises
-            `ValueError` or `ArithmeticError`, counts as impossible.
-        start: A possible value of each parameter, such as `{"lam": 1}`.
-        bounds: Ranges, such as `{"lam": "(0, inf)"}`. A square bracket includes the end, which the estimate can then
-            equal. A parameter that is not named may be any number.
+        loglik: Called with each parameter by keyword: a float, or an array of the start's shape. It returns the
+            log-likelihood, never its negative, or the terms of its rows, which also give `nobs` and `bic`. A point
+            where it is not finite, or raises `ValueError` or `ArithmeticError`, counts as impossible.
+        start: A possible value of each parameter, such as `{"beta": numpy.zeros(3), "sd": 1}`. The entries of an array
+            are named `beta[0]`, `beta[1]` and so on, and those of a pandas Series by its labels.
+        bounds: Ranges of parameters, arrays or entries: pairs such as `{"sd": (0, None)}`, which include their ends, or
+            text such as "(0, inf)", where a square bracket does. An estimate can equal an end that is included.
+        fixed: Values to hold parameters, arrays or entries at, such as `{"beta[2]": 0}`.
+        gradient: Called as `loglik` is. It returns a `dict` of the derivatives of the whole log-likelihood, with the
+            keys and shapes of `start`. It saves calls where there are many parameters, and is checked.
 
     Raises:
-        InputError: The function fails at the start, or looks like a negative log-likelihood.
+        InputError: The function fails at the start, or looks like a negative log-likelihood, or the gradient is wrong.
     """
-    function = UserFunction.of(loglik, "start", start, "{'lam': 1}")
-    ranges = _ranges(start, {} if bounds is None else bounds)
-    origin = [_inside(name, domain, start[name]) for name, domain in ranges.domains.items()]
+    for keyword, given, example in ("bounds", bounds, "ranges, such as {'lam': (0, None)}"), ("fixed", fixed, "values"):
+        if not (given is None or isinstance(given, Mapping)):
+            raise InputError(f"{keyword} must map names of parameters to {example}.")
+    if not (gradient is None or callable(gradient)):
+        raise InputError(
+            f"gradient must be a function that takes what the log-likelihood does; it is {gradient!r:.60}."
+        )
+    check_callable(loglik, "start", start, "{'lam': 1}", keywords_among(fixed or {}))
+    arguments, ranges, origin, known = read_parameters(start, bounds or {}, fixed or {})
+    function = UserFunction(loglik, arguments, gradient)
     with np.errstate(all="ignore"):
         terms = _first_terms(function, origin)
-        estimation = estimate_function(function, ranges, origin)
-        if estimation.solution.ended(Termination.DIVERGES, Termination.FAILED):
-            _refuse_negative(function, ranges, origin)
+        estimation = estimate_function(function, ranges, origin, known)
+        unsettled = estimation.solution.ended(Termination.DIVERGES, Termination.FAILED)
+        if unsettled and (lowest := minimum_of(function, ranges, origin, known)) is not None:
+            raise InputError(
+                f"The function has no maximum, but a minimum at {function.place(lowest)}, so it looks"
+                " like a negative log-likelihood. Return the log-likelihood itself."
+            )
         record = FitRecord.of(estimation, nobs=terms.size if terms.size > 1 else math.nan)
-    source = Source("x", origin=Origin.of("maximize", {"loglik": loglik, "start": start, "bounds": bounds}))
-    return Fit(record, FitData(estimation, source, NOTHING_SHARED, {}))
+    call = {"loglik": loglik, "start": start, "bounds": bounds, "fixed": fixed, "gradient": gradient}
+    return Fit(record, FitData(estimation, Source("x", origin=Origin.of("maximize", call)), NOTHING_SHARED, {}))
 
 
-def _ranges(start: Mapping[str, float], bounds: Mapping[str, str]) -> Family:
-    """A family that declares only its parameters."""
-    if len(start) > MAX_PARAMETERS:
-        raise InputError(f"There are {len(start):,} parameters; the limit is {MAX_PARAMETERS}.")
-    if not isinstance(bounds, Mapping):
-        raise InputError("bounds must map names of parameters to ranges, such as {'lam': '(0, inf)'}.")
-    for name in bounds.keys() - start.keys():
-        raise InputError(f"bounds names {name!r}, but the parameters in start are {', '.join(start)}.")
-    domains = {name: parameter_range(name, bounds.get(name, "(-inf, inf)"), {}) for name in start}
-    for name, domain in domains.items():
-        if domain.whole:
-            raise InputError(f"The range of {name} must be an interval; for whole numbers, use grid_search.")
-    return BuiltIn(
-        "loglik", params={name: str(each) for name, each in domains.items()}, support="(-inf, inf)", logpdf="0"
-    )
-
-
-def _inside(name: str, domain: Domain, value: object) -> float:
-    """A start on a closed end moves in a little, since the coordinates have no slope there."""
-    low, high = domain.low, domain.high
-    start = float(number_in(domain, f"The start of {name}", value))
-    room = 0.01 * min(high - low, abs(start) or 1.0)
-    return low + room if start == low else high - room if start == high else start
-
-
-def _first_terms(function: UserFunction, origin: list[float]) -> np.ndarray:
-    place = function.place(origin)
+def _first_terms(function: UserFunction, origin: np.ndarray) -> np.ndarray:
     try:
         terms = function.terms(origin)
     except InputError:
         raise
     except Exception as error:
-        raise InputError(f"The log-likelihood fails at the start, {place}, with {error!r}.") from error
-    if not np.isfinite(total := terms.sum()):
+        raise InputError(f"The log-likelihood fails at the start, {function.place(origin)}, with {error!r}.") from error
+    if not math.isfinite(total := terms.sum(dtype=float)):
         row = f" (the first such term is at position {np.isfinite(terms).argmin()})" if terms.size > 1 else ""
         raise InputError(
-            f"The log-likelihood is {total} at the start, {place}{row}; start where the data are possible."
+            f"The log-likelihood is {total} at the start, {function.place(origin)}{row}; start where the data are"
+            " possible."
         )
-    if function(origin) != float(terms.sum(dtype=float)) and not math.isclose(function(origin), total, rel_tol=1e-9):
+    if not math.isclose(function(origin[None])[0], total, rel_tol=1e-9):
         raise InputError("The log-likelihood gave two values at the same point; draw any random numbers outside it.")
     return terms
-
-
-def _refuse_negative(function: UserFunction, ranges: Family, origin: list[float]) -> None:
-    if (lowest := minimum_of(function, ranges, origin)) is not None:
-        raise InputError(
-            f"The function has no maximum, but a minimum at {function.place(lowest)}, so it looks"
-            " like a negative log-likelihood. Return the log-likelihood itself."
-        )

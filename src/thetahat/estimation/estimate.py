@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from thetahat.data.observations import Observations
-from thetahat.data.sample import Sample
+from thetahat.data.sample import Known, Sample
 from thetahat.estimation import strategies
 from thetahat.estimation.classifier.classify import classify
 from thetahat.estimation.components import renumbered
@@ -24,6 +24,7 @@ from thetahat.estimation.strategies.boundary import ACTIVE_SETS, on_all_bounds
 from thetahat.families.family import Family
 from thetahat.families.records import Limit
 from thetahat.likelihood.function import FunctionLikelihood, UserFunction
+from thetahat.likelihood.gradient_check import check_gradient
 from thetahat.likelihood.model import model_for
 from thetahat.numerics.batch import Numbers, every, negate, revise
 from thetahat.numerics.memory import reuse_freed_memory
@@ -31,6 +32,7 @@ from thetahat.numerics.newton import maximize
 from thetahat.numerics.tolerances import NEGLIGIBLE, OUT_OF_REACH, TRUSTED_NOISE
 
 _TO_MINIMUM = 30  # iterations
+_NEARLY = 0.9  # of the way from the start to the estimate
 _UNRESOLVED = 1e8  # a curvature at which one standard error is finer than the steps of finite differences
 
 
@@ -75,16 +77,20 @@ def _in_bounded_part(search: Search, request: Request) -> Estimation | None:
     return bounded if bounded.solution.has_estimate and bounded.solution.value > to_beat else None
 
 
-def estimate_function(function: UserFunction, ranges: Family, start: Sequence[float]) -> Estimation:
-    """`ranges` declares only the parameters. The start must be possible."""
-    request, model = Request(ranges, Sample(np.empty(0))), model_for(ranges, {})
+def estimate_function(function: UserFunction, ranges: Family, start: np.ndarray, known: Known) -> Estimation:
+    """`ranges` declares only the parameters, of which some may be `known`. The start must be possible."""
+    request, model = Request(ranges, Sample(np.empty(0), known=known)), model_for(ranges, known)
 
-    def solved(start: Sequence[float], errors: Sequence[float] = ()) -> Estimation:
-        likelihood = FunctionLikelihood(function, scaled_to(function, model, start, errors))
-        return _solve(Problem(request, likelihood), request)
+    def solved(start: np.ndarray, errors: Sequence[float] = ()) -> Estimation:
+        likelihood = FunctionLikelihood(function, scaled_to(function, model, start, known, errors))
+        check_gradient(likelihood, likelihood.parameters.origin())
+        estimation = _solve(Problem(request, likelihood), request)
+        if estimation.solution.has_estimate:  # a start is often a special place, and at the top all slopes are 0
+            check_gradient(likelihood, _NEARLY * estimation.solution.u)
+        return estimation
 
     first = solved(start)
-    on_line, solution = [not any(link.finite) for link in model.links], first.solution
+    on_line, solution = np.array([not any(link.finite) for link in model.links], bool), first.solution
     if not (solution.has_estimate and (on_line & (np.diagonal(solution.hessian) < -_UNRESOLVED)).any()):
         return first
     # Once more from the maximum, which is too far from the start for its coordinates to resolve.
@@ -92,13 +98,13 @@ def estimate_function(function: UserFunction, ranges: Family, start: Sequence[fl
     return again if again.solution.has_estimate else first
 
 
-def minimum_of(function: UserFunction, ranges: Family, start: Sequence[float]) -> list[float] | None:
+def minimum_of(function: UserFunction, ranges: Family, start: np.ndarray, known: Known) -> list[float] | None:
     """Where it has a regular one. Most have none, which a few steps of Newton's method show."""
-    negative = UserFunction(lambda **params: -function.terms(list(params.values())), function.names)
-    likelihood = FunctionLikelihood(negative, scaled_to(negative, model_for(ranges, {}), start, ()))
+    negative = function.negated()
+    likelihood = FunctionLikelihood(negative, scaled_to(negative, model_for(ranges, known), start, known))
     if not maximize(likelihood, likelihood.parameters.origin(), iterations=_TO_MINIMUM).regular:
         return None
-    lowest = estimate_function(negative, ranges, start)
+    lowest = estimate_function(negative, ranges, start, known)
     return lowest.estimates.tolist() if lowest.solution.ended(Termination.INTERIOR) else None
 
 

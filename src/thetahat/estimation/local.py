@@ -3,6 +3,7 @@
 import numpy as np
 
 from thetahat.estimation.problem import Problem
+from thetahat.likelihood.function import FunctionLikelihood
 from thetahat.likelihood.rowwise import RowwiseLikelihood
 from thetahat.numerics.batch import Index
 from thetahat.numerics.by_values import maximize_by_values
@@ -21,8 +22,8 @@ def local_maximum(
 ) -> OptimizerResult:
     """With the `active` coordinates held. `index` says which elements of a batch the points belong to."""
     likelihood, (surely, possibly) = problem.likelihood, problem.parameters.nondifferentiable
-    if problem.is_users_function:
-        return maximize_by_values(likelihood, likelihood.value, u, active)
+    if isinstance(likelihood, FunctionLikelihood):
+        return maximize_by_values(likelihood, u, active)
     if problem.unhinted and problem.sample.complete:  # an end of the support then has no censoring point to pass
         possibly = surely
     result = _with_pilot(problem, u, active) if problem.pilot and not problem.has_saddle else None

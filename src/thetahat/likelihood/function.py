@@ -1,113 +1,212 @@
 """A log-likelihood that the user has written in Python."""
 
 import inspect
+import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NoReturn, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
 from thetahat.errors import InputError
+from thetahat.likelihood.arguments import Arguments
 from thetahat.likelihood.parameter_map import ParameterMap
 from thetahat.likelihood.protocol import Likelihood, RowTerms
-from thetahat.numerics.batch import Index, Numbers, scalar
+from thetahat.numerics.batch import Index, Numbers, replaced
 from thetahat.numerics.differences import Stencil, gradient_and_hessian
+from thetahat.numerics.expansion import Expansion, expand
 from thetahat.numerics.linear import principal_axes
 from thetahat.numerics.objective import Evaluation, stacked
-from thetahat.numerics.tolerances import ROUNDING, TINY_STEP, curvature_tolerance
+from thetahat.numerics.sampled import Sampled
+from thetahat.numerics.tolerances import BOUNDARY, ROUNDING, TINY_STEP, curvature_tolerance
 
 _DEPENDENT = 1e-5  # a curvature that is this small a part of the coordinates' own is lost in their differences
 _RESOLVED = 3000.0  # times the noise, by which a line must bend over a step for its curvature to be more than error
+_MANY = 6  # coordinates
+_LISTED = 10  # parameters, in a message
+
+Vector = Sequence[float] | np.ndarray
+
+
+def check_callable(loglik: object, keyword: str, given: object, example: str, others: Iterable[str] = ()) -> None:
+    """`given` is the argument, called `keyword`, whose keys name the parameters, beside any `others`."""
+    if not callable(loglik):
+        raise InputError(f"The first argument is the log-likelihood, a function; it is {loglik!r:.60}.")
+    if not isinstance(given, Mapping) or not given or not all(isinstance(name, str) for name in given):
+        raise InputError(f"{keyword} must map the names of the parameters to values, such as {example}.")
+    names = dict.fromkeys([*given, *others])
+    try:
+        inspect.signature(loglik).bind(**names)
+    except TypeError as error:
+        raise InputError(
+            f"The log-likelihood is called with a keyword for each name in {keyword} ({', '.join(names)}), which"
+            f" it does not accept: {error}."
+        ) from None
+    except ValueError:  # a compiled function may have no signature
+        pass
+
+
+def as_terms(result: Any) -> np.ndarray:
+    """What a log-likelihood has returned: a number, or the rows' terms."""
+    terms = np.ma.filled(result.astype(float), np.nan) if np.ma.is_masked(result) else np.asarray(result)
+    if terms.dtype.kind == "c":  # what Python makes of a negative number to a power
+        return np.where(terms.imag == 0, terms.real, np.nan)
+    if terms.dtype.kind not in "fiu" or not terms.size:
+        raise InputError(f"The log-likelihood must return a number, or one for each row; it returned {result!r:.60}.")
+    return terms
+
+
+def total(loglik: Callable[..., Any], keywords: Mapping[str, Any]) -> float:
+    """-inf wherever the function has no finite value. Callers silence NumPy's warnings."""
+    try:
+        result = loglik(**keywords)
+        value = result if isinstance(result, float) else float(as_terms(result).sum(dtype=float))
+    except InputError:
+        raise
+    except (ValueError, ArithmeticError):
+        return -math.inf
+    except TypeError as error:
+        if "complex" not in str(error):
+            raise
+        return -math.inf
+    return value if value < math.inf else -math.inf
+
+
+def place(names: Iterable[str], values: Iterable[float]) -> str:
+    parts = [f"{name} = {value:g}" for name, value in zip(names, values)]
+    return ", ".join(parts if len(parts) <= _LISTED else [*parts[:_LISTED], "..."])
 
 
 @dataclass(frozen=True)
 class UserFunction:
     """`loglik(**params)`, which gives a number or the rows' terms, and may fail outside its range."""
 
-    loglik: Callable[..., np.ndarray]
-    names: Sequence[str]
+    loglik: Callable[..., Any]
+    arguments: Arguments
+    gradient: Callable[..., Any] | None = None
 
-    @classmethod
-    def of(cls, loglik: object, keyword: str, given: object, example: str) -> "UserFunction":
-        """`given` is the argument, called `keyword`, whose keys name the parameters."""
-        if not callable(loglik):
-            raise InputError(f"The first argument is the log-likelihood, a function; it is {loglik!r:.60}.")
-        if not isinstance(given, Mapping) or not given or not all(isinstance(name, str) for name in given):
-            raise InputError(f"{keyword} must map the names of the parameters to values, such as {example}.")
-        try:
-            inspect.signature(loglik).bind(**given)
-        except TypeError as error:
-            raise InputError(
-                f"The log-likelihood is called with a keyword for each name in {keyword} ({', '.join(given)}), which"
-                f" it does not accept: {error}."
-            ) from None
-        except ValueError:  # a compiled function may have no signature
-            pass
-        return cls(loglik, list(given))
+    def _keywords(self, values: Vector) -> dict[str, Any]:
+        return next(self.arguments.at(np.array([values], float)))
 
-    def terms(self, values: Sequence[float]) -> np.ndarray:
-        result = self.loglik(**dict(zip(self.names, values)))
-        terms = np.ma.filled(result.astype(float), np.nan) if np.ma.is_masked(result) else np.asarray(result)
-        if terms.dtype.kind == "c":  # what Python makes of a negative number to a power
-            return np.where(terms.imag == 0, terms.real, np.nan)
-        if terms.dtype.kind not in "fiu" or not terms.size:
-            raise InputError(
-                f"The log-likelihood must return a number, or one for each row; it returned {result!r:.60}."
-            )
-        return terms
+    def terms(self, values: Vector) -> np.ndarray:
+        return as_terms(self.loglik(**self._keywords(values)))
 
-    def __call__(self, values: Sequence[float]) -> float:
-        """-inf wherever the function has no finite value. Callers silence NumPy's warnings."""
-        try:
-            total = float(self.terms(values).sum(dtype=float))
-        except InputError:
-            raise
-        except (ValueError, ArithmeticError):
-            return -math.inf
-        except TypeError as error:
-            if "complex" not in str(error):
-                raise
-            return -math.inf
-        return total if total < math.inf else -math.inf
+    def __call__(self, points: np.ndarray) -> np.ndarray:
+        """At each row of free entries."""
+        return np.array([total(self.loglik, keywords) for keywords in self.arguments.at(points)], float)
 
-    def place(self, values: Sequence[float]) -> str:
-        return ", ".join(f"{name} = {value:g}" for name, value in zip(self.names, values))
+    def slopes(self, values: Vector) -> np.ndarray:
+        """The user's gradient, in the free entries."""
+        assert self.gradient
+        given, varying = self.gradient(**self._keywords(values)), self.arguments.varying
+        if not isinstance(given, Mapping):
+            names = ", ".join(each.name for each in varying)
+            raise InputError(f"The gradient must return a dict with the keys {names}; it returned {given!r:.60}.")
+        parts = []
+        for each in varying:
+            if each.name not in given:
+                raise InputError(f"The dict that the gradient returns has no key {each.name!r}.")
+            try:
+                parts.append(each.flattened(given[each.name]))
+            except (ValueError, TypeError) as error:
+                raise InputError(f"The gradient's {each.name!r} does not match the start's: {error}.") from None
+        return np.concatenate(parts)[self.arguments.free]
+
+    def negated(self) -> "UserFunction":
+        return UserFunction(lambda **params: -as_terms(self.loglik(**params)), self.arguments)
+
+    def place(self, values: Vector) -> str:
+        return place(self.arguments.names, values)
 
 
 class FunctionLikelihood(Likelihood):
-    """The function in the search's coordinates, with derivatives by finite differences."""
+    """The function in the search's coordinates, with derivatives by finite differences: from an expansion where it is
+    smooth and its Hessian is roughly known, and else with each step sought."""
 
     def __init__(self, function: UserFunction, parameters: ParameterMap) -> None:
         self.function, self.parameters, self._stencil = function, parameters, Stencil()
         self._axes: np.ndarray | None = None  # of the last Hessian, if its coordinates were all but dependent
+        self._guess: np.ndarray | None = None  # a Hessian to expand with
+        self._expansion: Expansion | None = None  # the last
+        count = len(parameters.links)
+        constants = np.reshape(parameters.constants[: 4 * count], (count, 4)).T
         # An end of a range is never passed exactly: 0 * log(0) is an error in Python.
-        self._ranges = [
-            (constants, math.nextafter(constants[2], math.inf), math.nextafter(constants[3], -math.inf))
-            for constants in map(parameters.constants_of, range(len(parameters.links)))
-        ]
+        self._low, self._high = np.nextafter(constants[2], math.inf), np.nextafter(constants[3], -math.inf)
+        self._runs, first = [], 0  # of neighbours with one range, which are mapped together
+        for _, run in itertools.groupby(parameters.links, lambda link: link.domain):
+            span = slice(first, first := first + len(list(run)))
+            self._runs.append((parameters.links[span.start], span, tuple(constants[:, span])))
 
     @property
     def rows(self) -> int:
         return 0
 
-    def arguments(self, u: np.ndarray) -> list[float]:
-        each = zip(self.parameters.links, u, self._ranges)
-        return [min(max(float(link.jet(t, *constants)[0]), low), high) for link, t, (constants, low, high) in each]
+    def _linked(self, u: np.ndarray, order: int) -> np.ndarray:
+        parts = [link.jet(u[..., span], *constants)[order] for link, span, constants in self._runs]
+        return parts[0] if len(parts) == 1 else np.concatenate([u[..., :0], *parts], -1)
 
-    def _value(self, u: np.ndarray) -> float:
-        return -math.inf if np.isnan(u).any() else self.function(self.arguments(u))
+    def arguments(self, u: np.ndarray) -> np.ndarray:
+        """Of one point, or of each row."""
+        return np.minimum(np.maximum(self._linked(u, 0), self._low), self._high)
+
+    def _values(self, points: np.ndarray) -> np.ndarray:
+        if math.isnan(points.sum()) and (lost := np.isnan(points).any(1)).any():
+            return replaced(np.full(len(points), -math.inf), ~lost, self._values(points[~lost]))
+        return self.function(self.arguments(points))
+
+    def _gradient(self, u: np.ndarray) -> np.ndarray:
+        try:
+            return self.function.slopes(self.arguments(u)) * self._linked(u, 1)
+        except InputError:
+            raise
+        except (ValueError, ArithmeticError):
+            return u * math.nan
+
+    @property
+    def sampled(self) -> Sampled:
+        return Sampled(self._values, self._gradient if self.function.gradient else None)
 
     def value(self, u: np.ndarray) -> Numbers:
-        return np.array([self._value(point) for point in u.T]) if u.ndim > 1 else scalar(self._value(u))
+        return self._values(u.T) if u.ndim > 1 else self._values(u[None])[0]
 
     def value_at(self, values: Sequence[Numbers]) -> Numbers:
-        found = [self.function(point.tolist()) for point in np.atleast_2d(np.array(values).T)]
-        return np.reshape(found, np.shape(values[0]))[()]
+        found = self.function(np.atleast_2d(np.array(values, float).T))
+        return np.reshape(found, np.shape(values[0]) if len(values) else ())[()]
+
+    def expect(self, hessian: np.ndarray) -> None:
+        self._guess = hessian
+
+    def is_smooth_at(self, u: np.ndarray) -> bool:
+        return self._expansion is not None and self._expansion.covers(u)
 
     def __call__(self, u: np.ndarray) -> Evaluation:
         if u.ndim > 1:
             return stacked(map(self, u.T))
+        if found := self._expanded(u):
+            return found
+        found = self._sought(u)
+        # A failed expansion costs little beside the pairs of many coordinates, but much beside those of a few.
+        self._guess = found.hessian if len(u) >= _MANY and np.isfinite(found.hessian).all() else None
+        return found
+
+    def _expanded(self, u: np.ndarray) -> Evaluation | None:
+        if self._guess is None or (value := self.value(u)) == -math.inf:
+            return None
+        if not self.is_smooth_at(u):
+            if not (free := abs(u) != BOUNDARY).any():
+                return None
+            found = expand(self.sampled.of_some(free, u), u[free], float(value), self._guess[free][:, free])
+            if found is None or not (free.all() or self._levels_off(u, ~free, value, found.noise)):
+                return None
+            self._expansion = found if free.all() else found.among(free, u)
+            self._guess = self._expansion.hessian
+        return self._expansion and self._expansion.at(u, value)
+
+    def _levels_off(self, u: np.ndarray, on_boundary: np.ndarray, value: Numbers, noise: float) -> bool:
+        return bool(abs(self.value(u - np.sign(u) * on_boundary) - value) <= noise)
+
+    def _sought(self, u: np.ndarray) -> Evaluation:
         had_axes = self._axes is not None
         found = self._differenced(u)
         if not np.isfinite(found.hessian).all():
@@ -123,9 +222,9 @@ class FunctionLikelihood(Likelihood):
     def _differenced(self, u: np.ndarray) -> Evaluation:
         stencil, axes = self._stencil, self._axes
         if axes is None:
-            value, gradient, hessian = gradient_and_hessian(self._value, u, stencil)
+            value, gradient, hessian = gradient_and_hessian(self.value, u, stencil)
         else:
-            value, gradient, hessian = gradient_and_hessian(lambda v: self._value(u + v @ axes), 0 * u, stencil)
+            value, gradient, hessian = gradient_and_hessian(lambda v: self._values(u + v.T @ axes), 0 * u, stencil)
         noise = 10 * stencil.noise + 2 * ROUNDING * min(abs(value), 1e300)
         if axes is not None and stencil.steps is not None:
             resolved = abs(np.diagonal(hessian)) * stencil.steps**2 > _RESOLVED * (stencil.noise + ROUNDING)

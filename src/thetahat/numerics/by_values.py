@@ -1,10 +1,11 @@
 """Maximizing a single function of which only the values are known, and whose every derivative costs dozens of them.
 
-Newton's method comes first. It crawls in a thin, bent valley, and stalls on a constraint or a non-differentiable ridge
-of any slant. Each has its remedy here.
+Quasi-Newton steps come first, and then Newton's method, which at a smooth maximum needs only the one Hessian. It crawls
+in a thin, bent valley, and stalls on a constraint or a non-differentiable ridge of any slant. Each has its remedy here.
 """
 
 from collections.abc import Callable
+from typing import Protocol
 
 import numpy as np
 
@@ -13,24 +14,55 @@ from thetahat.numerics.evolution import evolve
 from thetahat.numerics.linear import modified_step
 from thetahat.numerics.newton import FINAL_INCREASE, OptimizerResult, maximize
 from thetahat.numerics.objective import Objective, Restricted
+from thetahat.numerics.quasi_newton import QuasiNewton
+from thetahat.numerics.sampled import Sampled
 from thetahat.numerics.tolerances import BOUNDARY, NEGLIGIBLE, SMALL_STEP, curvature_tolerance
 
 Values = Callable[[np.ndarray], Numbers]  # of one point, or of the columns of an array
 
 _ITERATIONS, _VALLEY_STEPS, _CORRECTIONS = 40, 40, 12
 _REACH = BOUNDARY / 2
+_QUASI_STEPS = 40  # for each coordinate
+_QUASI_RADIUS = 2.0  # a Hessian that is only learnt can send a long step past the peak, onto a plateau
 
 
-def maximize_by_values(
-    objective: Objective, value: Values, u: np.ndarray, active: np.ndarray | None
-) -> OptimizerResult:
+class Differenced(Objective, Protocol):
+    """An objective whose derivatives are made from its values."""
+
+    @property
+    def sampled(self) -> Sampled: ...
+
+    def value(self, u: np.ndarray) -> Numbers: ...
+
+    def expect(self, hessian: np.ndarray) -> None:
+        """Take a hint of the next Hessian."""
+
+    def is_smooth_at(self, u: np.ndarray) -> bool:
+        """Whether the last derivatives have shown that."""
+
+
+def maximize_by_values(objective: Differenced, u: np.ndarray, active: np.ndarray | None) -> OptimizerResult:
     """As `maximize`. The coordinates that end hemmed in, by impossible points or a jump in the slope, become active."""
-    result = maximize(objective, u, active, _ITERATIONS)
-    if _is_lost(result):
+    value, active = objective.value, np.zeros(len(u), bool) if active is None else active
+    result = maximize(objective, _climbed(objective, u, ~active), active, _ITERATIONS)
+    if _is_lost(result) or (result.regular and objective.is_smooth_at(result.u)):
         return result
     if not (result.converged or _hemmed_in(value, result).any()):
         result = _along_valley(objective, result)
     return result if _is_lost(result) or not _hemmed_in(value, result).any() else _by_sampling(objective, value, result)
+
+
+def _climbed(objective: Differenced, u: np.ndarray, free: np.ndarray) -> np.ndarray:
+    """As far as quasi-Newton steps go."""
+    if not free.any():
+        return u
+    steps = _QUASI_STEPS * (len(u) + 2)
+    top = maximize(QuasiNewton(objective.sampled.of_some(free, u)), u[free], None, steps, _QUASI_RADIUS)
+    if np.isfinite(top.hessian).all():
+        objective.expect(
+            top.hessian if free.all() else replaced(-np.eye(len(u)), free & free[:, None], top.hessian.flat)
+        )
+    return replaced(u, free, top.u)
 
 
 def _is_lost(result: OptimizerResult) -> bool:

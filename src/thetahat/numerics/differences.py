@@ -57,19 +57,17 @@ def differentiate(g: Callable[..., Numbers]) -> JetFunction:
 
 
 def gradient_and_hessian(
-    g: Callable[[Numbers], float], u: Numbers, stencil: Stencil | None = None
+    each: Callable[[Numbers], Numbers], u: Numbers, stencil: Stencil | None = None
 ) -> tuple[float, Numbers, Numbers]:
-    """The value, gradient and Hessian of `g` at the vector `u`, from `3 k (k + 1) + 9` calls given good steps.
+    """The value, gradient and Hessian at the vector `u`, from `3 k (k + 1) + 9` values given good steps.
 
-    `g` may be -inf or NaN past a constraint. A `stencil` is read and updated. Derivatives that cannot be had are NaN.
+    `each` gives the value at each column of an array, which may be -inf or NaN past a constraint. A `stencil` is read
+    and updated. Derivatives that cannot be had are NaN.
     """
-    u, value = np.array(u, float), float(g(np.array(u, float)))
+    u, value = np.array(u, float), float(each(np.array(u, float)[:, None])[0])
     count, hessian = len(u), np.full((len(u), len(u)), np.nan)
     if not (count and np.isfinite(value)):
         return value, np.full(count, np.nan), hessian
-
-    def each(points: Numbers) -> Numbers:
-        return np.array([g(point.copy()) for point in points.T], float)
 
     stencil, point = stencil or Stencil(), u[:, None]
     steps = (_STEP * np.maximum(abs(u), 1) if stencil.steps is None else stencil.steps)[:, None]

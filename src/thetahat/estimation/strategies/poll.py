@@ -3,6 +3,7 @@
 
 import itertools
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 
@@ -10,12 +11,14 @@ from thetahat.estimation.problem import Problem
 from thetahat.estimation.search import Search, Strategy
 from thetahat.estimation.strategies.boundary import try_active_sets
 from thetahat.estimation.strategies.scans import values_at
+from thetahat.likelihood.function import FunctionLikelihood
 from thetahat.numerics.batch import choose, every, in_each, negate, norm, replaced, some
 from thetahat.numerics.newton import OptimizerResult
 from thetahat.numerics.tolerances import BOUNDARY, FAR, NEGLIGIBLE, NOTICEABLE, limit_tolerance
 
 _WIDENING = 2.0 ** np.arange(-2, 5.5, 0.5)
-_STEPS = [sign * size for size in (1e-6, 1e-3, 0.03, 0.3, 0.7, 1.2, 2.0, 3.0, 5.0) for sign in (-1, 1)]
+_STEPS = np.outer([1e-6, 1e-3, 0.03, 0.3, 0.7, 1.2, 2.0, 3.0, 5.0], [-1, 1]).ravel()
+_SEEN = 0.1  # standard errors, within which the differences of a smooth peak have polled already
 _SLANTS = (-1, -0.3, -0.03, 0.03, 0.3, 1)
 _OFF_BOUNDARY = (14, 9, 5, 2, 0)
 _RESTARTS = 4
@@ -40,10 +43,11 @@ def _find_feasible_start(search: Search) -> None:
 
 def _compass_search(search: Search) -> None:
     """Differences can miss a constraint or a second maximum close by. Go on while a poll finds a higher point."""
+    likelihood = cast(FunctionLikelihood, search.problem.likelihood)
     for _ in range(_RESTARTS):
         best = search.best
-        points = np.array(_pattern(best))
-        values = values_at(search.problem.likelihood, points) if best.regular else np.array([-np.inf])
+        points = _pattern(best, likelihood.is_smooth_at(best.u)) if best.regular else np.empty((0, len(best.u)))
+        values = np.append(values_at(likelihood, points), -np.inf)
         search.outdone = values.max() > best.value + limit_tolerance(best.noise) / 10
         if not search.outdone:
             return
@@ -77,15 +81,17 @@ def _random_starts(problem: Problem) -> Iterator[np.ndarray]:
         yield from itertools.islice(possible, 1)
 
 
-def _pattern(best: OptimizerResult) -> list[np.ndarray]:
+def _pattern(best: OptimizerResult, smooth: bool) -> np.ndarray:
     """Along each coordinate, back from the boundary, and aslant from a non-differentiable point."""
     on_boundary = abs(best.u) == BOUNDARY
-    ways = list(np.eye(len(best.u))[~on_boundary])
+    ways = np.eye(len(best.u))[~on_boundary]
     if (best.active & ~on_boundary).any():
-        ways += [a + slant * b for a, b in itertools.permutations(ways, 2) for slant in _SLANTS]
-    points = [best.u + step * way for way in ways for step in _STEPS]
+        ways = np.vstack([ways, *(a + slant * b for a, b in itertools.permutations(ways, 2) for slant in _SLANTS)])
+    steps = (ways[:, None] * _STEPS[:, None]).reshape(-1, len(best.u))
+    if smooth:
+        steps = steps[steps**2 @ -best.hessian.diagonal() > _SEEN**2]
     inward = itertools.product(np.flatnonzero(on_boundary).tolist(), _OFF_BOUNDARY)
-    return points + [replaced(best.u, j, np.sign(best.u[j]) * place) for j, place in inward]
+    return np.vstack([best.u + steps, *(replaced(best.u, j, np.sign(best.u[j]) * place) for j, place in inward)])
 
 
 FEASIBLE_START = Strategy(lambda problem: problem.model.links and not problem.is_users_function, _find_feasible_start)

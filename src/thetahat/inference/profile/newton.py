@@ -13,7 +13,7 @@ from thetahat.estimation.result import Estimation
 from thetahat.inference.quantity import Quantity
 from thetahat.numerics.batch import columns, inner, norm
 from thetahat.numerics.linear import solve
-from thetahat.numerics.objective import Evaluation
+from thetahat.numerics.objective import Evaluation, Objective
 from thetahat.numerics.tolerances import curvature_tolerance
 
 _STEPS = 25
@@ -37,11 +37,16 @@ class Ends(NamedTuple):
 
 
 def newton_ends(
-    estimation: Estimation, quantity: Quantity, score: np.ndarray, correct: Correct | None = None
+    estimation: Estimation,
+    quantity: Quantity,
+    score: np.ndarray,
+    correct: Correct | None = None,
+    objective: Objective | None = None,
 ) -> tuple[Ends, np.ndarray]:
     """From a regular maximum, to where the signed root with any correction equals the score. Gives the plain signed
-    root there too. NaN where it does not converge."""
-    solution, likelihood = estimation.solution, estimation.likelihood.select(quantity.owner)
+    root there too. NaN where it does not converge. An `objective`, with an element for each end, stands for the
+    likelihood."""
+    solution, likelihood = estimation.solution, objective or estimation.likelihood.select(quantity.owner)
     u, top = columns(solution.u, quantity.owner), quantity.of_owners(solution.value)
     hessian = (solution.hessian[..., None] if solution.u.ndim == 1 else solution.hessian)[..., quantity.owner]
     here = Evaluation(top, np.zeros_like(u), hessian, quantity.of_owners(solution.noise))
