@@ -14,7 +14,7 @@ from thetahat.data.observe import observe
 from thetahat.data.origin import Origin, paths_of
 from thetahat.errors import InputError
 from thetahat.estimation.problem import Request
-from thetahat.families.family import Family
+from thetahat.families.family import SIZES, Family
 from thetahat.families.registry import FAMILIES
 from thetahat.inference.candidates import (
     END_SURCHARGE,
@@ -44,6 +44,7 @@ def compare(
     trials: Values = None,
     exposure: Values = None,
     weights: Values = None,
+    variance_weights: Values = None,
     success: Any = None,
     right_censored: Values = None,
     event: Values = None,
@@ -88,7 +89,7 @@ def compare(
         simple = [] if cause is not None else candidates(given, read.counts)
         tried = named or simple + ([] if read.counts else of_life_data(given))
         if not tried:
-            extras = listed(role for role in ("trials", "exposure") if role in roles)
+            extras = listed(role for role in ("trials", *SIZES) if role in roles)
             raise InputError(f"No family of {_READINGS[read.counts]} takes {extras}.")
         fits, excluded = _fit_each(tried, given, success, missing, quiet=not named)
         require_alike_at_zero([fit._estimation for fit in fits])

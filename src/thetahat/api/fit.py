@@ -38,6 +38,7 @@ def fit(
     trials: Values = None,
     exposure: Values = None,
     weights: Values = None,
+    variance_weights: Values = None,
     success: Any = None,
     right_censored: Values = None,
     event: Values = None,
@@ -61,6 +62,7 @@ def fit(
         trials: The number of trials behind each count.
         exposure: Time at risk: the expected count is the rate times this.
         weights: Frequencies: a row of weight 3 is three rows.
+        variance_weights: How many values each row is the average of. The parameters are those of one value.
         success: The label that counts as 1.
         right_censored: True where only X > x is known. Like `event` and `left_censored`, it may be a condition on the
             columns of `data`, such as "status == 'Running'".
@@ -76,7 +78,7 @@ def fit(
     """
     family = as_family(family)
     if (
-        None is data is fixed is start is trials is exposure is weights is success is interval
+        None is data is fixed is start is trials is exposure is weights is variance_weights is success is interval
         and None is right_censored is event is left_censored is truncated_below is truncated_above is cause
         and missing == "raise"
         and (type(x) is list or (type(x) is np.ndarray and x.ndim == 1))

@@ -36,6 +36,7 @@ def fit_groups(
     trials: Values = None,
     exposure: Values = None,
     weights: Values = None,
+    variance_weights: Values = None,
     success: Any = None,
     right_censored: Values = None,
     event: Values = None,

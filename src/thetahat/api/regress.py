@@ -7,33 +7,30 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from thetahat.api.fit import estimated
-from thetahat.api.inputs import FamilyLike, Values, as_family, named_columns, number_in, roles_of
+from thetahat.api.formulas import Specification
+from thetahat.api.inputs import FamilyLike, Values, as_family, named_columns, roles_of
 from thetahat.data.changes import NOTHING_SHARED, Checksum
-from thetahat.data.design.design import Design
-from thetahat.data.design.factors import distinct
-from thetahat.data.design.formula import Formula, parse_formula
-from thetahat.data.design.rows import covariate_roles, observe_rows, with_covariates
+from thetahat.data.design.curve import response_of
+from thetahat.data.design.factors import Factor, distinct, role
+from thetahat.data.design.recipes import Designs, Formulas, learned, linear_among
+from thetahat.data.design.rows import OFFSET, covariate_roles, observe_rows, with_covariates
 from thetahat.data.design.stored import RowChecker, first_pass_of_rows
 from thetahat.data.given import Given
 from thetahat.data.keywords import observed_among
 from thetahat.data.observations import Observations
-from thetahat.data.observe import FIXED, Source
+from thetahat.data.observe import Source
 from thetahat.data.origin import Origin, paths_of
 from thetahat.data.stored.checking import is_chunked
 from thetahat.data.stored.observations import StoredObservations
-from thetahat.errors import InputError
+from thetahat.errors import InputError, brief
 from thetahat.estimation.problem import Request
-from thetahat.families.composed.simplex import simplexes
-from thetahat.families.domain import parse_domain
-from thetahat.families.family import Family
 from thetahat.families.reparameterization import for_regression
 from thetahat.inference.regression.sandwich import with_sandwich
 from thetahat.io import open_table
-from thetahat.io.names import folded, quoted
+from thetahat.io.names import folded
 from thetahat.io.table import Table
 from thetahat.likelihood.predictors.rank import of_full_rank
 from thetahat.numerics.threads import one_blas_thread
-from thetahat.render.words import listed
 from thetahat.results.fit import Fit
 
 
@@ -43,6 +40,8 @@ def regress(
     data: Any,
     *,
     formulas: Mapping[str, str] | None = None,
+    link: Literal["identity", "log", "logit", "probit", "cloglog"] | None = None,
+    offset: Values = None,
     penalty: Literal["firth"] | None = None,
     sandwich: bool = False,
     cluster: Values = None,
@@ -52,6 +51,7 @@ def regress(
     trials: Values = None,
     exposure: Values = None,
     weights: Values = None,
+    variance_weights: Values = None,
     success: Any = None,
     right_censored: Values = None,
     event: Values = None,
@@ -64,23 +64,29 @@ def regress(
     """Fit a family whose parameters depend on covariates, and judge the result.
 
     A formula drives its parameter through the logit for a probability, the log for a positive parameter, and else the
-    identity. Coefficients are named `parameter:term`. `cluster` and the keywords from `trials` on take the name of a
-    column, a list, array or series, or a scalar.
+    identity. Coefficients are named `parameter:term`. `offset`, `cluster` and the keywords from `trials` on take the
+    name of a column, or a list, array or series.
+
+    Where `start` names symbols of a formula that are not columns, as in "rate ~ Vm * conc / (K + conc)", the formula is
+    arithmetic and gives the parameter itself. Those coefficients keep their names.
 
     Args:
         family: A name such as "weibull", a `Family`, or a `scipy.stats` distribution.
         formula: Such as "y ~ age + C(site)", or "~ age" beside `interval`. It drives the family's main parameter.
         data: A data frame, a mapping of columns, a path or glob, or a `File`.
         formulas: For other parameters, such as `{"sd": "~ age"}`.
+        link: For the main parameter, in place of its usual one.
+        offset: Added to the main linear predictor, as `offset(...)` in a formula is.
         penalty: "firth" gives finite estimates under separation, for bernoulli, binomial and poisson.
         sandwich: Use errors that stay right if the model's variance is wrong.
         cluster: Use sandwich errors that also allow rows with the same label to be dependent.
-        fixed: Parameters to hold at known values, or at columns of them.
-        start: A further place to search from, by coefficient. The usual starts are always tried.
+        fixed: Parameters to hold at known values, or at columns of them; and coefficients, such as `{"p:age": 0}`.
+        start: The first values of a nonlinear formula's coefficients. For others, a further place to search from.
         missing: "drop" leaves out the rows with a missing value, and reports how many.
         trials: The number of trials behind each count.
         exposure: Time at risk: the expected count is the rate times this.
         weights: Frequencies: a row of weight 3 is three rows.
+        variance_weights: How many values each row is the average of. The parameters are those of one value.
         success: The label that counts as 1.
         right_censored: True where only X > x is known. Like `event` and `left_censored`, it may be a condition on the
             columns of `data`, such as "status == 'Running'".
@@ -99,15 +105,27 @@ def regress(
         raise InputError(f"penalty must be 'firth' or None; it is {penalty!r:.60}.")
     if data is None:
         raise InputError("A regression needs data: a data frame, a mapping of columns or a path.")
-    family = for_regression(asked := as_family(family))
+    for keyword, named in (("formulas", formulas), ("fixed", fixed), ("start", start)):
+        if not (named is None or (isinstance(named, Mapping) and all(isinstance(name, str) for name in named))):
+            raise InputError(f"{keyword} must map names to {'formulas' if keyword == 'formulas' else 'numbers'}.")
+    family, table = for_regression(asked := as_family(family)), open_table(data)
+    held = {name: value for name, value in (fixed or {}).items() if name not in family.params}
+    of_family = {name: value for name, value in (fixed or {}).items() if name not in held}
+    response = _response(formula, interval)
+    roles, _ = roles_of(family, response and response.columns[0], table, of_family, observed, success)
+    column, values = _offset(offset, table)
+    model = Specification(formula, formulas or {}, link, column, start or {}, held)
     with np.errstate(all="ignore"), one_blas_thread():
-        read = _read(family, formula, formulas, data, fixed, observed, success, missing, whole=bool(penalty))
-        start = _checked_start(family, start, read.designs)
-        request = Request(family, read.observations, read.designs, start, firth=bool(penalty))
+        checker = RowChecker(family, success, missing, response)
+        read = _read(checker, model.formulas(family, roles, table), roles | values, table, whole=bool(penalty))
+        request = Request(
+            family, read.observations, read.designs, model.checked_start(family, read.designs), firth=bool(penalty)
+        )
         estimation, checksum = estimated(request, read.checksum)
         if sandwich or cluster is not None:
             estimation = with_sandwich(estimation, read.clusters)
-        given = {"family": asked, "formula": formula, "data": data, "formulas": formulas, "fixed": fixed}
+        given = {"family": asked, "formula": formula, "data": data, "formulas": formulas, "link": link}
+        given |= {"offset": offset, "fixed": fixed}
         given |= {"start": start, "penalty": penalty, "sandwich": sandwich, "missing": missing, "success": success}
         read.source.origin = Origin.of("regress", given | observed, read.paths)
         return Fit.of(estimation, read.source, checksum, read.columns)
@@ -115,7 +133,7 @@ def regress(
 
 class _Read(NamedTuple):
     observations: Observations
-    designs: dict[str, Design]
+    designs: Designs
     source: Source
     columns: dict[str, str]
     checksum: Checksum
@@ -123,39 +141,26 @@ class _Read(NamedTuple):
     clusters: np.ndarray | None = None
 
 
-def _read(
-    family: Family,
-    formula: str,
-    formulas: Mapping[str, str] | None,
-    data: Any,
-    fixed: Mapping[str, Values] | None,
-    observed: Mapping[str, Any],
-    success: Any,
-    missing: str,
-    whole: bool,
-) -> _Read:
+def _read(checker: RowChecker, parsed: Formulas, roles: dict[str, Any], table: Table, whole: bool) -> _Read:
     """The checked rows and their designs. They stay on file if they are very many, unless they are needed `whole`."""
-    table, response = open_table(data), _response(formula, observed.get("interval"))
-    roles, _ = roles_of(family, response and response.columns[0], table, fixed, observed, success)
-    parsed = _formulas(family, formula, formulas, roles, table)
+    response = checker.response
     named = named_columns(roles)
     columns = [column for each in parsed.values() for column in each.columns]
     columns += response.columns if response and not response.bare else ()
     learns = any(factor.learns for each in parsed.values() for factor in each.factors.values())
     if is_chunked(roles, table) and not (whole or learns or "cluster" in roles):
-        checker = RowChecker(family, success, missing, response)
         rows, source, designs = first_pass_of_rows(checker, roles | covariate_roles(columns), table, parsed)
-        rows = of_full_rank(rows, designs) if isinstance(rows, StoredObservations) else rows
+        rows = of_full_rank(rows, linear_among(designs)) if isinstance(rows, StoredObservations) else rows
         return _Read(rows, designs, source, named, NOTHING_SHARED, paths_of(table))
     given = with_covariates(roles, columns, table)
-    sample, source, given, checksum = observe_rows(family, given, response, success, missing)
-    designs = {name: Design.learn(each, given, sample.covariates) for name, each in parsed.items()}
+    sample, source, given, checksum = observe_rows(checker.family, given, response, checker.success, checker.missing)
+    designs = learned(parsed, given, sample.covariates)
     clusters = _clusters(given) if "cluster" in roles else None
     return _Read(sample, designs, source, named, checksum, paths_of(table), clusters)
 
 
-def _response(formula: str, interval: Any) -> Any:
-    response = parse_formula(formula, ["."]).response
+def _response(formula: str, interval: Any) -> Factor | None:
+    response = response_of(formula)
     if response is None and interval is None:
         raise InputError(f"The formula {formula!r:.80} has no response: write 'y ~ ...', or give interval=.")
     if response is not None and interval is not None:
@@ -165,50 +170,15 @@ def _response(formula: str, interval: Any) -> Any:
     return response
 
 
-def _formulas(
-    family: Family, formula: str, formulas: Mapping[str, str] | None, roles: Mapping[str, Any], table: Table
-) -> dict[str, Formula]:
-    """For each parameter that has one. A dot stands for the columns that play no other role."""
-    main = [name for name in family.main if FIXED + name not in roles] or family.main
-    if not main:
-        raise InputError(
-            f"{family.name} has no parameter that a regression drives. A built-in family needs a smooth likelihood: try"
-            " student_t, logistic or beta. In a family of your own, name the parameter with regress=."
-        )
-    if not isinstance(formulas or {}, Mapping):
-        raise InputError("formulas must map names of parameters to formulas, such as {'sd': '~ age'}.")
-    used = {folded(value) for value in roles.values() if isinstance(value, str)}
-    others = [name for name in table.names if folded(name) not in used]
-    parsed = dict.fromkeys(main, parse_formula(formula, others))
-    for name, text in (formulas or {}).items():
-        if name in main or name not in family.params:
-            rest = quoted([name for name in family.params if name not in main]) or "none"
-            raise InputError(
-                f"formulas names {name!r}. The main formula drives {listed(main)}; the other parameters of a"
-                f" {family.name} regression are {rest}."
-            )
-        if any(name in weights and (len(weights) > 2 or name != weights[0]) for weights in simplexes(family)):
-            raise InputError(f"A formula can drive the first of two weights, but not {name} of {family.name}.")
-        parsed[name] = parse_formula(text, others)
-        if parsed[name].response is not None:
-            raise InputError(f"The formula for {name} takes no response: write it as '~ age'.")
-    for name, each in parsed.items():
-        if (response := parsed[main[0]].response) and response.text in each.factors:
-            raise InputError(f"{response.text} is the response, so it cannot be a term of {name} too.")
-        if FIXED + name in roles:
-            raise InputError(f"{name} has a formula, so it cannot be fixed too.")
-    return parsed
-
-
-def _checked_start(family: Family, start: Mapping[str, float] | None, designs: Mapping[str, Design]) -> Any:
-    if start is None:
-        return None
-    names = [f"{name}:{term}" for name, design in designs.items() for term in design.names]
-    names += [name for name in family.params if name not in designs]
-    if not isinstance(start, Mapping) or not start.keys() <= set(names):
-        raise InputError(f"start must map names to numbers; the names here are {quoted(names)}.")
-    domains = dict.fromkeys(names, parse_domain("(-inf, inf)")) | family.domains
-    return {name: number_in(domains[name], f"The start of {name}", value) for name, value in start.items()}
+def _offset(offset: Values, table: Table) -> tuple[str | None, dict[str, Values]]:
+    """The name of its column, and its role if it was given as values."""
+    if offset is None or isinstance(offset, str):
+        return offset, {}
+    if np.isscalar(offset):
+        raise InputError(f"offset must be a column; it is {brief(offset)}, which would only move the intercept.")
+    if OFFSET in map(folded, table.names):
+        raise InputError(f"The data have a column named {OFFSET!r} already. Add the offset to them, and give its name.")
+    return OFFSET, {role(OFFSET): offset}
 
 
 def _clusters(given: Given) -> np.ndarray:

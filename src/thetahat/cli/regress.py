@@ -11,6 +11,7 @@ from thetahat.errors import InputError
 from thetahat.families.family import Family
 from thetahat.inference.confidence import Confidence
 from thetahat.io import File, open_table
+from thetahat.likelihood.predictors.link_functions import LINK_FUNCTIONS
 from thetahat.render.summaries.estimates import new_value_table
 from thetahat.render.summaries.regression import rows_table
 from thetahat.render.text import table_text
@@ -23,6 +24,10 @@ from thetahat.results.prediction import Prediction, estimate_columns
 @click.argument("arguments", metavar="FAMILY FILE FORMULA", nargs=-1, shell_complete=completion.family_then_files)
 @shared.family_options
 @click.option("--formula", "formulas", multiple=True, metavar="NAME=FORMULA", help="For another parameter: 'sd=~age'.")
+@click.option(
+    "--link", type=click.Choice(list(LINK_FUNCTIONS)), help="For the main parameter, in place of its usual one."
+)
+@click.option("--offset", metavar="COLUMN", help="Added to the linear predictor.")
 @shared.observed_options
 @shared.fix_option
 @shared.start_option
@@ -66,7 +71,7 @@ def command(arguments: tuple[str, ...], **options: Any) -> None:
         raise InputError("In a regression each row has its own quantile and limits; name the rows with --predict FILE.")
     reading = {name: options[name] for name in ("encoding", "missing_values", "keep_totals")}
     new_rows = options["predict"] and open_table(File(options["predict"], **reading))
-    keywords = {key: options[key] for key in ("penalty", "sandwich", "cluster")}
+    keywords = {key: options[key] for key in ("link", "offset", "penalty", "sandwich", "cluster")}
     keywords["formulas"] = shared.assignments("--formula", options["formulas"])
     keywords |= shared.data_keywords(file, options)
     files = Files(options, keywords["data"], new_rows)
@@ -100,7 +105,7 @@ def _other_fit(text: str, family: Family, keywords: dict[str, Any]) -> Fit:
     """Another family has other parameters, so it takes none of the options that name them."""
     name, _, _ = text.partition("~")[0].rpartition(":")
     same_family = not name or "`" in name
-    dropped = ("start",) if same_family else ("start", "formulas", "fixed")
+    dropped = ("start",) if same_family else ("start", "formulas", "fixed", "link")
     kept = {key: value for key, value in keywords.items() if key not in dropped}
     return th.regress(family, text, **kept) if same_family else th.regress(name.strip(), text[len(name) + 1 :], **kept)
 

@@ -8,6 +8,7 @@ COLUMNS = {
     "trials": "Trials behind each count.",
     "exposure": "Time at risk.",
     "weights": "Frequencies: a row of weight 3 is three rows.",
+    "variance_weights": "How many values each row is the average of.",
     "event": "True where the value was observed; other rows are right-censored. Or a condition: 'status == 2'.",
     "right_censored": "True where only X > x is known. Or a condition.",
     "left_censored": "True where only X <= x is known. Or a condition.",

@@ -14,7 +14,7 @@ from thetahat.data.keywords import FLAGS
 from thetahat.data.origin import Origin
 from thetahat.data.sample import RIGHT, Sample
 from thetahat.errors import InputError, brief
-from thetahat.families.family import Family
+from thetahat.families.family import SIZES, Family
 from thetahat.numerics.batch import Numbers, scalar
 
 FIXED = "fixed "  # the role of a fixed parameter is this and its name
@@ -80,7 +80,7 @@ def observe(family: Family, given: Given, success: object = None, missing: str =
         return sample, source
 
     for role in (*given.columns, *given.scalars):
-        if role in ("trials", "exposure") or role.startswith(FIXED):
+        if role in ("trials", *SIZES) or role.startswith(FIXED):
             sample.known[role.removeprefix(FIXED)] = checked_known(family, given, role)
     if "weights" in given.columns:
         sample.weights = _numbers(given, "weights")
@@ -112,6 +112,12 @@ def _check_roles(family: Family, given: Given, success: object) -> None:
         return
     if "exposure" in roles and not family.exposed:
         raise InputError(f"{family.name} takes no exposure; that is for counts of events, such as the poisson.")
+    if "variance_weights" in roles and not family.scaling["variance_weights"]:
+        raise InputError(
+            f"{family.name} takes no variance_weights, since an average of its values follows another family. They are"
+            " for normal, gamma, inverse_gaussian and tweedie. For counts give exposure= or trials=, and for repeated"
+            " rows weights=."
+        )
     if "event" in roles and "right_censored" in roles:
         raise InputError("event and right_censored are opposite flags for the same thing; give only one of them.")
     flags = roles & FLAGS.keys()
@@ -180,8 +186,8 @@ def checked_known(family: Family, given: Given, role: str) -> Numbers:
     if role == "trials":
         whole = (values >= 0) & (values < np.inf) & (np.floor(values) == values)
         given.require(role, whole, "must be whole numbers, not negative")
-    elif role == "exposure":
-        advice = "A row with no time at risk says nothing; leave it out, or give it a weight of 0."
+    elif role in SIZES:
+        advice = "A row with nothing behind it says nothing; leave it out, or give it weights= of 0."
         given.require(role, (values > 0) & (values < np.inf), "must be positive and finite", advice)
     else:
         domain = family.domains[role.removeprefix(FIXED)]

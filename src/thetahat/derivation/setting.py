@@ -53,8 +53,9 @@ class Setting:
         ]
         self.hats = {param: Hat(param.name, **param.assumptions0) for param in self.params}
         self.names = {param.name: param for param in self.params} | self.known
-        for name in family.exposed if "exposure" in self.known else ():
-            self.names[name] *= self.known["exposure"]
+        for size in family.scaling.keys() & self.known.keys():
+            for name, power in family.scaling[size].items():
+                self.names[name] *= self.known[size] ** sp.Rational(power)
         self.low, self.high = (
             plain_roots(translate(text, self.names, family.where)) if text else exact(end)
             for text, end in zip(family.values.formulas, (family.values.low, family.values.high))

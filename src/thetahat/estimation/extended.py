@@ -21,7 +21,10 @@ _LEVEL = 10 * NEGLIGIBLE  # on an exponential tail the curvature is about what i
 
 def with_extended_limit(estimation: Estimation) -> Estimation:
     """It comes after the family's own limits."""
-    if not estimation.parameters.has_covariates or (extended := _extended(estimation)) is None:
+    if (
+        not (estimation.parameters.has_covariates and estimation.parameters.predictors)
+        or (extended := _extended(estimation)) is None
+    ):
         return estimation
     solution = estimation.solution._replace(limit=full(len(estimation.limits), estimation.solution.value))
     return replace(estimation, solution=solution, limits=[*estimation.limits, extended])

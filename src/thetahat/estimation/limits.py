@@ -1,12 +1,12 @@
 """The simpler families that a family tends to. Each is fitted too, since the supremum may be its maximum."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from thetahat.data.design.design import Design
+from thetahat.data.design.recipes import Designs
 from thetahat.data.observations import Observations
 from thetahat.data.sample import Known
 from thetahat.data.support import known_ends
@@ -18,7 +18,7 @@ from thetahat.families.composed.simplex import simplexes
 from thetahat.families.family import Family
 from thetahat.families.records import Limit
 from thetahat.families.registry import lookup
-from thetahat.likelihood.model import link_name
+from thetahat.likelihood.predictors.link_functions import link_function
 from thetahat.numerics.batch import YES, Mask, diagonal, every, scalar, some
 from thetahat.numerics.linear import covariance
 
@@ -27,7 +27,7 @@ _ALL_BUT_REACHED = 0.5  # in height: what one standard error costs
 
 class LimitModel(NamedTuple):
     family: Family
-    designs: Mapping[str, Design]
+    designs: Designs
     known: Callable[[Known], Known]  # from what the larger model is given to what this one is
     applies: Mask  # the samples of a batch that it is a limit for
 
@@ -98,19 +98,20 @@ def _known_in_limit(limit: Limit, dropped: set[str], constants: Known, known: Kn
     return {limit.keeps.get(name, name): value for name, value in known.items() if name not in dropped} | constants
 
 
-def designs_in_limit(problem: Problem, limit: Limit) -> Mapping[str, Design] | None:
+def designs_in_limit(problem: Problem, limit: Limit) -> Designs | None:
     """Each formula, under the parameter of the limit that it drives. A scale that runs away leaves its slopes behind.
 
     None where the limit is no smooth regression on the same columns.
     """
     simpler, gone = lookup(limit.family), set(limit.idle) - limit.keeps.keys()
-    predictors = [each for each in problem.parameters.predictors if each.name not in gone]
+    designs = {name: each for name, each in problem.parameters.designs.items() if name not in gone}
     names = dict(limit.keeps)
-    for each in predictors:
-        is_scale = each.name == problem.family.regress and each.link == "log" and each.preconditioner.spans_constant
-        if is_scale and simpler.regress and link_name(simpler.domains[simpler.regress]) == "log":
+    for each in problem.parameters.predictors:
+        is_scale = each.name == problem.family.regress and each.link.name == "log" and not each.design.offsets
+        is_scale = is_scale and each.preconditioner.spans_constant
+        if is_scale and simpler.regress and link_function(simpler.domains[simpler.regress]).name == "log":
             names.setdefault(each.name, simpler.regress)
     smooth = not limit.truncated and not any(simpler.values.formulas)
-    if smooth and all(each.name in names for each in predictors):
-        return {names[each.name]: each.design for each in predictors}
+    if smooth and designs.keys() <= names.keys():
+        return {names[name]: each.driving(names[name]) for name, each in designs.items()}
     return None if problem.has_covariates else {}

@@ -2,18 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from thetahat.data.design.design import Design
+from thetahat.data.design.recipes import NO_DESIGNS, Designs, curves_among, linear_among
 from thetahat.data.observations import Observations, all_rows
 from thetahat.data.sample import Sample
 from thetahat.data.subsample import condensed, subsample
 from thetahat.data.support import count_of_densities
 from thetahat.errors import InputError
 from thetahat.estimation.starts.composed import composed_starts
+from thetahat.estimation.starts.curves import with_coefficients
 from thetahat.estimation.starts.declared import Starts, declared_starts
 from thetahat.estimation.starts.guessed import given_start, guessed_starts
 from thetahat.estimation.starts.median import with_exact_median
@@ -21,6 +22,7 @@ from thetahat.families.composed.simplex import by_shares
 from thetahat.families.family import Family
 from thetahat.families.landmarks import by_landmarks
 from thetahat.likelihood.assembly import likelihood_of
+from thetahat.likelihood.barrier import barrier_of
 from thetahat.likelihood.bounds import SupportBounds, support_bounds
 from thetahat.likelihood.firth import FirthLikelihood
 from thetahat.likelihood.fused import FusedLikelihood
@@ -44,7 +46,7 @@ class Request(NamedTuple):
 
     family: Family
     observations: Observations  # one sample, or a batch of them
-    designs: Mapping[str, Design] = {}  # for each parameter that has a formula
+    designs: Designs = NO_DESIGNS  # for each parameter that has a formula
     start: Mapping[str, Numbers] | None = None  # the user's, by the names that are reported
     firth: bool = False
     from_rows: bool = False  # with no use of sufficient statistics
@@ -109,6 +111,10 @@ class Problem:
     def origin(self) -> np.ndarray:
         return self.parameters.origin(self.sample.x.shape[:-1])
 
+    @cached_property
+    def barrier(self) -> Likelihood | None:
+        return barrier_of(self.parameters, self.observations)
+
     @property
     def has_densities(self) -> Mask:
         """Whether some row adds a density, which can be infinite, and not a probability."""
@@ -148,17 +154,20 @@ def starts_of_part(model: Model, sample: Sample) -> Starts:
 def _with_predictors(request: Request, model: Model, bounds: SupportBounds) -> Problem:
     """The origin gives every row the start of the fit with no formula."""
     observations, sample = request.observations, request.observations.at_hand
-    moved = {end.parameter for end in model.family.expressions.moving_ends} & model.driven
-    if rough := moved | model.breakpoint_movers.keys():
+    moved = {end.parameter for end in model.family.expressions.moving_ends} & request.designs.keys()
+    plain = model_for(model.family, sample.known, bounds)
+    if rough := moved | plain.breakpoint_movers.keys():
         raise InputError(
             f"The likelihood of {model.family.name} is not differentiable in {min(rough)}, so it is not smooth enough"
             " for this regression. For outliers, try student_t or logistic."
         )
     size = _pilot_size(observations.rows, sum(len(design.names) for design in request.designs.values()))
     few = _few_rows(observations, size) if size else None
-    starts = starts_for(model_for(model.family, sample.known, bounds), few or sample, bounds, None)
-    preconditioners = {name: Preconditioner.of(design, sample, few) for name, design in request.designs.items()}
-    parameters = ParameterMap(model, starts.constants(model, sample, bounds), preconditioners)
+    curves, linear = curves_among(request.designs), linear_among(request.designs)
+    starts = starts_for(plain, few or sample, bounds, None)
+    starts = with_coefficients(model, curves, plain, starts, sample, few or sample) if curves else starts
+    preconditioners = {name: Preconditioner.of(design, sample, few) for name, design in linear.items()}
+    parameters = ParameterMap(model, starts.constants(model, sample, bounds), preconditioners, curves)
     likelihood = likelihood_of(parameters, observations)
     if request.firth:
         penalized = FirthLikelihood(parameters, all_rows(observations, "Firth's penalty"))

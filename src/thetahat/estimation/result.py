@@ -8,16 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from thetahat.data.design.curve import Curve
 from thetahat.data.design.design import Design
 from thetahat.data.observations import Observations
 from thetahat.data.sample import Sample
 from thetahat.estimation.breakpoints import breakpoints
 from thetahat.estimation.ends import covering
 from thetahat.estimation.search import Separation
-from thetahat.estimation.solution import Solution
+from thetahat.estimation.solution import Solution, Termination
 from thetahat.families.family import Family
 from thetahat.families.landmarks import lettered
 from thetahat.likelihood.assembly import likelihood_of
+from thetahat.likelihood.barrier import barrier_of
 from thetahat.likelihood.bounds import LAST_PLACES
 from thetahat.likelihood.distribution import with_weights
 from thetahat.likelihood.model import Model, model_for
@@ -53,7 +55,7 @@ class Estimation:
     relabelled: Mask = NO
     separation: Separation | None = None
     sandwich: Sandwich | None = None
-    level_directions: np.ndarray | None = None  # of an extended estimate, as orthonormal columns
+    level_directions: np.ndarray | None = None  # orthonormal columns, in which the likelihood has no curvature
 
     @property
     def model(self) -> Model:
@@ -79,8 +81,26 @@ class Estimation:
         return self.observations.at_hand
 
     @property
-    def designs(self) -> dict[str, Design]:
-        return {each.name: each.design for each in self.parameters.predictors}
+    def designs(self) -> dict[str, Design | Curve]:
+        return self.parameters.designs
+
+    @property
+    def reported(self) -> dict[str, float | None]:
+        """Each parameter and coefficient in order, with its value if it is fixed at one number."""
+        found: dict[str, float | None] = {}
+        for name in self.family.params:
+            if name in self.designs:
+                found |= self.designs[name].coefficients
+            elif name in self.sample.known and not np.ndim(self.sample.known[name]):
+                found[name] = float(self.sample.known[name])
+            elif name in self.names:
+                found[name] = None
+        return found
+
+    @cached_property
+    def barrier(self) -> Likelihood | None:
+        """Of the constraints that the formulas put on the coordinates, if any."""
+        return barrier_of(self.parameters, self.observations)
 
     @property
     def is_users_function(self) -> bool:
@@ -161,7 +181,9 @@ class Estimation:
                     values[j] = where(active[j] & on_boundary, self._nearest_breakpoint(j), values[j])
                 if link.domain.whole:
                     values[j] = np.rint(values[j])
-        if self.level_directions is not None and (basis := self.parameters.basis) is not None:
+        if self.solution.u.ndim == 1 and self.solution.ended(Termination.EXTENDED):
+            basis = self.parameters.basis
+            assert basis is not None
             way = basis @ self.solution.direction
             runs = abs(way) > _ACROSS**0.5 * np.linalg.norm(basis, axis=1)
             values = np.where(self.undetermined, np.where(runs, way * np.inf, np.nan), values)
@@ -276,8 +298,9 @@ class Estimation:
         cov, basis, slopes = self.coordinate_cov, self.parameters.basis, self._jets[1]
         cov = cov if basis is None else basis @ cov @ basis.T
         variances = diagonal(cov)
-        if basis is not None and (self.sandwich or self.level_directions is not None):
-            variances = self.variances(lambda each: (basis @ each * basis).sum(1))
+        if self.sandwich or self.level_directions is not None:
+            rows = np.eye(self.size) if basis is None else basis
+            variances = self.variances(lambda each: (rows @ each * rows).sum(1))
         if (reporting := self.parameters.reporting) is None:
             return cov, slopes * (variances / variances)
         jacobian = reporting.jacobian(self._searched)

@@ -103,13 +103,16 @@ class Search:
         higher = new.value > best.value + level_tolerance(best.noise + new.noise)
         better = higher | (level & new.regular & negate(best.regular))
         twin = level & new.regular & best.regular & (_squared_distance(new, best) > SMALL_STEP)
-        if problem.unhinted and some(twin):
+        may_relabel = problem.unhinted or bool(problem.parameters.curves)
+        if may_relabel and some(twin):
             dips_between = problem.likelihood.value((new.u + best.u) / 2) < best.value - level_tolerance(best.noise)
             twin = twin & dips_between  # two ends of one flat top are not two maxima
-        if problem.unhinted and some(twin):
+        if may_relabel and some(twin):
             same = twin & _same_distribution(problem, new, best)
             self.relabelled, twin = self.relabelled | (same & (not problem.family.groups)), twin & negate(same)
-            better = better | (same & (not problem.request.start) & _comes_first(new, best))
+            better = better | (
+                same & (not (problem.request.start or problem.parameters.curves)) & _comes_first(new, best)
+            )
         self.tied = negate(better) & (self.tied | twin)
         self.best = choose(better, new, best)
 

@@ -47,7 +47,7 @@ def in_singular_region(problem: Problem, u: np.ndarray, index: Index = None) -> 
     """The one that the family's hints declare."""
     if (in_region := _singular_region(problem.model)) is None:
         return NO
-    variables = (u[span.start] for span in problem.parameters.spans)
+    variables = problem.parameters.firsts(u)
     (inside,) = in_region(*variables, *problem.likelihood.select(index).parameters.constants)
     return (inside > 0) & pick(problem.has_densities, index)
 

@@ -37,14 +37,15 @@ class Termination(IntEnum):
     LOST_TO_ROUNDING = 12  # the formula cancels where the search stopped
     STUCK_AT_END = 13  # an end of the support that several parameters move has met a row
     RIPPLES = 14  # the curvature at the top does not hold at any distance
-    FORMULA_AT_END = 15  # a linear predictor has taken some row to an end of its parameter's range
+    FORMULA_AT_END = 15  # a linear predictor has taken some row to an open end of its parameter's range
     EXTENDED = 16  # the limit of a regression, in which some coefficients are infinite
     TOO_SLOW = 17  # no search was made
+    ON_CONSTRAINT = 18  # a formula takes some row to a closed end of its parameter's range
 
 
 _GROUNDS = {
     Status.INTERIOR: [Termination.INTERIOR, Termination.FLAT_TOP],
-    Status.BOUNDARY: [Termination.BOUNDARY, Termination.EXTENDED],
+    Status.BOUNDARY: [Termination.BOUNDARY, Termination.EXTENDED, Termination.ON_CONSTRAINT],
     Status.NO_MAXIMUM: [
         Termination.LIMIT,
         Termination.DIVERGES,

@@ -19,6 +19,7 @@ from thetahat.symbolic.parse import parse, walk
 if TYPE_CHECKING:
     from thetahat.families.composed.base import Group, Part
 
+SIZES = ("exposure", "variance_weights")  # the columns that say how much stands behind each row
 _Kind = TypeVar("_Kind", bound="Family")
 
 
@@ -70,6 +71,7 @@ class Family:
     atom: bool = False  # the formulas give P(X = 0) at x == 0, and a density above that
     periodic: str | None = None  # an angle; the values are angles too
     exposure: str | None = None
+    averaging: Mapping[str, float] = field(default_factory=dict)  # a mean of n values has each times this power of n
     regress: str | None = None
     exact: str | None = None  # the name of its exact interval, in `inference/exact.py`
     paper: str | None = None
@@ -134,6 +136,12 @@ class Family:
     def exposed(self) -> tuple[str, ...]:
         """The parameters that an exposure multiplies."""
         return (self.exposure,) if self.exposure else ()
+
+    @cached_property
+    def scaling(self) -> dict[str, dict[str, float]]:
+        """For each of the SIZES, the parameters that it multiplies, each with the power of it that does."""
+        averaging = {name: power for name, power in self.averaging.items() if name in self.params}
+        return dict(zip(SIZES, (dict.fromkeys(self.exposed, 1.0), averaging)))
 
     @cached_property
     def parts(self) -> tuple["Part", ...]:

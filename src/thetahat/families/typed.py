@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from thetahat.errors import InputError
 from thetahat.families.domain import Domain, parse_domain
 from thetahat.families.expressions import ABOVE_ATOM
+from thetahat.families.family import SIZES
 from thetahat.numerics.integrate import log_integral
 from thetahat.numerics.jets import JetFunction
 from thetahat.numerics.summation import log_sum
@@ -31,7 +32,7 @@ _MAX_FACTORS = 30_000  # in the second derivatives; a mixture of three normals i
 _MAX_LEVELS = 45
 _TOLERANCE = 1e-6
 _RESERVED = {"x": "the observed value", "inf": "infinity"} | dict.fromkeys(
-    ("trials", "exposure", "upper"), "a column of the data"
+    ("trials", *SIZES, "upper"), "a column of the data"
 )
 # Long sums, which inside an integral take minutes.
 _SERIES = ("log_harmonic1p", "log_hurwitz1p", "log_tweedie_cdf", "log_tweedie_sf")

@@ -12,6 +12,7 @@ from scipy.special import expit
 from thetahat.data.support import known_ends
 from thetahat.errors import InputError, NoEstimateError
 from thetahat.estimation.result import Estimation
+from thetahat.families.domain import Domain, parse_domain
 from thetahat.inference.confidence import Bounds, Confidence
 from thetahat.inference.fitted import Fitted
 from thetahat.inference.intervals import bounds, parameter_bounds
@@ -24,6 +25,7 @@ from thetahat.symbolic.algebra import symbol
 _FURTHEST_SHARE, _LONG_AFTER = 1e-6, 10.0  # so many times as late as all but that share of the lives that end
 _FURTHEST_ODDS = 30.0  # a q any nearer to 1 has too few digits
 _SAME_CHANCE = 1e-8  # the bounds of a probability have no more digits
+_CHANCE = parse_domain("[0, 1]")
 
 
 class Answer(NamedTuple):
@@ -62,7 +64,14 @@ def parameter(at: Fitted, name: str, confidence: Confidence) -> Answer:
     """One of the family's, as these rows have it."""
     expression = at.family.express(name, at.params)
     odds = expression.lone("expit")
-    return answer(at.estimation, at.quantity(odds.args[0], "odds") if odds else at.quantity(expression), confidence)
+    quantity = at.quantity(odds.args[0], "odds") if odds else at.quantity(expression)
+    return _within(answer(at.estimation, quantity, confidence), at.family.domains.get(name, _CHANCE))
+
+
+def _within(found: Answer, domain: Domain) -> Answer:
+    """A link may reach further than what it gives can."""
+    low, high = (np.clip(end, domain.low, domain.high) for end in found.bounds[:2])
+    return found._replace(bounds=Bounds(low, high, found.bounds.method))
 
 
 def quantile(at: Fitted, q: np.ndarray, confidence: Confidence) -> Answer:
@@ -321,7 +330,7 @@ def mean(at: Fitted, confidence: Confidence) -> Answer:
         raise NoEstimateError(
             f"This {family.name} has no mean: its tail is too heavy{needs}. Use quantile(0.5), the median."
         )
-    result = answer(estimation, quantity, confidence)
+    result = _within(answer(estimation, quantity, confidence), family.values)
     for end, side in zip(result.bounds, (-1, 1)):  # where there is no mean its formula means nothing
         end[:] = np.where(exists | np.isnan(end), end, quantity.natural(side * np.inf))
     return Answer(np.where(exists, result.value, np.nan), np.where(exists, result.error, np.nan), result.bounds)

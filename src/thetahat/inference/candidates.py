@@ -38,7 +38,7 @@ def candidates(given: Given, counts: bool, atom: bool = False) -> list[Family]:
         and family.atom == atom
         and not family.periodic
         and family.needs_trials == ("trials" in roles)
-        and (family.exposed or "exposure" not in roles)
+        and all(scaled or size not in roles for size, scaled in family.scaling.items())
     ]
 
 
@@ -56,6 +56,8 @@ def reading(given: Given) -> Reading:
     columns = [given.columns[role].values for role in ("x", "lower", "upper") if role in given.columns]
     if roles & {"trials", "exposure"} or any(column.dtype == bool for column in columns):
         return Reading(True)
+    if "variance_weights" in roles:
+        return Reading(False)
     if any(column.dtype == object for column in columns):
         return Reading("x" in roles)
     values = np.concatenate(columns)

@@ -10,7 +10,7 @@ from thetahat.data.sample import Known
 from thetahat.errors import InputError
 from thetahat.estimation.result import Estimation
 from thetahat.families.expressions import Parameters
-from thetahat.families.family import Family
+from thetahat.families.family import SIZES, Family
 from thetahat.inference.quantity import Quantity, Scale, of_expression
 from thetahat.numerics.batch import pick
 from thetahat.symbolic.algebra import Expr, symbol
@@ -34,20 +34,20 @@ class Fitted:
         given = {name: pick(value, owner) for name, value in zip(model.constants, parameters.constants)} | known
         axes = np.eye(len(parameters.links))
         variables = {model.variables[i]: axes[j, :, None] for i, j in parameters.undriven.items()}
-        predictors = {}
+        predictors, given = {}, given | {name: covariates[key] for name, key in model.covariates.items()}
         for each in parameters.predictors:
-            columns, variable = each.preconditioner.columns(covariates, slice(0, count)), model.variables[each.position]
+            variable = model.variables[each.position]
             variables[variable] = np.zeros((len(axes), count))
-            variables[variable][each.span] = each.width * columns
-            given[f"{each.name}.offset"] = each.anchor * (each.preconditioner.constant @ columns)
+            variables[variable][each.span], given[f"{each.name}.offset"] = each.affine(covariates, count)
             predictors[each.name] = symbol(variable) + symbol(f"{each.name}.offset")
-        return cls(estimation, model.parameters(predictors, exposed="exposure" in known), variables, given, owner)
+        params = model.scaled(model.parameters(predictors), [size for size in SIZES if size in known])
+        return cls(estimation, params, variables, given, owner)
 
     @classmethod
     def of(cls, estimation: Estimation, count: int = 1) -> "Fitted":
-        """The one distribution that all the rows share, at an exposure of 1, `count` times over."""
+        """The one distribution that all the rows share, at a size of 1, `count` times over."""
         known: Known = {}
-        for name in set(estimation.model.columns) - {"exposure", "cause"}:
+        for name in set(estimation.model.columns) - {*SIZES, "cause"}:
             values = estimation.sample.known[name]
             if (values != values[..., :1]).any():
                 raise InputError(f"{name} differs from row to row, so the rows have no one distribution to describe.")

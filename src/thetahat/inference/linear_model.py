@@ -38,12 +38,15 @@ class Shape(IntEnum):
 def is_linear_model(estimation: Estimation) -> Mask:
     """For each element."""
     family, rows, model = estimation.family, estimation.observations, estimation.model
-    if family.exact != "student" or estimation.sandwich or estimation.sample.truncated or model.columns:
+    linear = not model.curves and set(model.columns) <= {"variance_weights"}
+    if family.exact != "student" or estimation.sandwich or estimation.sample.truncated or not linear:
         return np.zeros(np.shape(estimation.solution.value), bool)
-    spread = list(family.params)[1]
-    one_spread = all(each.is_constant for each in estimation.parameters.predictors if each.name == spread)
+    centre, spread = family.params
+    predictors = {each.name: each for each in estimation.parameters.predictors}
+    straight = centre not in predictors or predictors[centre].link.name == "identity"
+    one_spread = spread not in predictors or predictors[spread].is_constant
     complete = rows.whole_weights & (rows.count_of(EXACT) == rows.nobs)
-    return complete & estimation.solution.ended(Termination.INTERIOR) & one_spread
+    return complete & estimation.solution.ended(Termination.INTERIOR) & straight & one_spread
 
 
 def residual_df(estimation: Estimation) -> np.ndarray:

@@ -11,7 +11,7 @@ from thetahat.data.observations import Observations
 from thetahat.data.sample import Sample
 from thetahat.data.stored.observations import StoredObservations
 from thetahat.data.support import known_ends
-from thetahat.families.family import Family
+from thetahat.families.family import SIZES, Family
 from thetahat.families.records import Limit
 from thetahat.families.registry import lookup
 from thetahat.numerics.batch import Numbers
@@ -135,7 +135,7 @@ def same_rows(small: Family, first: Observations, second: Observations) -> bool:
         window = (low if sample.below is None else sample.below, high if sample.above is None else sample.above)
         yield from (np.clip(end, low, high) for end in (lower, upper, *window))
         yield 1.0 if sample.weights is None else sample.weights
-        yield from (sample.known.get(name, 1.0) for name in ("trials", "exposure"))
+        yield from (sample.known.get(name, 1.0) for name in ("trials", *SIZES))
 
     return all(np.all(mine == theirs) for mine, theirs in zip(facts(sample), facts(other)))
 

@@ -21,7 +21,7 @@ class Block(NamedTuple):
 
 
 def blocks_of(model: Model, sample: Sample, from_rows: bool) -> Iterator[Block]:
-    blocks = by_kind(model, sample, [sample.known[name] for name in model.columns])
+    blocks = by_kind(model, sample, model.inputs_of(sample))
     return (_merged(model, block, from_rows) for block in blocks)
 
 
@@ -89,7 +89,7 @@ def _merged(model: Model, block: Block, from_rows: bool) -> Block:
         return block._replace(columns=[column[:1].copy() for column in block.columns], weights=np.full(1, total, float))
     if len(x) <= PROBE:
         return block
-    whole = model.family.discrete and set(model.columns) <= {"trials"}
+    whole = model.family.discrete and set(model.inputs) <= {"trials"}
     summed_once = block.kind == EXACT and not from_rows and model.sufficient and not whole
     merged = None if summed_once else merged_rows(block.columns, block.weights, whole)
     return block if merged is None else block._replace(columns=merged[0], weights=merged[1])

@@ -36,10 +36,8 @@ class DenseRows:
         self.designs: list[np.ndarray | None] = [None] * len(model.links)
         offsets = self.designs.copy()
         for each in parameters.predictors:
-            columns = each.preconditioner.columns(sample.covariates, slice(0, sample.rows))
-            self.designs[each.position] = each.width * columns
-            offsets[each.position] = each.anchor * (each.preconditioner.constant @ columns)
-        extra = [*(sample.known[name] for name in model.columns), np.arange(sample.x.size).reshape(sample.x.shape)]
+            self.designs[each.position], offsets[each.position] = each.affine(sample.covariates, sample.rows)
+        extra = [*model.inputs_of(sample), np.arange(sample.x.size).reshape(sample.x.shape)]
         self.blocks = []
         for kind, sign, (*own, positions), real, empty in by_kind(model, replace(sample, weights=None), extra):
             rows = slice(None) if len(positions) == sample.rows else positions

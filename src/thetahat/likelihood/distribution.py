@@ -30,11 +30,11 @@ _TABULATED = 100  # draws, from which a table of quantiles pays for itself
 
 
 def by_row(family: Family, sample: Sample, estimates: Params) -> dict[str, np.ndarray]:
-    """The parameters as each row has them: with what is known, and at its exposure."""
+    """The parameters as each row has them: with what is known, and at its size."""
     params = sample.known | dict(estimates)
-    if "exposure" in params:
-        exposure = params.pop("exposure")
-        params |= {name: params[name] * exposure for name in family.exposed}
+    for size in family.scaling.keys() & params.keys():
+        times = params.pop(size)
+        params |= {name: params[name] * times**power for name, power in family.scaling[size].items()}
     return params
 
 

@@ -28,9 +28,11 @@ class FirthLikelihood(RowwiseLikelihood):
     def __init__(self, parameters: ParameterMap, sample: Sample) -> None:
         super().__init__(parameters, sample)
         family = parameters.model.family
-        if not (len(family.params) == 1 and family.mean and sample.complete and self._is_canonical()):
+        linear = len(family.params) == 1 and not parameters.curves
+        if not (linear and family.mean and sample.complete and self._is_canonical()):
             raise InputError(
-                "penalty='firth' is for bernoulli, binomial and poisson regressions with no censoring or truncation."
+                "penalty='firth' is for bernoulli, binomial and poisson regressions with their usual links, a linear"
+                " formula, and no censoring or truncation."
             )
 
     def _is_canonical(self) -> bool:
@@ -71,7 +73,7 @@ class FirthLikelihood(RowwiseLikelihood):
     def _information(self, chunk: RowChunk, predictor: np.ndarray) -> Jet:
         """Each row's, with its first two derivatives."""
         model, sample = self.parameters.model, self.sample
-        columns = [sample.x[chunk.rows], *(sample.known[name][chunk.rows] for name in model.columns)]
+        columns = [sample.x[chunk.rows], *(each[chunk.rows] for each in model.inputs_of(sample))]
         return _compiled(model)(predictor, *self.parameters.constants, *columns)
 
 

@@ -75,6 +75,8 @@ class FusedLikelihood(Likelihood):
 
     def __call__(self, u: np.ndarray) -> Evaluation:
         sums = self._sums(u, "jet")
+        if self.parameters.curves:
+            sums[0] += self.parameters.rounding(u, sums[self._hessian])
         if u.ndim == 1:
             return Evaluation(sums.item(1), sums[2 : 2 + len(u)], sums[self._hessian], sums.item(0))
         return Evaluation(sums[1], sums[2 : 2 + len(u)], sums[self._hessian], sums[0])
@@ -186,7 +188,7 @@ def _kernel(model: Model, form: Form, outputs: Outputs) -> Kernel:
         results = [differentiator(variable)(row) ** 2 for variable in model.variables]
     else:
         results = jet(row, model.variables if outputs == "jet" else [])
-    columns = [*terms.own_columns(form.kind), *model.columns, *[WEIGHTS] * form.weighted]
+    columns = [*terms.own_columns(form.kind), *model.inputs, *[WEIGHTS] * form.weighted]
     cancelled = terms.cancelled_between(model.family, model.by_row) if form.kind == INTERVAL else None
     if form.kind == EXACT and model.family.hints is None:  # nobody has written its branches so that they do not cancel
         cancelled = hidden_terms(row)

@@ -1,7 +1,8 @@
 """One row's likelihood as expressions: a family, with a part for each parameter.
 
 A parameter is known (one number, or a column), or else a link of a *variable*. The variable is one coordinate of the
-search or, if the parameter is *driven* by a formula, that row's predictor.
+search or, if the parameter is *driven* by a linear formula, that row's predictor. A parameter with a nonlinear formula
+is a *curve* in its coefficients, each of which is a variable.
 """
 
 from collections.abc import Callable, Collection, Mapping
@@ -9,67 +10,97 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from thetahat.data.sample import Known
-from thetahat.families.domain import Domain
-from thetahat.families.family import Family
+from thetahat.data.design.curve import Curve
+from thetahat.data.design.recipes import NO_DESIGNS, Designs
+from thetahat.data.sample import Known, Sample
+from thetahat.families.domain import parse_domain
+from thetahat.families.family import SIZES, Family
 from thetahat.likelihood.links import Link
+from thetahat.likelihood.predictors.link_functions import link_function
+from thetahat.likelihood.predictors.nonlinear import CurveFunction
 from thetahat.numerics.jets import JetFunction
 from thetahat.numerics.nondifferentiable import Nondifferentiable
-from thetahat.symbolic.algebra import Expr, atoms, symbol
+from thetahat.symbolic.algebra import Expr, atoms, lift, symbol
 from thetahat.symbolic.calculus import separated
 from thetahat.symbolic.codegen import elementwise
-from thetahat.symbolic.functions import elementary
+from thetahat.symbolic.functions import log, power
 from thetahat.symbolic.shape import crossing
 
 Bounded = frozenset[tuple[str, int]]  # the parameters that the sample bounds, each with the side: 0 below, 1 above
+Driven = tuple[tuple[str, str | Curve | None], ...]  # each parameter that has a formula, with its link or its curve
+LINE = parse_domain("(-inf, inf)")
 
 
 class Model:
     """It holds no numbers, so `model_for` makes each once, and what is compiled from it is kept."""
 
     def __init__(
-        self,
-        family: Family,
-        scalars: tuple[str, ...],
-        columns: tuple[str, ...],
-        bounds: Bounded,
-        driven: frozenset[str],
+        self, family: Family, scalars: tuple[str, ...], columns: tuple[str, ...], bounds: Bounded, formulas: Driven
     ) -> None:
-        """`scalars` and `columns` name what is known: the trials, the exposure, the cause and the fixed parameters."""
-        self.family, self.scalars, self.columns, self.bounds, self.driven = family, scalars, columns, bounds, driven
-        self.links = [
-            Link(name, domain, ((name, 0) in bounds, (name, 1) in bounds), name == family.periodic)
-            for name, domain in family.domains.items()
-            if name not in scalars and name not in columns
-        ]
+        """`scalars` and `columns` name what is known: the trials, the sizes, the cause and the fixed parameters."""
+        self.family, self.scalars, self.columns, self.bounds = family, scalars, columns, bounds
+        self._formulas, domains = formulas, family.domains
+        self.curves = {name: CurveFunction(c, domains[name]) for name, c in formulas if isinstance(c, Curve)}
+        self.link_functions = {n: link_function(domains[n], c) for n, c in formulas if not isinstance(c, Curve)}
+        self.driven = frozenset(self.link_functions)
+        self.link_functions |= {name: curve.link for name, curve in self.curves.items()}
+        self.links: list[Link] = []
+        for name, domain in domains.items():
+            if name in self.curves:
+                self.links += [Link(each, LINE) for each in self.curves[name].coefficients]
+            elif name not in scalars and name not in columns:
+                self.links.append(
+                    Link(name, domain, ((name, 0) in bounds, (name, 1) in bounds), name == family.periodic)
+                )
+        self.links = list(dict.fromkeys(self.links))  # two curves may share a coefficient
         self.free = [link.name for link in self.links]
         self.variables = [link.variable for link in self.links]
         self.constants = [name for link in self.links for name in link.constants] + list(scalars)
-        self.params = self.parameters({link.name: symbol(link.variable) for link in self.links if link.name in driven})
+        self.sizes = [size for size in SIZES if size in scalars or size in columns]
+        self.covariates = {name: key for each in self.curves.values() for name, key in each.covariates.items()}
+        self.inputs = [*columns, *self.covariates]  # the symbols that vary by row, apart from the response
+        self.params = self.parameters(
+            {link.name: symbol(link.variable) for link in self.links if link.name in self.driven}
+        )
 
     def __reduce__(self) -> tuple[Callable[..., "Model"], tuple[object, ...]]:
-        return _model, (self.family, self.scalars, self.columns, self.bounds, self.driven)
+        return _model, (self.family, self.scalars, self.columns, self.bounds, self._formulas)
 
-    def parameters(self, predictors: Mapping[str, Expr], exposed: bool = False) -> dict[str, Expr]:
-        """Each parameter, given these predictors of the driven ones; if `exposed`, with the exposure multiplied in."""
-        params = self.family.symbols | {link.name: link.expression() for link in self.links}
-        for name, predictor in predictors.items():
-            inverse = {"logit": "expit", "log": "exp"}.get(link_name(self.family.domains[name]))
-            params[name] = elementary(inverse, predictor) if inverse else predictor
-        return self.with_exposure(params) if exposed else params
+    def inputs_of(self, sample: Sample) -> list[np.ndarray]:
+        return [sample.known[name] for name in self.columns] + [sample.covariates[k] for k in self.covariates.values()]
 
-    def with_exposure(self, params: Mapping[str, Expr]) -> dict[str, Expr]:
-        return {**params, **{name: params[name] * symbol("exposure", positive=True) for name in self.family.exposed}}
+    def parameters(self, predictors: Mapping[str, Expr]) -> dict[str, Expr]:
+        """Each parameter, given these predictors of the driven ones."""
+        linked = {link.name: link.expression() for link in self.links}
+        linked |= {name: self.link_functions[name].expression(each) for name, each in predictors.items()}
+        linked |= {name: curve.expression(linked) for name, curve in self.curves.items()}
+        return {name: linked.get(name, known) for name, known in self.family.symbols.items()}
 
-    @property
-    def exposed(self) -> bool:
-        return "exposure" in self.scalars or "exposure" in self.columns
+    def scaled(self, params: Mapping[str, Expr], sizes: Collection[str]) -> dict[str, Expr]:
+        """As a row with these sizes has them. A mapping gives each size an expression in place of its symbol."""
+        scaled = dict(params)
+        for size in sizes:
+            times = sizes[size] if isinstance(sizes, Mapping) else symbol(size, positive=True)
+            scaled |= {name: scaled[name] * power(times, lift(n)) for name, n in self.family.scaling[size].items()}
+        return scaled
 
     @cached_property
     def by_row(self) -> dict[str, Expr]:
         """The parameters as one row has them."""
         params = self.params | {"cause": symbol("cause")} if "cause" in self.columns else self.params
-        return self.with_exposure(params) if self.exposed else params
+        return self.scaled(params, self.sizes)
+
+    @cached_property
+    def log_slack(self) -> Expr:
+        """The sum of the logarithms of a row's distances from the closed ends that its formulas could pass."""
+        total = Expr()
+        for name, function in self.link_functions.items():
+            domain, (least, most) = self.family.domains[name], function.reach
+            if domain.closed[0] and least < domain.low:
+                total += log(self.params[name] - domain.low)
+            if domain.closed[1] and most > domain.high:
+                total += log(domain.high - self.params[name])
+        return total
 
     @cached_property
     def log_density(self) -> Expr:
@@ -83,7 +114,7 @@ class Model:
     @cached_property
     def sufficient(self) -> Expr | None:
         """The log-density in a form whose sums over rows are sufficient statistics, if it has one."""
-        if self.driven:
+        if self._formulas:
             return None
         density = self.family.expressions.log_density(self.by_row, self.family.observed(), textbook=True)
         return separated(density, frozenset(["x", *self.columns]), frozenset(self.variables))
@@ -112,21 +143,15 @@ class Model:
 
 @lru_cache(maxsize=512)
 def _model(
-    family: Family, scalars: tuple[str, ...], columns: tuple[str, ...], bounds: Bounded, driven: frozenset[str]
+    family: Family, scalars: tuple[str, ...], columns: tuple[str, ...], bounds: Bounded, formulas: Driven
 ) -> Model:
-    return Model(family, scalars, columns, bounds, driven)
+    return Model(family, scalars, columns, bounds, formulas)
 
 
 def model_for(
-    family: Family, known: Known, bounds: Collection[tuple[str, int]] = (), driven: Collection[str] = ()
+    family: Family, known: Known, bounds: Collection[tuple[str, int]] = (), designs: Designs = NO_DESIGNS
 ) -> Model:
     scalars = tuple(name for name, value in known.items() if not np.ndim(value)) if known else ()
     columns = tuple(name for name in known if name not in scalars) if known else ()
-    return _model(family, scalars, columns, frozenset(bounds), frozenset(driven))
-
-
-def link_name(domain: Domain) -> str:
-    """Of the link through which a formula drives a parameter with this range."""
-    if domain.low >= 0 and domain.high <= 1:
-        return "logit"
-    return "log" if domain.low >= 0 else "identity"
+    formulas = tuple((name, each if isinstance(each, Curve) else each.link) for name, each in designs.items())
+    return _model(family, scalars, columns, frozenset(bounds), formulas)

@@ -15,21 +15,23 @@ from functools import cached_property
 import numpy as np
 
 from thetahat.data.design.covariates import Covariates
+from thetahat.data.design.curve import Curve
+from thetahat.data.design.design import Design
 from thetahat.data.sample import Sample
-from thetahat.families.domain import parse_domain
 from thetahat.families.family import Family
 from thetahat.likelihood import distribution
 from thetahat.likelihood.bounds import LAST_PLACES
 from thetahat.likelihood.links import Constants, Link
-from thetahat.likelihood.model import Model, link_name
-from thetahat.likelihood.predictors.linear import LinearPredictor, linked
+from thetahat.likelihood.model import LINE, Model
+from thetahat.likelihood.predictors.linear import LinearPredictor
+from thetahat.likelihood.predictors.link_functions import LinkFunction
 from thetahat.likelihood.predictors.preconditioner import Preconditioner
 from thetahat.likelihood.reporting import reporting_of
-from thetahat.numerics.batch import Index, Numbers, pick
+from thetahat.numerics.batch import Index, Numbers, pick, scalar
 from thetahat.numerics.nondifferentiable import Nondifferentiable
+from thetahat.numerics.tolerances import ROUNDING
 from thetahat.symbolic.algebra import Expr
 
-_LINE = parse_domain("(-inf, inf)")
 _BELOW_ONE = 1 - 1e-12  # a start that rounds to 1 has no logit
 
 
@@ -41,10 +43,14 @@ class ParameterMap:
     basis: np.ndarray | None = None  # which undoes the preconditioners
 
     def __init__(
-        self, model: Model, constants: Sequence[Numbers], preconditioners: Mapping[str, Preconditioner] | None = None
+        self,
+        model: Model,
+        constants: Sequence[Numbers],
+        preconditioners: Mapping[str, Preconditioner] | None = None,
+        curves: Mapping[str, Curve] = {},
     ) -> None:
         """`constants` are the values of `model.constants`, which put the origin at the first start."""
-        self.model, self.constants = model, constants
+        self.model, self.constants, self.curves = model, constants, curves
         self.links, self._link_constants = model.links, constants
         if preconditioners:
             self._add_predictors(preconditioners)
@@ -60,13 +66,16 @@ class ParameterMap:
                 links.append(link)
                 constants += own
                 continue
-            start, kind = link.jet(np.float64(0), *own)[0], link_name(link.domain)
-            anchor = float(linked(link.domain, np.minimum(start, _BELOW_ONE) if kind == "logit" else start))
-            span = slice(len(links), len(links) + len(preconditioner.design.names))
-            width = float(own[1]) if kind == "identity" else 1.0
-            predictors.append(each := LinearPredictor(link.name, link.domain, i, span, preconditioner, anchor, width))
-            for name, coefficient in zip(each.names, anchor * (preconditioner.basis @ preconditioner.constant)):
-                links.append(Link(name, _LINE, linear=True))
+            function, span = (
+                self.model.link_functions[link.name],
+                slice(len(links), len(links) + len(preconditioner.gram)),
+            )
+            scale = _anchor_and_width(link, own, function)
+            predictors.append(
+                each := LinearPredictor(link.name, link.domain, function, i, span, preconditioner, *scale)
+            )
+            for name, coefficient in zip(each.names, preconditioner.basis @ each.origin):
+                links.append(Link(name, LINE, linear=True))
                 constants += list(np.array([coefficient, 1.0, -math.inf, math.inf]))
         self.links, self._link_constants, self.predictors, self.basis = links, constants, predictors, np.eye(len(links))
         for each in predictors:
@@ -90,13 +99,41 @@ class ParameterMap:
     @property
     def has_covariates(self) -> bool:
         """If not, every row has the same variables, and they are the coordinates."""
-        return bool(self.predictors) and not all(each.is_constant for each in self.predictors)
+        return bool(self.curves) or not all(each.is_constant for each in self.predictors)
+
+    @cached_property
+    def designs(self) -> dict[str, Design | Curve]:
+        """For each parameter that has a formula."""
+        found: dict[str, Design | Curve] = {each.name: each.design for each in self.predictors}
+        found |= self.curves
+        return {name: found[name] for name in self.model.family.params if name in found}
+
+    @property
+    def coefficients(self) -> list[str]:
+        """Those that are estimated."""
+        every = {name: value for each in self.designs.values() for name, value in each.coefficients.items()}
+        return [link.name for link in self.links if link.name in every]
+
+    def rounding(self, u: np.ndarray, hessian: np.ndarray) -> Numbers | float:
+        """Rounding a large predictor or coefficient shifts each row's value by its score times that rounding."""
+        sizes = {}
+        for each in filter(lambda each: each.names, self.predictors):
+            sizes[each.span.start] = abs(each.anchor) / each.width + abs(u[each.span]).max(0)
+        for j, link in enumerate(self.links if self.curves else ()):
+            if link.name not in self.model.family.params and not link.linear:
+                anchor, width, _, _ = self.constants_of(j)
+                sizes[j] = 1 + abs(anchor) / width
+        return ROUNDING * sum(size * abs(hessian[j, j]) ** 0.5 for j, size in sizes.items())
 
     @property
     def nondifferentiable(self) -> Nondifferentiable:
         if not self.predictors:
             return self.model.nondifferentiable
         return Nondifferentiable(*([self.undriven[i] for i in each] for each in self.model.nondifferentiable))
+
+    def firsts(self, u: np.ndarray) -> list[np.ndarray]:
+        """A coordinate for each variable of a row: its own, if it has no formula."""
+        return [u[span.start] if span.stop > span.start else scalar(0) for span in self.spans]
 
     def origin(self, batch: tuple[int, ...] = ()) -> np.ndarray:
         return np.zeros((len(self.links), *batch))
@@ -106,7 +143,7 @@ class ParameterMap:
         return anchor, width, low, high
 
     def select(self, index: Index | int) -> "ParameterMap":
-        """Some elements of a batch, or one as a single problem."""
+        """Some elements of a batch, or one as a single problem. A model with formulas is never a batch."""
         if isinstance(index, int):
             return ParameterMap(self.model, [each[index] if np.ndim(each) else each for each in self.constants])
         return ParameterMap(self.model, [pick(each, index) for each in self.constants])
@@ -192,18 +229,37 @@ class ParameterMap:
         return self.model.links[i].coordinate(value, (anchor, width, low, high))
 
     def uniform(self, values: Sequence[Numbers]) -> np.ndarray:
-        """The coordinates at which every row has these values of the model's estimated parameters."""
+        """The coordinates at which every row has these values of the model's links."""
         return self.spread(np.array(np.broadcast_arrays(*(self.shift_to(i, value) for i, value in enumerate(values)))))
 
     def estimated_at(self, u: np.ndarray, covariates: Covariates, rows: int) -> dict[str, np.ndarray]:
-        """The model's estimated parameters in these rows, for one unit of exposure, shaped to meet the rows."""
+        """The model's estimated parameters in these rows, at a size of 1, shaped to meet the rows."""
         values = self.jets(u)[0] if self.undriven else u
         params = {self.model.free[i]: values[j][:, None] if u.ndim > 1 else values[j] for i, j in self.undriven.items()}
         for each in self.predictors:
             predictor = each.at(u, covariates, 1)[0] if each.is_constant else each.at(u, covariates, rows)
-            params[each.name] = each.parameter(predictor)
-        return params
+            params[each.name] = each.link.parameter(predictor)
+        for name, curve in self.model.curves.items():
+            params[name] = curve.at([params[each] for each in curve.coefficients], covariates)[0] + np.zeros(rows)
+        return {name: values for name, values in params.items() if name in self.model.family.params}
+
+    def main_predictor(self, u: np.ndarray, sample: Sample) -> tuple[str, np.ndarray]:
+        """What the main formula gives, such as "logit(p)", and its value in each row."""
+        name = next((name for name in self.designs if name in self.model.family.main), next(iter(self.designs)))
+        for each in self.predictors:
+            if each.name == name:
+                return each.link.of(name), each.at(u, sample.covariates, sample.rows)
+        return name, self.estimated_at(u, sample.covariates, sample.rows)[name]
 
     def in_rows(self, u: np.ndarray, sample: Sample) -> dict[str, np.ndarray]:
-        """All the parameters as each row has them: with what is known, and at its exposure."""
+        """All the parameters as each row has them: with what is known, and at its size."""
         return distribution.by_row(self.model.family, sample, self.estimated_at(u, sample.covariates, sample.rows))
+
+
+def _anchor_and_width(link: Link, constants: Sequence[Numbers], function: LinkFunction) -> tuple[float, float]:
+    """The predictor that gives a parameter its start, and the predictor's natural unit."""
+    start, slope, _ = link.jet(np.float64(0), *constants)
+    if function.name == "identity":
+        return float(start), float(constants[1] if link.domain.low < 0 else abs(slope))
+    inside = start if start > 0 else abs(slope)  # a mean that is given a log link may start below 0
+    return float(function.predictor(min(inside, function.reach[1] * _BELOW_ONE))), 1.0

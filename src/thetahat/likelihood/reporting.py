@@ -33,9 +33,11 @@ class Reporting:
     def __init__(self, model: Model, known: Mapping[str, float], links: Sequence[str]) -> None:
         """`links` names what is searched, with a parameter's coefficients in its place."""
         self.model, self.known, self.links, maps = model, known, list(links), _maps(model)
-        self.family, self.names = maps.family, []
+        self.family = maps.family
+        self.names: list[str] = []
         for name in self.family.params:
-            self.names += [name] if name in maps.made else [each for each in links if each.partition(":")[0] == name]
+            own = model.curves[name].coefficients if name in model.curves else [name]
+            self.names += own if name in maps.made else [each for each in links if each.partition(":")[0] in own]
         self._made = [self.names.index(name) for name in maps.made]
         self._inputs = [self.links.index(name) for name in maps.inputs]
         self._kept = [(i, self.links.index(name)) for i, name in enumerate(self.names) if name not in maps.made]
@@ -108,9 +110,10 @@ def _maps(model: Model) -> _Maps:
     family = lookup(usual.family)
     gone = (name for name in family.params if name not in (*searched.params, *model.scalars, *model.columns))
     made = {name: searched.express(name, searched.symbols) for name in gone}
-    made = {name: each for name, each in made.items() if not each.symbols & model.driven}  # or it differs by row
+    by_row = {*model.driven, *model.curves}
+    made = {name: each for name, each in made.items() if not each.symbols & by_row}
     inputs = [name for name in model.free if any(name in each.symbols for each in made.values())]
     forward = elementwise([part for each in made.values() for part in jet(each, inputs)], [*inputs, *model.scalars])
-    new = [name for name in model.free if name not in family.params]
+    new = [name for name in model.free if name in searched.params and name not in family.params]
     back = elementwise([family.express(usual.at[name], family.symbols) for name in new], list(family.params))
     return _Maps(family, list(made), inputs, forward, new, back)

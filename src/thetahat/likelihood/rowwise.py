@@ -61,7 +61,7 @@ class RowChunk:
 class RowwiseLikelihood(Likelihood):
     def __init__(self, parameters: ParameterMap, sample: Sample) -> None:
         self.parameters, self.sample, model = parameters, sample, parameters.model
-        response = replace(sample, covariates=Covariates())
+        response = replace(sample, covariates=Covariates({k: sample.covariates[k] for k in model.covariates.values()}))
         if "trials" in sample.known and (idle := sample.known["trials"] == 0).any():
             kinds = np.where(idle, np.int8(BLANK), np.int8(EXACT) if sample.kind is None else sample.kind)
             response.kind = np.broadcast_to(kinds, sample.x.shape)
@@ -133,7 +133,7 @@ class RowwiseLikelihood(Likelihood):
     def _at_once(self, dense: DenseRows, u: np.ndarray) -> Evaluation:
         (k, count), spans, weights = u.shape, self.parameters.spans, self.sample.weights
         value, gradient, hessian = np.zeros(count), np.zeros((k, count)), np.zeros((k, k, count))
-        kernels, size = row_jets(self.parameters.model), self.sample.nobs
+        kernels, size = partial(self._kernel, derivatives=True), self.sample.nobs
         for some, block in itertools.product(dense.slices(count), dense.blocks):
             jet = dense.evaluate(block, kernels, u[:, some])
             if weights is not None or block.sign < 0:
@@ -145,7 +145,9 @@ class RowwiseLikelihood(Likelihood):
                 hessian[spans[i], spans[j], some] += (part := products(block.designs[i], curvatures, block.designs[j]))
                 if i != j:
                     hessian[spans[j], spans[i], some] += part.swapaxes(0, 1)
-        return Evaluation(value, gradient, hessian, ROUNDING * (abs(value) + size) + self._predictor_noise(u, hessian))
+        return Evaluation(
+            value, gradient, hessian, ROUNDING * (abs(value) + size) + self.parameters.rounding(u, hessian)
+        )
 
     # Summing
 
@@ -185,12 +187,14 @@ class RowwiseLikelihood(Likelihood):
         return Evaluation._make([value, gradient, hessian, ROUNDING * size])
 
     def _with_counts(self, u: np.ndarray, sums: Evaluation, counts: np.ndarray, weights: np.ndarray) -> Evaluation:
-        model, at = self.parameters.model, [span.start for span in self.parameters.spans]
-        jet = _row_jet(model, _BY_COUNT, True)(*u[at], *self.parameters.constants, *[counts] * (1 + len(model.columns)))
+        parameters, spans = self.parameters, self.parameters.spans
+        columns = [counts] * (1 + len(parameters.model.inputs))
+        jet = _row_jet(parameters.model, _BY_COUNT, True)(*parameters.firsts(u), *parameters.constants, *columns)
         value, *derivatives = (np.sum(weights * values) for values in jet)
-        sums.gradient[at] += derivatives[: len(at)]
-        for (i, j), curvature in zip(pairs(len(at)), derivatives[len(at) :]):
-            sums.hessian[at[i], at[j]] += curvature
+        for span, slope in zip(spans, derivatives):  # which is 0 in a predictor
+            sums.gradient[span] += slope
+        for (i, j), curvature in zip(pairs(len(spans)), derivatives[len(spans) :]):
+            sums.hessian[spans[i], spans[j]] += curvature
         return sums._replace(value=sums.value + value, noise=sums.noise + ROUNDING * abs(value))
 
     def _in_coordinates(self, sums: Evaluation, u: np.ndarray) -> Evaluation:
@@ -204,17 +208,12 @@ class RowwiseLikelihood(Likelihood):
                 each.preconditioner.pull(part)
                 if each.width != 1:
                     part *= each.width
-        return Evaluation(value, gradient, hessian, noise + self._predictor_noise(u, hessian))
-
-    def _predictor_noise(self, u: np.ndarray, hessian: np.ndarray) -> Numbers | float:
-        """Rounding a large predictor shifts each row's value by its score times that rounding."""
-        noise = 0.0
-        for each in self.parameters.predictors:
-            size, first = abs(each.anchor) / each.width + abs(u[each.span]).max(0), each.span.start
-            noise = noise + ROUNDING * size * abs(hessian[first, first]) ** 0.5
-        return noise
+        return Evaluation(value, gradient, hessian, noise + self.parameters.rounding(u, hessian))
 
     # Row by row
+
+    def _kernel(self, kind: int, derivatives: bool) -> JetFunction:
+        return _row_jet(self.parameters.model, kind, derivatives)
 
     def _matrices(self, chunk: RowChunk) -> list[Matrix]:
         """One for each predictor."""
@@ -227,12 +226,14 @@ class RowwiseLikelihood(Likelihood):
         """For each chunk and each variable of a row: its matrix, and its values."""
         predictors = self.parameters.predictors
         coefficients = [each.preconditioner.push(each.coordinates(u)) for each in predictors]
-        scalars = [u[span.start] for span in self.parameters.spans]
+        scalars = self.parameters.firsts(u)
         for chunk in self.chunks if chunks is None else chunks:
             matrices: Matrices = [None] * len(scalars)
             variables = scalars.copy()
             for each, matrix, own in zip(predictors, self._matrices(chunk), coefficients):
                 predictor, (low, high) = matrix.times(own), each.range
+                if each.design.offsets:
+                    predictor += each.design.offset(self.sample.covariates, chunk.rows)
                 if low > -np.inf or high < np.inf:
                     predictor[(predictor <= low) | (predictor >= high)] = np.nan
                 matrices[each.position], variables[each.position] = matrix, predictor
@@ -252,12 +253,12 @@ class RowwiseLikelihood(Likelihood):
         self, chunk: RowChunk, variables: list[np.ndarray], derivatives: bool = True, exact: int = EXACT
     ) -> list[np.ndarray]:
         """Each row's value and derivatives in its variables, not weighted. Exact rows count as the kind `exact`."""
-        model, constants, rows = self.parameters.model, self.parameters.constants, chunk.rows.stop - chunk.rows.start
+        constants, rows = self.parameters.constants, chunk.rows.stop - chunk.rows.start
         count = len(variables) * derivatives
         total: list[np.ndarray] = []
         for block, index in chunk.blocks:
             own = variables if index is None else [v.take(index) if v.ndim else v for v in variables]
-            kernel = _row_jet(model, exact if block.kind == EXACT else block.kind, derivatives)
+            kernel = self._kernel(exact if block.kind == EXACT else block.kind, derivatives)
             jet = kernel(*own, *constants, *block.columns)
             if index is None and len(chunk.blocks) == 1 and block.sign > 0:
                 return [values if np.ndim(values) else np.full(rows, values) for values in jet]
@@ -275,7 +276,7 @@ class RowwiseLikelihood(Likelihood):
         """A row whose parameter underflows or overflows has the value that it levelled off at, if it did."""
         nearer = variables.copy()
         for each in self.parameters.predictors:
-            if each.link != "identity":
+            if each.link.name != "identity":
                 nearer[each.position] = variables[each.position].clip(each.anchor - SATURATED, each.anchor + SATURATED)
         moved = [i for i, (far, near) in enumerate(zip(variables, nearer)) if far.ndim and (abs(far - near) > 0).any()]
         if not moved:
@@ -299,7 +300,7 @@ def _all_terms(parameters: ParameterMap, u: np.ndarray, sample: Sample) -> list[
 def _chunk(model: Model, sample: Sample, rows: slice) -> RowChunk:
     """The rows' positions travel through the sorting into blocks as one more column."""
     part, blocks = sample.take(rows), []
-    extra = [*(part.known[name] for name in model.columns), _POSITIONS[: part.rows]]
+    extra = [*model.inputs_of(part), _POSITIONS[: part.rows]]
     for block in by_kind(model, replace(part, weights=None), extra):
         *columns, index = block.columns
         blocks.append((block._replace(columns=columns), None if len(index) == part.rows else index))
@@ -318,7 +319,7 @@ def _tally(model: Model, sample: Sample) -> tuple[np.ndarray, np.ndarray] | None
 def _count_parts(model: Model) -> tuple[Expr, Expr]:
     """A small count's log-probability, as the terms that need its row and those that need only the count."""
     family = model.family
-    by_row = {*model.columns, *(link.variable for link in model.links if link.name in model.driven)}
+    by_row = {*model.inputs, *(link.variable for link in model.links if link.name in model.driven)}
     # With one parameter the textbook's form is quicker, and small counts leave it nothing to cancel.
     for textbook in (len(family.params) == 1 and not family.needs_trials, False):
         whole = family.expressions.log_density(model.by_row, family.observed(), textbook)
@@ -342,6 +343,6 @@ def _row_jet(model: Model, kind: int, derivatives: bool) -> JetFunction:
 
 def compiled_by_row(model: Model, outputs: Sequence[Expr], kind: int) -> JetFunction:
     """(*variables, *constants, *a block's columns) -> the outputs in each row."""
-    columns = [*terms.own_columns(kind), *model.columns]
+    columns = [*terms.own_columns(kind), *model.inputs]
     predictors = [link.variable for link in model.links if link.name in model.driven]
     return elementwise(outputs, [*model.variables, *model.constants, *columns], [*predictors, *columns])

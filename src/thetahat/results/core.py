@@ -72,10 +72,9 @@ class FitCore:
         if record.estimates is None:
             raise NoEstimateError(self.reason)
         estimates = ByName(zip(record.names, record.estimates))
-        if not record.fixed:
+        if not record.reported:
             return estimates
-        order = {name: i for i, name in enumerate(self.family.params)}
-        return ByName(sorted({**estimates, **record.fixed}.items(), key=lambda item: order[item[0].partition(":")[0]]))
+        return ByName((name, estimates[name] if value is None else value) for name, value in record.reported.items())
 
     @property
     def se(self) -> dict[str, float]:

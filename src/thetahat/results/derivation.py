@@ -58,6 +58,7 @@ class Derivation:
         trials: Any = None,
         exposure: Any = None,
         weights: Any = None,
+        variance_weights: Any = None,
         success: Any = None,
         right_censored: Any = None,
         event: Any = None,

@@ -17,6 +17,7 @@ from thetahat.data.sample import Known
 from thetahat.errors import InputError, brief
 from thetahat.estimation.result import Estimation
 from thetahat.families.composed.simplex import completed
+from thetahat.families.family import SIZES
 from thetahat.inference import answers, new_value, policy
 from thetahat.inference.confidence import Confidence, Method, Side
 from thetahat.inference.fitted import Fitted
@@ -163,20 +164,30 @@ class Fit(RegressionView, DistributionView[Estimate], Plotted):
         """The fitted distribution, frozen, from `scipy.stats`. Columns of trials or fixed values stay arrays."""
         self._require_one_distribution()
         estimation = self._estimated()
-        known = {name: value for name, value in estimation.sample.known.items() if name != "exposure"}
+        known = {name: value for name, value in estimation.sample.known.items() if name not in SIZES}
         known = {name: value.flat[0] if np.ptp(value) == 0 else value for name, value in known.items()}
         if any(map(np.ndim, known.values())):
             all_rows(estimation.observations, "A distribution that differs from row to row")
         return distribution.to_scipy(self.family, known | estimation.in_rows(estimation.sample))
 
     @quietly
-    def predict(self, new_data: Any = None, *, trials: Any = None, exposure: Any = None) -> Prediction:
+    def predict(
+        self,
+        new_data: Any = None,
+        *,
+        trials: Any = None,
+        exposure: Any = None,
+        variance_weights: Any = None,
+        offset: Any = None,
+    ) -> Prediction:
         """The fitted distribution at each row of `new_data`, or at the rows that were fitted.
 
         Args:
             new_data: A data frame, a mapping of columns or a path, with the columns that the formulas use.
             trials: For each new row. By default the column that the fit used, if `new_data` has it, and else 1.
             exposure: Likewise.
+            variance_weights: Likewise.
+            offset: For each new row, where the fit was given its offset as values and not by name.
 
         Raises:
             InputError: A column is absent or has a missing value, or a factor has a level that the fit did not see.
@@ -184,7 +195,8 @@ class Fit(RegressionView, DistributionView[Estimate], Plotted):
         self._require_family()
         if new_data is None and not self._source.has_rows:
             refuse_stored("predict() without new_data")
-        return Prediction.of(self, new_data, {"trials": trials, "exposure": exposure})
+        given = {"trials": trials, "exposure": exposure, "variance_weights": variance_weights, "offset": offset}
+        return Prediction.of(self, new_data, given)
 
     def _predict_at(self, covariates: Covariates, known: Known, rows: int) -> Prediction:
         """At rows that are already coded as the fitted ones are."""

@@ -13,6 +13,7 @@ from thetahat.data.design.new_rows import new_rows
 from thetahat.data.given import gather
 from thetahat.data.sample import Known, Sample
 from thetahat.errors import InputError, NoEstimateError
+from thetahat.families.family import SIZES
 from thetahat.inference import answers, new_value, policy
 from thetahat.inference.answers import Answer
 from thetahat.inference.confidence import Bounds, Confidence, Method, Side
@@ -61,8 +62,9 @@ class Prediction(DistributionView[Estimate], Shown):
         prediction = cls(fit, *rows, _labels(new_data), fit._source.kept if new_data is None else None)
         for name, values in prediction._values.items() if fit.has_estimate else ():
             domain = fit.family.domains[name]
-            if len(outside := np.flatnonzero((values < domain.low) | (values > domain.high))):
-                raise InputError(f"In row {outside[0] + 1} the formula puts {name} outside its range, {domain}.")
+            outside = np.flatnonzero(~((values >= domain.low) & (values <= domain.high)))
+            if len(outside) and (name in estimation.model.curves or not np.isnan(values[outside[0]])):
+                raise InputError(f"In row {outside[0] + 1} the formula gives {name} no value in its range, {domain}.")
         return prediction
 
     def _head(self, rows: int) -> "Prediction":
@@ -90,7 +92,7 @@ class Prediction(DistributionView[Estimate], Shown):
 
     @property
     def params(self) -> dict[str, np.ndarray]:
-        """The family's parameters in each row. A rate is for one unit of exposure."""
+        """The family's parameters in each row. A rate is for one unit of exposure, and a spread for one value."""
         if not self.fit.has_estimate:
             raise NoEstimateError(self.fit.reason)
         return ByName((name, shaped(values, values.shape)) for name, values in self._values.items())
@@ -111,7 +113,7 @@ class Prediction(DistributionView[Estimate], Shown):
             )
             interval = Interval(low, high, one.ci.description, level, side)
             return Estimate(name, None, interval, value, se, one.reason, self._described)
-        unexposed = replace(self, _known={key: values for key, values in self._known.items() if key != "exposure"})
+        unexposed = replace(self, _known={key: values for key, values in self._known.items() if key not in SIZES})
         confidence = Confidence(level, method, side, rng)
         found = unexposed._ask(name, None, lambda at, _, each: answers.parameter(at, name, each), confidence)
         return replace(found, _rows=self._described)

@@ -10,7 +10,7 @@ from thetahat.estimation.result import Estimation
 from thetahat.estimation.singularities import has_common_point
 from thetahat.estimation.solution import Termination
 from thetahat.families.domain import Domain
-from thetahat.numerics.tolerances import NEAR, SMALL_STEP, curvature_tolerance
+from thetahat.numerics.tolerances import NEAR, NEGLIGIBLE, SMALL_STEP, curvature_tolerance
 from thetahat.render.words import listed, parameter_titles
 from thetahat.results import separation
 from thetahat.symbolic.algebra import lift
@@ -109,6 +109,8 @@ def _grounds(estimation: Estimation) -> str:
                 " maximum besides; fix the threshold at a known value, fit the family without one or"
                 " shifted(exponential), or give rounded values as intervals."
             )
+        case Termination.ON_CONSTRAINT:
+            return _on_constraint(estimation)
         case Termination.EXTENDED:
             return separation.extended(estimation)
         case Termination.LIMIT:
@@ -179,6 +181,20 @@ def _boundary(estimation: Estimation) -> str:
     each = zip(parameter_titles(estimation), estimation.estimates, estimation.constrained)
     where = listed(f"{name} = {value:.15g}" for name, value, constrained in each if constrained)
     return f"The maximum is on an edge, at {where}, where a standard error has no meaning; use the interval."
+
+
+def _on_constraint(estimation: Estimation) -> str:
+    sample, places = estimation.sample, []
+    for name, values in estimation.in_rows(sample).items():
+        domain, near = estimation.family.domains[name], NEGLIGIBLE * np.max(abs(values))
+        for end in (domain.low, domain.high) if name in estimation.designs else ():
+            if count := int(np.count_nonzero(abs(values - end) <= near)):
+                rows = f"{count:,} row{'s' * (count > 1)}" if estimation.observations.in_memory else "some rows"
+                places.append(f"{name} = {end:g} in {rows}")
+    return (
+        f"The maximum is on an edge, where the formula gives {listed(places) or 'a row the end of a range'}. The"
+        " standard errors take no account of that; use the intervals."
+    )
 
 
 def _limit(estimation: Estimation) -> str:

@@ -25,11 +25,16 @@ class FitRecord(NamedTuple):
     status: Status
     loglik: float  # without any penalty
     names: Collection[str]  # of the estimated parameters
-    fixed: Mapping[str, float]  # the parameters that are fixed at one known value
+    # All the parameters and coefficients in order, each with any fixed value. It may be empty if none is fixed.
+    reported: Mapping[str, float | None]
     estimates: Sequence[float] | None = None
     errors: Sequence[float] = ()
     # The covariance is this matrix, scaled on both sides by this vector. Its own entries may underflow.
     scaled_cov: tuple[ArrayLike, ArrayLike] = (), ()
+
+    @property
+    def fixed(self) -> dict[str, float]:
+        return {name: value for name, value in self.reported.items() if value is not None}
 
     @classmethod
     def of(cls, estimation: Estimation, nobs: float | None = None) -> "FitRecord":
@@ -37,7 +42,7 @@ class FitRecord(NamedTuple):
         solution, nobs = estimation.solution, float(estimation.observations.nobs) if nobs is None else nobs
         loglik = estimation.unpenalized.value(solution.u) if estimation.penalized else solution.value
         verdict = estimation.family, int(nobs) if nobs % 1 == 0 else nobs, STATUS[solution.termination]
-        model = float(without_offset(loglik)), estimation.names, fixed_values(estimation)
+        model = float(without_offset(loglik)), estimation.names, estimation.reported
         if not solution.has_estimate:
             return cls(*verdict, *model)
         return cls(*verdict, *model, estimation.estimates.tolist(), estimation.errors.tolist(), estimation.scaled_cov)
@@ -52,11 +57,6 @@ class FitRecord(NamedTuple):
 
 
 _INTERIOR = Status.INTERIOR
-
-
-def fixed_values(estimation: Estimation) -> dict[str, float]:
-    known, params = estimation.sample.known, estimation.family.params
-    return {name: float(value) for name, value in known.items() if name in params and not np.ndim(value)}
 
 
 class FitData:

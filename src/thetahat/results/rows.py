@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from thetahat.data.design.covariates import Covariates
+from thetahat.data.design.curve import Curve
 from thetahat.data.design.design import Design
 from thetahat.data.design.factors import role
 
@@ -35,7 +36,7 @@ class PredictedRows:
     def of(
         cls,
         count: int,
-        designs: Iterable[Design],
+        designs: Iterable[Design | Curve],
         covariates: Covariates,
         known: Mapping[str, np.ndarray],
         labels: "pandas.Index | None",

@@ -25,6 +25,16 @@ class Piece(NamedTuple):
     factor: str
     part: int | None = None
     level: int | None = None
+    against: int | None = None  # the level in which it is -1
+
+    def values(self, covariates: Covariates, rows: slice) -> np.ndarray:
+        values = covariates[self.factor][rows] if self.part is None else covariates[self.factor][self.part, rows]
+        if self.against is not None:
+            return np.subtract(values == self.level, values == self.against, dtype=float)
+        return values if self.level is None else values == self.level
+
+
+Column = tuple[Piece, ...]  # their product; the intercept has none
 
 
 class Indicators(NamedTuple):
@@ -44,13 +54,17 @@ class Design:
     """Its columns are the dense ones, with any intercept first, and then each set of indicators."""
 
     formula: str
+    owner: str  # what its coefficients are named after
+    link: str | None  # if it is not the parameter's usual one
     factors: dict[str, Factor]
-    dense: list[tuple[Piece, ...]]
+    dense: list[Column]
     indicators: list[Indicators]
-    names: list[str]  # in the formula's order
+    names: list[str]  # of the estimated coefficients, in the formula's order
     terms: list[tuple[str, ...]]  # the factors of the term that each name belongs to
     order: np.ndarray  # the column that each name belongs to
     references: dict[str, object]  # the level that the others of each factor are compared with
+    offsets: list[tuple[Column, float]]  # the columns whose coefficients are known
+    coefficients: dict[str, float | None]  # all that are reported, by their full names, each with any fixed value
 
     @classmethod
     def learn(cls, formula: Formula, given: Given, covariates: Covariates) -> "Design":
@@ -58,35 +72,52 @@ class Design:
         factors = {}
         for name, factor in formula.factors.items():
             factors[name], covariates[name] = factor.learn(given)
-        coded = coded_terms(formula.terms, frozenset(name for name, each in factors.items() if each.levels))
+        return cls.of(formula, factors)
+
+    @classmethod
+    def of(cls, formula: Formula, factors: dict[str, Factor]) -> "Design":
+        """The factors know their levels and their transforms' constants."""
+        offsets: list[tuple[Column, float]] = [((Piece(n),), 1.0) for n, each in factors.items() if each.is_offset]
+        wanted = tuple(term for term in formula.terms if not (term and factors[term[0]].is_offset))
+        coded = coded_terms(wanted, frozenset(name for name, each in factors.items() if each.levels))
         terms = [product for _, product in coded]
         choices = [[_pieces(factors[name], reduced) for name, reduced in term] for term in terms]
         _check_size(formula, terms, [math.prod(map(len, term)) for term in choices])
 
         names: list[str] = []
         owners: list[tuple[str, ...]] = []
-        dense: dict[int, tuple[Piece, ...]] = {}
+        coefficients: dict[str, float | None] = {}
+        dense: dict[int, Column] = {}
         indicators: list[Indicators] = []
         later: list[int] = []  # the places of their columns among the names
         for (owner, _), term in zip(coded, choices):
-            # The first factor varies fastest, as in formulaic and R.
-            products = [product[::-1] for product in itertools.product(*term[::-1])]
-            columns = [tuple(piece for _, piece in product) for product in products]
-            places = range(len(names), len(names) + len(columns))
-            names += [":".join(name for name, _ in product) or "Intercept" for product in products]
-            owners += [owner] * len(products)
-            if len(columns) >= _MANY_LEVELS and all(piece.level is not None for piece in columns[0]):
+            first, columns = len(names), []
+            for product in itertools.product(*term[::-1]):  # the first factor varies fastest, as in formulaic and R
+                name = ":".join(name for name, _ in product[::-1]) or "Intercept"
+                column = tuple(piece for _, piece in product[::-1])
+                if f"{formula.owner}:{name}" in coefficients:
+                    raise InputError(f"Two columns of {formula.text!r:.80} would be named {name!r}; rename one.")
+                coefficients[f"{formula.owner}:{name}"] = formula.held.get(name)
+                if name in formula.held:
+                    offsets.append((column, formula.held[name]))
+                else:
+                    names.append(name)
+                    owners.append(owner)
+                    columns.append(column)
+            if len(columns) >= _MANY_LEVELS and all(p.level is not None and p.against is None for p in columns[0]):
                 indicators.append(_indicators(factors, columns))
-                later += places
+                later += range(first, len(names))
             else:
-                dense |= zip(places, columns)
-        if len(set(names)) < len(names):
-            twice = next(name for name in names if names.count(name) > 1)
-            raise InputError(f"Two columns of {formula.text!r:.80} would be named {twice!r}; rename one.")
+                dense |= enumerate(columns, first)
         compared = (factors[name] for term in terms for name, reduced in term if reduced)
-        references = {factor.text: (factor.levels or ())[factor.reference] for factor in compared}
-        order = np.argsort([*dense, *later])
-        return cls(formula.text, factors, list(dense.values()), indicators, names, owners, order, references)
+        references = {f.text: (f.levels or ())[f.reference] for f in compared if not f.sums_to_zero}
+        columns_of = list(dense.values()), indicators, names, owners, np.argsort([*dense, *later])
+        return cls(formula.text, formula.owner, formula.link, factors, *columns_of, references, offsets, coefficients)
+
+    def driving(self, owner: str) -> "Design":
+        """The same formula for another parameter."""
+        renamed = {owner + name.removeprefix(self.owner): value for name, value in self.coefficients.items()}
+        return replace(self, owner=owner, coefficients=renamed)
 
     def without(self, dropped: Collection[tuple[str, ...]]) -> "Design":
         """With the columns of these terms left out, and the others coded as they were."""
@@ -132,13 +163,20 @@ class Design:
             return whole[:, rows] - centre[:, None] if centre.any() else whole[:, rows]
         matrix = np.empty((len(centre), rows.stop - rows.start))
         for out, pieces, middle in zip(matrix, self.dense[self.has_intercept :], centre.tolist()):
-            values: np.ndarray | float = 1.0
-            for i, (name, part, level) in enumerate(pieces):
-                piece = covariates[name][rows] if part is None else covariates[name][part, rows]
-                piece = piece if level is None else piece == level
-                values = np.multiply(values, piece, dtype=float) if i else piece
-            np.subtract(values, middle, out=out)
+            np.subtract(_product(pieces, covariates, rows), middle, out=out)
         return matrix
+
+    def offset(self, covariates: Covariates, rows: slice) -> np.ndarray | float:
+        """The part of the predictor that is known."""
+        return sum((times * _product(column, covariates, rows) for column, times in self.offsets), 0.0)
+
+
+def _product(column: Column, covariates: Covariates, rows: slice) -> np.ndarray | float:
+    values: np.ndarray | float = 1.0
+    for i, piece in enumerate(column):
+        own = piece.values(covariates, rows)
+        values = np.multiply(values, own, dtype=float) if i else own
+    return values
 
 
 def _pieces(factor: Factor, reduced: bool) -> list[tuple[str, Piece]]:
@@ -147,11 +185,14 @@ def _pieces(factor: Factor, reduced: bool) -> list[tuple[str, Piece]]:
         return [(f"{text}[{part}]", Piece(text, part=i)) for i, part in enumerate(factor.parts)]
     if factor.levels is None:
         return [(text, Piece(text))]
+    if reduced and factor.sums_to_zero:
+        *levels, _ = factor.levels
+        return [(f"{text}[S.{level}]", Piece(text, level=i, against=len(levels))) for i, level in enumerate(levels)]
     kept = ((i, level) for i, level in enumerate(factor.levels) if not (reduced and i == factor.reference))
     return [(f"{text}[{'T.' * reduced}{level}]", Piece(text, level=i)) for i, level in kept]
 
 
-def _indicators(factors: Mapping[str, Factor], columns: list[tuple[Piece, ...]]) -> Indicators:
+def _indicators(factors: Mapping[str, Factor], columns: list[Column]) -> Indicators:
     names = tuple(piece.factor for piece in columns[0])
     table = np.full([len(factors[name].levels or ()) for name in names], len(columns))
     table[tuple(np.array([[piece.level for piece in column] for column in columns]).T)] = range(len(columns))
@@ -159,8 +200,8 @@ def _indicators(factors: Mapping[str, Factor], columns: list[tuple[Piece, ...]])
 
 
 def _check_size(formula: Formula, terms: list[Coded], widths: list[int]) -> None:
-    name = ":".join(name for name, _ in terms[int(np.argmax(widths))])
     if sum(widths) > MAX_COLUMNS:
+        name = ":".join(name for name, _ in terms[int(np.argmax(widths))])
         raise InputError(
             f"{formula.text!r:.80} has {sum(widths):,} coefficients, {max(widths):,} of them for {name}; a model may"
             f" have {MAX_COLUMNS:,}. If that column is an identifier, leave it out or give it as cluster=."

@@ -45,9 +45,9 @@ _COMPARISONS: dict[type, Callable[..., np.ndarray]] = {
     ast.Eq: np.equal,
     ast.NotEq: np.not_equal,
 }
-_ALLOWED = (
-    f"It may use columns, numbers, arithmetic, comparisons and {', '.join(['C', 'I', *_FUNCTIONS, *TRANSFORMS])}."
-)
+_CALLS = ", ".join(["C", "I", "offset", *_FUNCTIONS, *TRANSFORMS])
+_ALLOWED = f"It may use columns, numbers, arithmetic, comparisons and {_CALLS}."
+_FACTOR_IN_R = ("factor", "as.factor", "as_factor", "relevel", "c")
 _TRUTHS = {"true": 1, "false": 0}
 _MAX_BASIS = 100  # a degree, degrees of freedom, or knots
 _CODE = 2  # labels this short, such as the genotypes Aa and AA, differ in letter case on purpose
@@ -86,7 +86,7 @@ class Expression:
         self.columns: dict[str, None] = {}
         self.column: str | None = None  # where the values are just one column's
         self.labels: list[tuple[str, list[str]]] = []  # each column that is compared with text, and that text
-        self.categorical = self.learns = False
+        self.categorical = self.learns = self.is_offset = self.sums_to_zero = False
         self.levels: list[object] | None = None
         self.reference: object = None
         self._quoted: dict[str, str] = {}
@@ -131,6 +131,9 @@ class Expression:
     def _outermost(self, node: ast.expr) -> Outermost:
         if isinstance(node, ast.Call) and _function(node) == "C":
             node = self._take_levels(node)
+        elif isinstance(node, ast.Call) and _function(node) == "offset" and len(node.args) == 1 and not node.keywords:
+            self.is_offset = True
+            return self._build(node.args[0])
         if isinstance(node, ast.Call) and node.args and _function(node) in TRANSFORMS:
             return self._transform(node, outermost=not self.categorical)
         if not isinstance(node, ast.Name):
@@ -163,8 +166,13 @@ class Expression:
             del options["contrasts"]
             for base in [*contrast.args, *(k.value for k in contrast.keywords)]:
                 self.reference = self._literal(base)
+        elif contrast and ast.unparse(contrast).removesuffix("()") in ("contr.sum", "Sum"):
+            del options["contrasts"]
+            self.sums_to_zero = True
         if options or not 1 <= len(call.args) <= 2 or isinstance(self.reference, list):
-            self._refuse("C takes a column, then perhaps contr.treatment('reference level') and levels=[...]")
+            self._refuse(
+                "C takes a column, then perhaps contr.treatment('reference level') or contr.sum, and levels=[...]"
+            )
         return call.args[0]
 
     def _build(self, node: ast.expr) -> Evaluator:
@@ -188,7 +196,9 @@ class Expression:
             case ast.Call(args=[_, *_]) if _function(node) in TRANSFORMS:
                 return cast(Evaluator, self._transform(node, outermost=False))  # which refuses a basis
             case ast.Call() if _function(node) == "offset":
-                self._refuse("give time at risk as exposure= (--exposure on the command line)")
+                self._refuse("offset takes one value, and is a term by itself, as in y ~ age + offset(log(years))")
+            case ast.Call(args=[inner, *_]) if _function(node) in _FACTOR_IN_R:
+                self._refuse(f"a factor is written C({ast.unparse(inner):.40})")
         return self._refuse(f"{ast.unparse(node):.40} is not allowed")
 
     def _truth(self, node: ast.expr) -> Evaluator:

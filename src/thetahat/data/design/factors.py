@@ -52,12 +52,21 @@ class Factor:
     def is_plain(self) -> bool:
         """A column, or arithmetic on columns: it has nothing to learn."""
         expression = self._expression
-        return not (expression.categorical or expression.learns)
+        return not (expression.categorical or expression.learns or expression.is_offset)
 
     @property
     def learns(self) -> bool:
         """Whether it has a transform, such as center, whose constants come from all the rows."""
         return self._expression.learns
+
+    @property
+    def is_offset(self) -> bool:
+        return self._expression.is_offset
+
+    @property
+    def sums_to_zero(self) -> bool:
+        """Whether its levels are compared with their mean, and not with a reference."""
+        return self._expression.sums_to_zero
 
     def labels(self, given: Given) -> np.ndarray | None:
         """What each row's level is told by, if the factor has levels. It must not have a transform that learns."""

@@ -1,8 +1,8 @@
 """Wilkinson notation. Formulaic parses it and decides how each factor is coded; it is never given text to run."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any, TypeAlias
 
@@ -24,6 +24,9 @@ class Formula:
     response: Factor | None
     terms: tuple[tuple[str, ...], ...]  # the intercept has no factors
     factors: dict[str, Factor]
+    owner: str = ""  # what its coefficients are named after: the parameter that it drives
+    link: str | None = None  # if it is not that parameter's usual one
+    held: Mapping[str, float] = field(default_factory=dict)  # the coefficients that are fixed, by their columns' names
 
     @cached_property
     def columns(self) -> list[str]:
@@ -45,7 +48,7 @@ def _parsed(text: str, others: tuple[str, ...]) -> Formula:
     import formulaic
     from formulaic.parser import DefaultFormulaParser
 
-    spelt = with_python_powers(text).replace("`1`", f"`{_COLUMN_ONE}`")
+    spelt = with_python_powers(text).replace("as.factor(", "factor(").replace("`1`", f"`{_COLUMN_ONE}`")
     context = {"__formulaic_variables_available__": [_COLUMN_ONE if name == "1" else name for name in others]}
     try:
         tree = DefaultFormulaParser().get_ast(spelt, context=context)
@@ -75,6 +78,8 @@ def _parsed(text: str, others: tuple[str, ...]) -> Formula:
             f"The formula {text!r:.80} is too large: a model may have {MAX_COLUMNS:,} terms, each of"
             f" {_MAX_FACTORS_IN_TERM} factors at most."
         )
+    if any(len(term) > 1 and factor.is_offset for term in terms for factor in term):
+        raise InputError(f"In {text!r:.80} an offset is crossed with another term; it must be a term by itself.")
     names = tuple(tuple(factor.text for factor in term) for term in terms)
     factors = {factor.text: factor for term in terms for factor in term}
     return Formula(text.strip(), responses[0] if responses else None, names, factors)
@@ -128,7 +133,8 @@ def _refuse_arithmetic(text: str, tree: Parsed) -> None:
         else:
             continue
         raise InputError(
-            f"The formula {text!r:.80} has {fault}. Arithmetic goes inside I(), such as I(age^2) or I(after - before)."
+            f"The formula {text!r:.80} has {fault}. Arithmetic goes inside I(), such as I(age^2) or I(after - before);"
+            " for a nonlinear formula, give each coefficient a value in start=."
         )
 
 

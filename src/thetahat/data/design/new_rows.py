@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from thetahat.data.design.covariates import Covariates
+from thetahat.data.design.curve import Curve
 from thetahat.data.design.design import Design
 from thetahat.data.design.factors import require_finite, role
-from thetahat.data.design.rows import with_covariates
+from thetahat.data.design.rows import OFFSET, with_covariates
 from thetahat.data.given import blanks
 from thetahat.data.observe import FIXED, checked_known
 from thetahat.data.sample import Sample
@@ -16,6 +17,7 @@ from thetahat.errors import InputError
 from thetahat.families.family import Family
 from thetahat.io import open_table
 from thetahat.io.names import folded
+from thetahat.io.table import Column
 from thetahat.numerics.batch import Numbers, scalar
 
 
@@ -28,17 +30,20 @@ class NewRows(NamedTuple):
 
 def new_rows(
     family: Family,
-    designs: Sequence[Design],
+    designs: Sequence[Design | Curve],
     fitted: Sample,
     columns: Mapping[str, str],
     data: object,
     keywords: Mapping[str, object],
 ) -> NewRows:
-    """`columns` names those that gave the fit its trials, exposure and fixed values; `keywords` take their place.
+    """`columns` names those that gave the fit its trials, sizes and fixed values; `keywords` take their place.
     With no `data`, the fitted rows serve."""
     keywords = {name: value for name, value in keywords.items() if value is not None}
+    used = [column for design in designs for column in design.columns]
     for name in keywords:
-        if not (family.needs_trials if name == "trials" else family.exposed):
+        if name == OFFSET and OFFSET not in used:
+            raise InputError("offset= is for a fit that was given its offset as values; others read it from new_data.")
+        if name != OFFSET and not (family.needs_trials if name == "trials" else family.scaling[name]):
             raise InputError(f"{family.name} takes no {name}.")
     if data is None:
         if keywords:
@@ -48,7 +53,12 @@ def new_rows(
         data = {name: [value] for name, value in data.items()}  # one row
     table, known, notes = open_table(data), dict(fitted.known), []
     known.pop("cause", None)  # an outcome, as the response is
+    offset = {role(OFFSET): keywords.pop(OFFSET)} if OFFSET in keywords else {}
     roles, present = dict(keywords), set(map(folded, table.names))
+    if OFFSET in used and not (offset or OFFSET in present):
+        raise InputError(
+            "The fit was given an offset, so the new rows need theirs: give offset=, or a column of that name."
+        )
     for name in [name for name, values in known.items() if np.ndim(values) and name not in keywords]:
         if name in columns and folded(columns[name]) in present:
             roles[FIXED * (name in family.params) + name] = columns[name]
@@ -60,12 +70,13 @@ def new_rows(
             known[name] = scalar(1)
             notes.append(f"The new rows have no {name}, so it is taken as 1.")
 
-    used = [column for design in designs for column in design.columns]
     if not used and not table.names:
         raise InputError("new_data has no columns, so it has no rows to predict for.")
-    given = with_covariates(roles, used or table.names[:1], table)
+    given = with_covariates(roles | offset, used or table.names[:1], table)
     if not len(given):
         raise InputError("new_data has no rows.")
+    if offset.keys() & given.scalars.keys():
+        given.columns[role(OFFSET)] = Column(OFFSET, np.full(len(given), given.scalars.pop(role(OFFSET))))
     for name in map(role, used):
         given.require(name, ~blanks(given.columns[name].values), "has missing values")
         if given.columns[name].values.dtype == float:

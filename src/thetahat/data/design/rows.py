@@ -15,6 +15,8 @@ from thetahat.families.family import Family
 from thetahat.io.labels import distinct_names
 from thetahat.io.table import Column, Table
 
+OFFSET = "offset"  # the column that stands for an offset which was given as values
+
 
 class Observed(NamedTuple):
     sample: Sample
@@ -29,7 +31,8 @@ def covariate_roles(columns: Iterable[str]) -> dict[str, str]:
 
 
 def with_covariates(roles: Roles, columns: Iterable[str], table: Table) -> Given:
-    return gather({**roles, **covariate_roles(columns)}, table)
+    """A covariate that is among the `roles` was given beside the table."""
+    return gather({**roles, **covariate_roles(columns), **roles}, table)
 
 
 def observe_rows(family: Family, given: Given, response: Factor | None, success: object, missing: str) -> Observed:

@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 
 from thetahat.data.design.covariates import Covariates
-from thetahat.data.design.design import Design
 from thetahat.data.design.factors import Factor, distinct, role
-from thetahat.data.design.formula import MAX_COLUMNS, Formula
+from thetahat.data.design.formula import MAX_COLUMNS
+from thetahat.data.design.recipes import Designs, Formulas, learned
 from thetahat.data.design.rows import observe_rows
 from thetahat.data.given import Given, Roles, gather_chunks
 from thetahat.data.observations import Observations
@@ -29,7 +29,7 @@ from thetahat.progress import track
 @dataclass(frozen=True)
 class RowChecker(Checker):
     response: Factor | None
-    designs: Mapping[str, Design] = field(default_factory=dict)
+    designs: Designs = field(default_factory=dict)
 
     def observe(self, given: Given) -> tuple[Sample, Source, Given]:
         sample, source, given, _ = observe_rows(self.family, given, self.response, self.success, self.missing)
@@ -39,12 +39,12 @@ class RowChecker(Checker):
 
 
 def first_pass_of_rows(
-    checker: RowChecker, roles: Roles, table: Table, formulas: Mapping[str, Formula]
-) -> tuple[Observations, Source, dict[str, Design]]:
+    checker: RowChecker, roles: Roles, table: Table, formulas: Formulas
+) -> tuple[Observations, Source, Designs]:
     """No factor may learn anything from the rows but its levels."""
     factors = {name: factor for formula in formulas.values() for name, factor in formula.factors.items()}
     given, found = _examples(checker, roles, table, list(factors.values()))
-    designs = {name: Design.learn(formula, given, Covariates()) for name, formula in formulas.items()} if found else {}
+    designs = learned(formulas, given, Covariates()) if found else {}
     return *first_pass(replace(checker, designs=designs), roles, table), designs
 
 

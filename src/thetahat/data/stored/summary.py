@@ -8,6 +8,7 @@ import numpy as np
 from thetahat.data.sample import BLANK, EXACT, INTERVAL, Sample, joined
 from thetahat.data.subsample import subsample
 from thetahat.data.ties import merge_ties
+from thetahat.families.family import SIZES
 from thetahat.numerics.batch import Mask, Numbers
 
 PILOT_ROWS = 32_768
@@ -17,7 +18,7 @@ PILOT_ROWS = 32_768
 class RowSummary:
     rows: int
     counts: np.ndarray  # the total weight of each kind of row
-    totals: dict[str, Numbers]  # of x, the trials, the exposure, and the finite ends of intervals and windows
+    totals: dict[str, Numbers]  # of x, the trials, the sizes, and the finite ends of intervals and windows
     weighted: bool
     whole_weights: Mask
     extremes: Sample  # for each kind of row, the rows with the least and the greatest value of each column
@@ -32,7 +33,7 @@ class RowSummary:
         counts = np.eye(BLANK + 1)[EXACT] * sample.nobs
         if sample.kind is not None:
             counts = np.array([sample.count_of(kind) for kind in range(BLANK + 1)], float)
-        totals = {name: sample.total(name) for name in ("x", "trials", "exposure")}
+        totals = {name: sample.total(name) for name in ("x", "trials", *SIZES)}
         upper = None if sample.upper is None else np.where(sample.kind == INTERVAL, sample.upper, np.inf)
         for name, ends in (("upper", upper), ("below", sample.below), ("above", sample.above)):
             totals[name] = np.zeros(()) if ends is None else sample.count(np.where(np.isfinite(ends), ends, 0.0))

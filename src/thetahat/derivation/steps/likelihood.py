@@ -11,7 +11,12 @@ from thetahat.derivation.setting import Part
 from thetahat.derivation.steps.case import DerivationCase
 from thetahat.derivation.sums import spread, statistics
 
-_KNOWN = {"trials": "number of trials", "exposure": "exposure", "cause": "cause"}
+_KNOWN = {
+    "trials": "number of trials",
+    "exposure": "exposure",
+    "variance_weights": "number of values averaged",
+    "cause": "cause",
+}
 _KINDS = {
     RIGHT: "A right-censored row is only known to lie above {}",
     LEFT: "A left-censored row is only known to lie at or below {}",

@@ -12,7 +12,7 @@ from thetahat.likelihood.bounds import SupportBounds
 from thetahat.likelihood.model import Model
 from thetahat.numerics.batch import Mask, Numbers, some
 from thetahat.numerics.jets import JetFunction
-from thetahat.symbolic.algebra import Expr, symbol
+from thetahat.symbolic.algebra import Expr, lift, symbol
 from thetahat.symbolic.codegen import Program
 from thetahat.symbolic.language import express
 
@@ -92,15 +92,14 @@ def start_expressions(model: Model) -> tuple[list[Expr], list[Expr]]:
     functions = functions_with_statistics(rows)
     mean = functions["mean"][1]
     known = (*model.scalars, *model.columns)
-    exposure = mean(symbol("exposure", positive=True)) if "exposure" in known else 1.0
+    sizes = {size: mean(symbol(size, positive=True)) for size in model.sizes}
+    usual = model.scaled(dict.fromkeys(family.params, lift(1.0)), sizes)  # what a row of the usual size multiplies by
 
     def start(formulas: Mapping[str, str]) -> dict[str, Expr]:
         names = {"x": family.observed()}
         for name, value in family.symbols.items():
             if name in known:
-                names[name] = (
-                    value if name == "trials" else mean(value) * (exposure if name == family.exposure else 1.0)
-                )
+                names[name] = value if name == "trials" else mean(value) * usual[name]
         for name, formula in formulas.items():
             if name not in known:
                 names[name] = express(formula, names, functions=functions)
@@ -119,6 +118,4 @@ def start_expressions(model: Model) -> tuple[list[Expr], list[Expr]]:
     for link in model.links:
         on_line = link.domain.low == -np.inf and link.domain.high == np.inf
         widths.append(express(hints.widths.get(link.name, "sd(x)" if on_line else "1"), starts[0], None, functions))
-    return widths, [
-        names[name] / (exposure if name == family.exposure else 1.0) for names in starts for name in model.free
-    ]
+    return widths, [names[name] / usual[name] for names in starts for name in model.free]

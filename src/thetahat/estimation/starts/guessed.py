@@ -146,7 +146,7 @@ def _quantiles(model: Model, sample: Sample) -> _Quantiles:
 @lru_cache(maxsize=256)
 def _density(model: Model) -> JetFunction:
     family, known = model.family, (*model.scalars, *model.columns)
-    params = model.with_exposure(family.symbols) if model.exposed else family.symbols
+    params = model.scaled(family.symbols, model.sizes)
     density = family.expressions.log_density(params, family.observed())
     # Where large terms cancel, a height is only rounding.
     return elementwise([density - _ROUNDING * size_of_terms(density)], ["x", *model.free, *known], rows=["x"])

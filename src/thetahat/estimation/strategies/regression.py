@@ -25,12 +25,10 @@ def _try_elemental_subsets(search: Search) -> None:
     problem, sample, hints = search.problem, search.problem.sample, search.problem.hints
     assert hints is not None
     predictor = next(each for each in problem.parameters.predictors if each.name == hints.location)
-    if len(predictor.names) > min(_MAX_COEFFICIENTS, sample.rows // 2):
+    if predictor.link.name != "identity" or not 0 < len(predictor.names) <= min(_MAX_COEFFICIENTS, sample.rows // 2):
         return
-    z = predictor.preconditioner.columns(sample.covariates, slice(0, sample.rows)).T
-    target = (
-        sample.typical(whole=False) - predictor.anchor * (z @ predictor.preconditioner.constant)
-    ) / predictor.width
+    slopes, at_origin = predictor.affine(sample.covariates, sample.rows)
+    z, target = slopes.T / predictor.width, (sample.typical(whole=False) - at_origin) / predictor.width
     subsets = np.random.default_rng(0).integers(len(z), size=(_SUBSETS, z.shape[1]))  # fixed, so that a fit repeats
     planes = (np.linalg.pinv(z[subsets]) @ target[subsets, None])[..., 0]
     middle = sum(z.shape) // 2

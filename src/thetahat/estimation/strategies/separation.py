@@ -40,7 +40,7 @@ def _separation(problem: Problem, result: OptimizerResult) -> tuple[Separation, 
     Of rows that are not in memory, those at hand propose the direction and all of them confirm it.
     """
     for predictor in problem.parameters.predictors:
-        if result.regular and _clearly_curved(predictor, result, problem.observations.rows):
+        if not predictor.names or (result.regular and _clearly_curved(predictor, result, problem.observations.rows)):
             continue
         likelihood = RowwiseLikelihood(problem.parameters, problem.sample)
         sides, held = _open_sides(likelihood, predictor, result)
@@ -69,7 +69,7 @@ def _open_sides(
     likelihood: RowwiseLikelihood, predictor: LinearPredictor, result: OptimizerResult
 ) -> tuple[np.ndarray, np.ndarray]:
     """The side on which each row may be separated, or 0; and the rows that must stay where they are."""
-    far = 1e12 * predictor.width if predictor.link == "identity" else SATURATED
+    far = 1e12 * predictor.width if predictor.link.name == "identity" else SATURATED
     sides, held = [], []
     for chunk, _, variables in likelihood.variables(result.u):
         now = variables[predictor.position]

@@ -22,7 +22,7 @@ _KEPT = 3  # of each steepness
 def _candidates(problem: Problem) -> list[LinearPredictor]:
     if problem.pilot or problem.likelihood.penalized or len(problem.family.params) < 2:
         return []
-    steep = (each for each in problem.parameters.predictors if each.link != "identity" and not each.is_constant)
+    steep = (each for each in problem.parameters.predictors if each.link.name != "identity" and not each.is_constant)
     return [each for each in steep if each.name not in problem.family.main and each.preconditioner.spans_constant]
 
 

@@ -137,6 +137,7 @@ gamma = BuiltIn(
     logcdf="log_gamma_p(shape, log(rate * x))",
     mean="shape / rate",
     sample=lambda rng, size, shape, rate: rng.standard_gamma(shape, size) / rate,
+    averaging={"shape": 1, "rate": 1},
     regress="mean",
     hints=Hints(start={"shape": "digamma_gap_root(log(mean(x)) - mean(log(x)))", "rate": "shape / mean(x)"}),
     relations=Relations(
@@ -190,6 +191,7 @@ inverse_gaussian = BuiltIn(
     logcdf="log_ndtr(near) + softplus(log_mills(far) - log_mills(-near))",
     mean="mean",
     sample=lambda rng, size, mean, shape: rng.wald(mean, shape, size),
+    averaging={"shape": 1},
     regress="mean",
     hints=Hints(start={"mean": "mean(x)", "shape": "mean^2 / mean((x - mean)^2 / x)"}),
     relations=Relations(far_from_threshold=Limit("normal", {"mean": +1, "shape": +1})),

@@ -131,6 +131,7 @@ tweedie = BuiltIn(
     logcdf="log_tweedie_cdf(k, log(events), log(x / size))",
     mean="mean",
     sample=_tweedie_draws,
+    averaging={"dispersion": -1},
     regress="mean",
     hints=Hints(
         start={"mean": "mean(x)", "power": "1.5", "dispersion": "sd(x)^2 / mean^power"},

@@ -17,6 +17,7 @@ normal = BuiltIn(
     quantile="mean + sd * ndtri(q)",
     mean="mean",
     sample=lambda rng, size, mean, sd: rng.normal(mean, sd, size),
+    averaging={"sd": -0.5},
     regress="mean",
     exact="student",
     hints=Hints(start={"mean": "mean(x)", "sd": "sd(x)"}, widths={"mean": "sd"}),

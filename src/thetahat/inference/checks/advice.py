@@ -12,7 +12,7 @@ from thetahat.data.subsample import subsample
 from thetahat.errors import InputError
 from thetahat.estimation.estimate import estimate
 from thetahat.estimation.result import Estimation
-from thetahat.families.family import Family
+from thetahat.families.family import SIZES, Family
 from thetahat.inference.candidates import END_SURCHARGE, candidates, estimated_ends
 
 _ROWS = 4000  # the families are compared on about this many
@@ -88,5 +88,5 @@ def _as_given(family: Family, sample: Sample) -> Given:
         {"x": sample.x} if sample.kind is None else dict(zip(("lower", "upper"), sample.ends()))
     )
     roles |= {"weights": sample.weights, "truncated_below": sample.below, "truncated_above": sample.above}
-    roles |= {name: sample.known.get(name) for name in ("trials", "exposure")}
+    roles |= {name: sample.known.get(name) for name in ("trials", *SIZES)}
     return gather({role: np.asarray(values) for role, values in roles.items() if values is not None}, None)

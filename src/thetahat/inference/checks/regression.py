@@ -68,11 +68,10 @@ def _by_simulation(estimation: Estimation, data: Sample, rng: np.random.Generato
     no_dispersion = why_no_dispersion(family, sample, estimates)
     # Two outcomes have no shape to get wrong.
     shaped = not has_two_outcomes(family, sample)
-    main = next((each for each in parameters.predictors if each.name in family.main), parameters.predictors[0])
 
     def statistics(data: Sample, u: np.ndarray) -> np.ndarray:
         found = _residuals(parameters, data, u)
-        trend = _trend(found, main.at(u, data.covariates, data.rows))
+        trend = _trend(found, parameters.main_predictor(u, data)[1])
         return np.array([anderson_darling(found) if shaped else 0, trend, 0 if no_dispersion else excess_spread(found)])
 
     # Each simulated row carries its position, by which it finds its covariates.

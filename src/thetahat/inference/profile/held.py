@@ -9,6 +9,7 @@ from thetahat.estimation.result import Estimation
 from thetahat.inference.profile.newton import Correct
 from thetahat.inference.quantity import Quantity, delta_variance
 from thetahat.numerics.batch import columns, inner
+from thetahat.numerics.interior_point import onto_constraints
 from thetahat.numerics.newton import maximize
 from thetahat.numerics.objective import Penalized
 from thetahat.numerics.tolerances import SMALL_STEP
@@ -35,7 +36,9 @@ def held_at(
     for stiffness in _STIFFNESS:
         weight = stiffness / variance
         centre = target - slope / weight
-        result = maximize(Penalized(likelihood, centre, weight, quantity), u, iterations=_ITERATIONS)
+        objective = Penalized(likelihood, centre, weight, quantity)
+        smooth = maximize(objective, u, iterations=_ITERATIONS)
+        result = onto_constraints(objective, estimation.barrier, smooth, u)
         u, (t, slopes, curvature) = result.u, quantity(result.u)
         slope = weight * (t - centre)
     value, gradient, hessian, _ = likelihood(u)
@@ -44,6 +47,6 @@ def held_at(
     r, correction = np.sign(target - estimate) * np.sqrt(2 * drop), np.full(len(t), np.nan)
     if correct:
         lagrangian = hessian - inner(gradient, slopes) / inner(slopes, slopes) * curvature
-        correction = np.where(result.regular, correct(quantity.owner, u, r, slopes, lagrangian), np.nan)
+        correction = np.where(smooth.regular, correct(quantity.owner, u, r, slopes, lagrangian), np.nan)
     r = np.sign(r) * np.sqrt(2 * np.maximum(drop - slope * (target - t), 0.0))  # the rest of the way to the target
     return Held(u, np.where(arrived, r, np.nan), slope, correction)

@@ -25,6 +25,7 @@ _STIFFNESS = 30.0  # the penalty is this many times as curved as a profile that 
 _DRAWING_BACK, _HOLDING_BACK = 1e-4, 1e-8  # weights of a penalty on the distance from the start
 _TOWARD_ORIGIN = (3e-2, 1e-3, 1e-5, 1e-7)  # ever weaker weights of a penalty on the distance from u = 0
 _SOMEWHAT_LOWER = 10.0  # a start this far below the floor still comes up to it in a few steps
+_SURE_STARTS = Termination.INTERIOR, Termination.FLAT_TOP, Termination.ON_CONSTRAINT
 
 
 class ProfilePoint(NamedTuple):
@@ -117,7 +118,7 @@ def _start_above(estimation: Estimation, owner: np.ndarray, floor: np.ndarray) -
         u = maximize(penalized, u).u
         return _Start(u, own(u).value > floor[index])
 
-    start = _Start(top, np.atleast_1d(estimation.solution.ended(Termination.INTERIOR, Termination.FLAT_TOP))[owner])
+    start = _Start(top, np.atleast_1d(estimation.solution.ended(*_SURE_STARTS))[owner])
     for weight in _TOWARD_ORIGIN:
         start = revise(~start.found, start, partial(penalized_maximum, weight, start.u))
     return np.where(start.found, start.u, top)[:, each.ravel()]

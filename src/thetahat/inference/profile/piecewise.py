@@ -40,6 +40,8 @@ class _Cells:
         for switch, sign in zip(self.path.quantity.switches, self.signs):
             bound = _logarithm(*(sign * part for part in switch(u)))
             terms.append(tuple(np.where(sign == 0, 0.0, part) for part in bound))
+        if barrier := self.path.estimation.barrier:  # its rows together count as one switch
+            terms.append(tuple(part / barrier.rows for part in barrier(u)[:3]))
         terms.append(tuple(np.where(self.weight == 0, 0.0, self.weight * part) for part in self.goal(u)))
         value, gradient, hessian = (sum(parts[1:], parts[0]) for parts in zip(*terms))
         return Evaluation(value, gradient, hessian, noise / abs(excess) + ROUNDING * abs(value))

@@ -63,16 +63,9 @@ def _height_without(estimation: Estimation, predictor: LinearPredictor, terms: T
     if estimation.penalized:  # the penalty must stay that of the whole model
         which = _coefficients(predictor, terms)
         return float(profile_at(estimation, which, [np.zeros(1)] * len(which))[0])
-    designs, rows = estimation.designs | {predictor.name: predictor.design.without(terms)}, estimation.observations
-    if not designs[predictor.name].names:
-        del designs[predictor.name]
-        rows = rows.with_known(partial(_with_value, predictor.name, predictor.parameter(np.zeros(()))[()]))
-    solution = carry_out(Request(estimation.family, rows, designs)).solution
+    designs = estimation.designs | {predictor.name: predictor.design.without(terms)}
+    solution = carry_out(Request(estimation.family, estimation.observations, designs)).solution
     return float(solution.value) if HAS_LOGLIK[solution.termination] else math.nan
-
-
-def _with_value(name: str, value: np.ndarray, known: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    return known | {name: value}
 
 
 def _has_few_clusters(estimation: Estimation) -> bool:

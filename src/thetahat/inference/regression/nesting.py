@@ -9,10 +9,10 @@ from thetahat.estimation.result import Estimation
 from thetahat.inference.nesting import Nesting, nesting, same_rows
 from thetahat.inference.ratio import Mixture, mixture
 from thetahat.likelihood.distribution import with_weights
-from thetahat.likelihood.predictors.linear import linked
+from thetahat.likelihood.predictors.link_functions import link_function
 from thetahat.likelihood.predictors.matrix import slices
 from thetahat.likelihood.predictors.preconditioner import Preconditioner
-from thetahat.numerics.batch import scalar
+from thetahat.numerics.batch import Numbers, scalar
 
 
 def regression_law(null: Estimation, alternative: Estimation) -> tuple[Mixture, tuple[str, ...], list[str], Nesting]:
@@ -63,23 +63,43 @@ def _within(small: Estimation, large: Estimation) -> Nesting | None:
     point = nesting(family, sample.known | values, large.family, data.known, data.below)
     if found is None or point is None:
         return None
-    preconditioners = {each.name: each.preconditioner for each in large.parameters.predictors}
+    predictors = {each.name: each for each in large.parameters.predictors}
+    if not all(_lies_on_curve(large, name, point.values[name]) for name in large.parameters.curves):
+        return None
     running = np.zeros(0)  # what the slopes of a parameter that runs to a limit must match
     if family.regress in values and np.ndim(values[family.regress]):
-        running = linked(family.domains[family.regress], values[family.regress])
+        running = link_function(family.domains[family.regress]).predictor(values[family.regress])
     for name in filter(large.family.params.__contains__, large.model.free):
         wanted = np.asarray(point.values[name])
         if np.isnan(wanted).all():
             wanted = running if name == large.model.family.regress and len(running) else scalar(1)
-        elif name in preconditioners and name not in found.on_boundary:
-            wanted = linked(large.model.family.domains[name], wanted)
+        elif name in predictors and name not in found.on_boundary:
+            offset = predictors[name].design.offset(data.covariates, slice(0, data.rows))
+            wanted = predictors[name].link.predictor(wanted) - offset
         if not (
-            _spans(preconditioners[name], data, wanted)
-            if name in preconditioners
+            _spans(predictors[name].preconditioner, data, wanted)
+            if name in predictors
             else np.ptp(wanted) <= 1e-10 * np.max(abs(wanted))
         ):
             return None
     return found
+
+
+def _lies_on_curve(large: Estimation, name: str, values: Numbers | float) -> bool:
+    """Whether a nonlinear formula can come as near as one likes to these values, by least squares."""
+    from scipy.optimize import least_squares
+
+    function, data = large.model.curves[name], large.sample
+    columns = [data.covariates[key] for key in function.covariates.values()]
+    estimates = dict(zip(large.names, large.estimates))
+    start, size = np.array([estimates[each] for each in function.coefficients]), np.max(np.abs(values))
+
+    def misses(coefficients: np.ndarray) -> np.ndarray:
+        return np.nan_to_num((function.jet(*coefficients, *columns)[0] - values) / size + np.zeros(data.rows), nan=1e3)
+
+    if len(start):
+        start = least_squares(misses, start, x_scale="jac", ftol=1e-15, xtol=1e-15, gtol=1e-15).x
+    return bool(abs(misses(start)).max() < 1e-7)
 
 
 def _somewhere(estimation: Estimation) -> dict[str, np.ndarray]:
@@ -90,6 +110,10 @@ def _somewhere(estimation: Estimation) -> dict[str, np.ndarray]:
     data = estimation.sample
     for each in estimation.parameters.predictors:  # no further than keeps a remote row's digits
         u[each.span] /= max(1.0, abs(each.preconditioner.times(u[each.span], data.covariates, data.rows)).max())
+    if estimation.parameters.curves or any(np.isfinite(each.range).any() for each in estimation.parameters.predictors):
+        u = next(
+            filter(lambda u: estimation.likelihood.value(u) > -np.inf, np.outer(0.3 ** np.arange(1, 12), u)), 0 * u
+        )
     values = estimation.parameters.estimated_at(u, data.covariates, data.rows)
     return dict(with_weights(estimation.model.family, data.known | values))
 

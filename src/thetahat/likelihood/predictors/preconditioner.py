@@ -33,6 +33,7 @@ class Preconditioner:
     gram: np.ndarray  # the mean products of the columns, in the coordinates
     aliased: np.ndarray  # orthonormal directions, in the coordinates, that change no row's predictor
     constant: np.ndarray  # the coordinates whose predictor is nearest to 1 in every row
+    nearest_to_offset: np.ndarray  # likewise, nearest to the offset
     sizes: np.ndarray  # the root mean square of each of the design's columns
 
     @classmethod
@@ -44,20 +45,24 @@ class Preconditioner:
         covariates, rows = (pilot or sample).covariates, (pilot or sample).rows
         size, d = len(design.names), len(design.dense)
         none = np.eye(0)
-        found = cls(design, centre, inner, outer, np.ones(size - d), none, np.eye(size, d)[:, null], none, none)
-        products, totals = np.zeros((size, size)), np.zeros(size)
+        found = cls(design, centre, inner, outer, np.ones(size - d), none, np.eye(size, d)[:, null], *[none] * 3)
+        products, (totals, of_offset) = np.zeros((size, size)), np.zeros((2, size))
         for part in slices(rows, d):
             matrix = found.matrix(covariates, part)
             minus = np.full(matrix.dense.shape[1], -1 / rows)
             matrix.add_products(products, minus, matrix)
             totals -= matrix.totals(minus)
+            if design.offsets:
+                of_offset -= matrix.totals(minus * design.offset(covariates, part))
         found = replace(found, scales=np.where(totals[d:] > 0, totals[d:], 1.0) ** -0.5)
         gram, totals = -found.pull(found.pull(products).T), found.pull(totals)
         aliased = _null_space(gram) if design.indicators else found.aliased
         if pilot and aliased.size:
             return cls.of(design, sample)
         constant = np.eye(1, size)[0] if design.has_intercept else np.linalg.lstsq(gram, totals, rcond=1e-13)[0]
-        return replace(found, gram=gram, aliased=aliased, constant=constant, sizes=np.append(sizes, 1 / found.scales))
+        nearest = np.linalg.lstsq(gram, found.pull(of_offset), rcond=1e-13)[0] if design.offsets else of_offset
+        sizes = np.append(sizes, 1 / found.scales)
+        return replace(found, gram=gram, aliased=aliased, constant=constant, nearest_to_offset=nearest, sizes=sizes)
 
     def matrix(self, covariates: Covariates, rows: slice) -> Matrix:
         dense = self.design.dense_rows(covariates, rows, self.centre)

@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 from thetahat.data.design.covariates import Covariates
 from thetahat.data.design.factors import Factor
 from thetahat.data.sample import Sample, classify
+from thetahat.families.family import SIZES
 from thetahat.inference.confidence import Confidence
 from thetahat.numerics.batch import scalar
 from thetahat.render.plots import residuals
@@ -40,7 +41,7 @@ def curve(fit: Fit, along: str, by: str | None, canvas: Canvas) -> None:
     sample, family = _rows(fit, canvas), fit.family
     covariates = sample.covariates
     size = next((name for name in ("trials", "exposure") if name in sample.known), None)
-    known = sample.known | ({size: scalar(1)} if size else {})
+    known = sample.known | {name: scalar(1) for name in ("trials", *SIZES) if name in sample.known}
     what = "mean" if family.discrete or family.atom else "median"
     for code, level in enumerate((_factors(fit)[by].levels or ()) if by else [None]):
         own = np.flatnonzero(covariates[by] == code) if by else np.arange(sample.rows)
@@ -109,7 +110,7 @@ def _binned(x: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> tuple[n
 
 def slopes(fit: Fit) -> list[str]:
     """The coefficients; without the intercepts, whose size says nothing, unless they are all there is."""
-    names = [name for each in fit._estimation.parameters.predictors for name in each.names]
+    names = fit._estimation.parameters.coefficients
     return [name for name in names if not name.endswith(":Intercept")] or names
 
 
@@ -134,9 +135,8 @@ def normal_plot(fit: Fit, canvas: Canvas) -> None:
 
 
 def trend(fit: Fit, canvas: Canvas) -> None:
-    (sample, (low, high)), predictors = _residuals(fit, canvas, _SCATTERED), fit._estimation.parameters.predictors
-    main = next((each for each in predictors if each.name in fit.family.main), predictors[0])
-    x = main.at(fit._estimation.solution.u, sample.covariates, sample.rows)
+    sample, (low, high) = _residuals(fit, canvas, _SCATTERED)
+    name, x = fit._estimation.parameters.main_predictor(fit._estimation.solution.u, sample)
     kind, scores = classify(low, high)
     _scatter(
         Sample(scores, kind, high),
@@ -150,7 +150,6 @@ def trend(fit: Fit, canvas: Canvas) -> None:
     canvas.ax.axhline(0, color=GREY, linewidth=1)
     if not kind.any() and len(x) >= 50:
         canvas.curve(*_binned(x, low, None), "mean, in bins", marker="o", markersize=4, zorder=5)
-    name = main.name if main.link == "identity" else f"{main.link}({main.name})"
     canvas.name("Residuals against the predictor", f"fitted {name}", "quantile residual")
 
 
@@ -168,4 +167,4 @@ def _rows(fit: Fit, canvas: Canvas) -> Sample:
 
 
 def _factors(fit: Fit) -> dict[str, Factor]:
-    return {name: f for each in fit._estimation.parameters.predictors for name, f in each.design.factors.items()}
+    return {name: f for each in fit._estimation.designs.values() for name, f in each.factors.items()}

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from thetahat.data.sample import Sample
 from thetahat.estimation.result import Estimation
+from thetahat.families.family import SIZES
 from thetahat.inference import policy
 from thetahat.inference.checks.residuals import share_below
 from thetahat.inference.empirical import Empirical, empirical
@@ -55,7 +56,7 @@ class View:
             }
         )
         # Whether the rows share the one distribution that the fit's own quantiles describe.
-        self.alike = "exposure" not in sample.known and not any(map(np.ndim, self.sample.known.values()))
+        self.alike = sample.known.keys().isdisjoint(SIZES) and not any(map(np.ndim, self.sample.known.values()))
         self.params = by_row(self.family, self.sample, self.estimates) if fit.has_estimate else None
 
     @cached_property

@@ -121,6 +121,8 @@ def data_fact(fit: Fit) -> str:
         if name in sample.known:
             total = rows.total(name)
             parts.append(f"{numbers.count(rows.total('x'))} in a total of {numbers.count(total)} {name}")
+    if "variance_weights" in sample.known:
+        parts.append(f"each row is an average, of {numbers.count(rows.total('variance_weights'))} values in all")
     for side, ends in (("below", sample.below), ("above", sample.above)):
         if ends is not None:
             parts.append(f"truncated {side} " + (f"at {ends[0]:.15g}" if (ends == ends[0]).all() else "row by row"))

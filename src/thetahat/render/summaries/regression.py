@@ -18,11 +18,10 @@ if TYPE_CHECKING:
 
 
 def design_facts(fit: Fit) -> list[tuple[str, str]]:
-    lines = [
-        (each.name if each.link == "identity" else f"{each.link}({each.name})")
-        + f" ~ {each.design.formula.partition('~')[2].strip()}"
-        for each in fit._estimation.parameters.predictors
-    ]
+    estimation, lines = fit._estimation, []
+    for name, design in estimation.designs.items():
+        left, right = estimation.model.link_functions[name].of(name), design.formula.partition("~")[2]
+        lines.append(f"{left} {'=' if name in estimation.model.curves else '~'} {right.strip()}")
     facts = [("" if i else "Formula", line) for i, line in enumerate(lines)]
     if fit.references:
         facts.append(("Reference", ", ".join(f"{name} = {shown(level)}" for name, level in fit.references.items())))

@@ -28,7 +28,6 @@ from thetahat.results.estimate import Interval
 from thetahat.results.fit import Fit
 from thetahat.results.groups.estimate import GroupEstimate, estimate_columns, frozen, with_keys
 from thetahat.results.plain import FORMAT_VERSION, frame
-from thetahat.results.record import fixed_values
 from thetahat.results.shown import Plotted
 
 if TYPE_CHECKING:
@@ -66,7 +65,7 @@ class GroupFits(DistributionView[GroupEstimate], Plotted):
         family, parts = estimations.family, []
         for groups, estimation in solved:
             solution, names = estimation.solution, estimation.names
-            fixed = fixed_values(estimation)
+            fixed = {name: value for name, value in estimation.reported.items() if value is not None}
             rows = (
                 groups,
                 solution.termination,
