@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from thetahat.api.compose import logged as logged
     from thetahat.api.compose import mixture as mixture
     from thetahat.api.compose import negated as negated
+    from thetahat.api.compose import peaks as peaks
     from thetahat.api.compose import shifted as shifted
     from thetahat.api.compose import truncated as truncated
     from thetahat.api.compose import zero_inflated as zero_inflated
@@ -71,6 +72,7 @@ _HOMES = {
     "truncated": "api.compose",
     "negated": "api.compose",
     "logged": "api.compose",
+    "peaks": "api.compose",
     "Anova": "results.anova",
     "Bootstrap": "results.bootstrap",
     "Checks": "results.checks",

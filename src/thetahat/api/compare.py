@@ -6,10 +6,10 @@ from typing import Any, Literal
 import numpy as np
 
 from thetahat.api.fit import fit_of
-from thetahat.api.inputs import FamilyLike, Values, as_family, roles_of
+from thetahat.api.inputs import FamilyLike, Values, as_family, over_threshold, roles_of
 from thetahat.api.lr_test import in_words
 from thetahat.data.given import Given, gather
-from thetahat.data.keywords import observed_among
+from thetahat.data.keywords import observed_among, peaks_among
 from thetahat.data.observe import observe
 from thetahat.data.origin import Origin, paths_of
 from thetahat.errors import InputError
@@ -18,6 +18,7 @@ from thetahat.families.family import SIZES, Family
 from thetahat.families.registry import FAMILIES
 from thetahat.inference.candidates import (
     END_SURCHARGE,
+    OF_EXCESSES,
     Reading,
     candidates,
     estimated_ends,
@@ -53,6 +54,9 @@ def compare(
     truncated_below: Values = None,
     truncated_above: Values = None,
     cause: Values = None,
+    threshold: float | None = None,
+    per_year: float | None = None,
+    decluster: int | None = None,
 ) -> Comparison:
     """Fit the families that suit the data, and rank them by AIC. Or rank a list of fits of the same rows.
 
@@ -68,14 +72,17 @@ def compare(
     Raises:
         InputError: No family can take the input, `families` mixes the two kinds, or the fits are of different rows.
     """
-    observed = observed_among(locals())
+    observed, peaks = observed_among(locals()), peaks_among(locals())
     if isinstance(x, (list, tuple, Comparison)) and any(isinstance(each, Fit) for each in (*x[:1], *x[-1:])):
-        others = observed | {"families": families, "data": data, "success": success}
+        others = observed | peaks | {"families": families, "data": data, "success": success}
         if given_too := [name for name, value in others.items() if value is not None]:
             raise InputError(f"Fits already have their rows, so a list of them cannot go with {listed(given_too)}.")
         return _of_fits(list(x))
     kind = families.strip().lower() if isinstance(families, str) else None
     named = None if families is None or kind in _READINGS else _named(families)
+    asked = named or families
+    if peaks:
+        named = [over_threshold(family, peaks) for family in named or _named(OF_EXCESSES)]
     # Only the choice of a column depends on the family here: outcomes may be labels, and other values may not.
     like = next(family for family in FAMILIES.values() if family.binary == (success is not None))
     roles, table = roles_of(like, x, data, None, observed | {"cause": None})
@@ -99,8 +106,8 @@ def compare(
             excluded |= _set_aside_chance_components(fits) | _set_aside_narrow_leads(fits)
             notes += _on_zeros(fits, given)
     notes += _on_ends(fits)
-    arguments = {"x": x, "families": named or families, "data": data, "missing": missing, "success": success}
-    origin = Origin.of("compare", arguments | observed, paths_of(table))
+    arguments = {"x": x, "families": asked, "data": data, "missing": missing, "success": success}
+    origin = Origin.of("compare", arguments | observed | peaks, paths_of(table))
     for fit in fits:
         fit._source.origin = origin._replace(item=fit.family.name)
     ranked = {fit.family.name: fit for fit in fits}
@@ -154,6 +161,8 @@ def _on_ends(fits: Sequence[Fit]) -> list[str]:
 def _named(families: Any) -> list[Family]:
     several = isinstance(families, Iterable) and not isinstance(families, str)
     named = list(dict.fromkeys(map(as_family, families if several else [families])))
+    if len({family.peaks for family in named}) > 1:
+        raise InputError("Families can be ranked only on the same peaks: give all of them one threshold, or none.")
     if not named:
         raise InputError("families is empty; leave it out to try all that suit the data.")
     names = [family.name for family in named]

@@ -47,6 +47,12 @@ def truncated(family: FamilyLike, below: float | None = None, above: float | Non
     return call("truncated", [family], {"below": below, "above": above}, as_family)
 
 
+def peaks(family: FamilyLike, threshold: float, per_year: float | None = None, decluster: int | None = None) -> Family:
+    """A share `p_exceed` of a series lies above the threshold, by an excess that follows the family. It is what
+    `threshold=` makes of the family in a fit, and serves where there is no such keyword, as in `study`."""
+    return call("peaks", [family], {"threshold": threshold, "per_year": per_year, "decluster": decluster}, as_family)
+
+
 def negated(family: FamilyLike) -> Family:
     """`-X` follows the family, as the lowest flows of each year follow `negated("gev")`."""
     return call("negated", [family], {}, as_family)

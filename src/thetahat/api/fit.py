@@ -6,10 +6,19 @@ from typing import Any, Literal
 
 import numpy as np
 
-from thetahat.api.inputs import FamilyLike, Values, as_family, checked_start, named_columns, roles_of, unused_flag_note
+from thetahat.api.inputs import (
+    FamilyLike,
+    Values,
+    as_family,
+    checked_start,
+    named_columns,
+    over_threshold,
+    roles_of,
+    unused_flag_note,
+)
 from thetahat.data.changes import NOTHING_SHARED, Checksum, owned
 from thetahat.data.given import gather
-from thetahat.data.keywords import observed_among
+from thetahat.data.keywords import observed_among, peaks_among
 from thetahat.data.observe import Source, observe
 from thetahat.data.origin import Origin, paths_of
 from thetahat.data.stored.checking import Checker, is_chunked
@@ -47,6 +56,9 @@ def fit(
     truncated_below: Values = None,
     truncated_above: Values = None,
     cause: Values = None,
+    threshold: float | None = None,
+    per_year: float | None = None,
+    decluster: int | None = None,
 ) -> Fit:
     """Fit a family by maximum likelihood, and judge the result.
 
@@ -72,6 +84,10 @@ def fit(
         truncated_below: The row could be seen only if X was above this.
         truncated_above: The row could be seen only if X was at or below this.
         cause: Of competing risks, which one ended each life: 1, 2, ..., or labels. Blank where that is unknown.
+        threshold: The values are a whole series. Those above this follow the family as excesses, and their share is the
+            parameter `p_exceed`. Answers are in the units of the values, and only about what lies above it.
+        per_year: With a threshold, the rows in a year. `return_level` then counts its periods in years.
+        decluster: With a threshold, keep only the peak of each run, which ends after so many rows at or below it.
 
     Raises:
         InputError: The input cannot be used. Data that have no estimate do not raise; see `Fit.status`.
@@ -80,18 +96,21 @@ def fit(
     if (
         None is data is fixed is start is trials is exposure is weights is variance_weights is success is interval
         and None is right_censored is event is left_censored is truncated_below is truncated_above is cause
+        and None is threshold is per_year is decluster
+        and not family.peaks
         and missing == "raise"
         and (type(x) is list or (type(x) is np.ndarray and x.ndim == 1))
     ):
         x = as_column(x, "x")
         if found := closed_form(family, x.values):
             return Fit(FitRecord.of_closed_form(family, found), DeferredData(family, found[0]))
-    observed = observed_among(locals())
+    observed, peaks = observed_among(locals()), peaks_among(locals())
     given = {"family": family, "x": x, "data": data, "fixed": fixed, "start": start, "missing": missing}
+    family = over_threshold(family, peaks)
     roles, table = roles_of(family, x, data, fixed, observed, success)
     with np.errstate(all="ignore"):
         start = checked_start(family, start)
-        if table is not None and is_chunked(roles, table):
+        if table is not None and is_chunked(family, roles, table):
             sums = SufficientStatistics(family)
             observations, source = first_pass(Checker(family, success, missing), roles, table, sums)
             request = Request(family, observations, start=start, sufficient=sums.likelihood)
@@ -100,7 +119,7 @@ def fit(
             request = Request(family, observations, start=start)
         if x is None and table is not None:
             source.notes += unused_flag_note(family, table, roles, observations.at_hand)
-        source.origin = Origin.of("fit", given | observed | {"success": success}, paths_of(table))
+        source.origin = Origin.of("fit", given | observed | peaks | {"success": success}, paths_of(table))
         return fit_of(request, source, named_columns(roles) if table else {})
 
 

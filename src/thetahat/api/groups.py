@@ -7,11 +7,11 @@ from typing import Any, Literal
 import numpy as np
 
 from thetahat.api.fit import refuse_impossible
-from thetahat.api.inputs import FamilyLike, Values, as_family, checked_start, roles_of
+from thetahat.api.inputs import FamilyLike, Values, as_family, checked_start, over_threshold, roles_of
 from thetahat.data.given import Given, gather
 from thetahat.data.groups import Groups, HeldGroups
 from thetahat.data.keys import BY, Keys, encode, key_columns, labelled_rows, note_on_lost_groups
-from thetahat.data.keywords import observed_among
+from thetahat.data.keywords import observed_among, peaks_among
 from thetahat.data.observe import Source, observe
 from thetahat.data.origin import Origin, paths_of
 from thetahat.data.stored.checking import Checker, is_chunked
@@ -45,6 +45,9 @@ def fit_groups(
     truncated_below: Values = None,
     truncated_above: Values = None,
     cause: Values = None,
+    threshold: float | None = None,
+    per_year: float | None = None,
+    decluster: int | None = None,
 ) -> GroupFits:
     """Fit a family to each group of rows, all at once. Each group gets what `fit` would give it, verdict included.
 
@@ -57,18 +60,18 @@ def fit_groups(
     Raises:
         InputError: The input cannot be used. A group that has no estimate does not raise; see `GroupFits.status`.
     """
-    observed = observed_among(locals())
-    family, table = as_family(family), None if data is None else open_table(data)
+    observed, peaks = observed_among(locals()), peaks_among(locals())
+    family, table = over_threshold(asked := as_family(family), peaks), None if data is None else open_table(data)
     roles, table = roles_of(family, x, table, fixed, observed | _key_roles(by, table), success)
     first_guess = checked_start(family, start)
     with np.errstate(all="ignore"):
         checker = Checker(family, success, missing)
-        if table is not None and is_chunked(roles, table):
+        if table is not None and is_chunked(family, roles, table):
             groups, keys, source = first_pass_of_groups(checker, roles, table)
         else:
             groups, keys, source = _in_memory(checker, gather(roles, table))
-        given = {"family": family, "x": x, "by": by, "data": data, "fixed": fixed, "start": start, "missing": missing}
-        source.origin = Origin.of("fit_groups", given | observed | {"success": success}, paths_of(table))
+        given = {"family": asked, "x": x, "by": by, "data": data, "fixed": fixed, "start": start, "missing": missing}
+        source.origin = Origin.of("fit_groups", given | observed | peaks | {"success": success}, paths_of(table))
         estimations = GroupEstimations(family, groups, first_guess)
         return GroupFits.of(estimations, _possible(estimations, keys), keys, source)
 

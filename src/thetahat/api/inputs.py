@@ -39,6 +39,17 @@ def as_family(family: FamilyLike) -> Family:
     )
 
 
+def over_threshold(family: Family, given: dict[str, Any]) -> Family:
+    """The family of the peaks, if any of the keywords for them is given."""
+    if not given:
+        return family
+    from thetahat.families.composed.calls import call
+
+    if "threshold" not in given:
+        raise InputError(f"{next(iter(given))} describes peaks over a threshold, so it needs threshold= (--threshold).")
+    return call("peaks", [family], given, as_family)
+
+
 def roles_of(
     family: Family,
     x: Values,

@@ -8,7 +8,7 @@ import numpy as np
 
 from thetahat.api.fit import estimated
 from thetahat.api.formulas import Specification
-from thetahat.api.inputs import FamilyLike, Values, as_family, named_columns, roles_of
+from thetahat.api.inputs import FamilyLike, Values, as_family, named_columns, over_threshold, roles_of
 from thetahat.data.changes import NOTHING_SHARED, Checksum
 from thetahat.data.design.curve import response_of
 from thetahat.data.design.factors import Factor, distinct, role
@@ -16,7 +16,7 @@ from thetahat.data.design.recipes import Designs, Formulas, learned, linear_amon
 from thetahat.data.design.rows import OFFSET, covariate_roles, observe_rows, with_covariates
 from thetahat.data.design.stored import RowChecker, first_pass_of_rows
 from thetahat.data.given import Given
-from thetahat.data.keywords import observed_among
+from thetahat.data.keywords import observed_among, peaks_among
 from thetahat.data.observations import Observations
 from thetahat.data.observe import Source
 from thetahat.data.origin import Origin, paths_of
@@ -60,6 +60,9 @@ def regress(
     truncated_below: Values = None,
     truncated_above: Values = None,
     cause: Values = None,
+    threshold: float | None = None,
+    per_year: float | None = None,
+    decluster: int | None = None,
 ) -> Fit:
     """Fit a family whose parameters depend on covariates, and judge the result.
 
@@ -96,11 +99,15 @@ def regress(
         truncated_below: The row could be seen only if X was above this.
         truncated_above: The row could be seen only if X was at or below this.
         cause: Of competing risks, which one ended each life: 1, 2, ..., or labels. Blank where that is unknown.
+        threshold: The values are a whole series. Those above this follow the family as excesses, and their share is the
+            parameter `p_exceed`. Answers are in the units of the values, and only about what lies above it.
+        per_year: With a threshold, the rows in a year. `return_level` then counts its periods in years.
+        decluster: With a threshold, keep only the peak of each run, which ends after so many rows at or below it.
 
     Raises:
         InputError: The input cannot be used. Data that have no estimate do not raise; see `Fit.status`.
     """
-    observed = observed_among(locals()) | {"cluster": cluster}
+    observed, peaks = observed_among(locals()) | {"cluster": cluster}, peaks_among(locals())
     if penalty not in (None, "firth"):
         raise InputError(f"penalty must be 'firth' or None; it is {penalty!r:.60}.")
     if data is None:
@@ -108,7 +115,7 @@ def regress(
     for keyword, named in (("formulas", formulas), ("fixed", fixed), ("start", start)):
         if not (named is None or (isinstance(named, Mapping) and all(isinstance(name, str) for name in named))):
             raise InputError(f"{keyword} must map names to {'formulas' if keyword == 'formulas' else 'numbers'}.")
-    family, table = for_regression(asked := as_family(family)), open_table(data)
+    family, table = for_regression(over_threshold(asked := as_family(family), peaks)), open_table(data)
     held = {name: value for name, value in (fixed or {}).items() if name not in family.params}
     of_family = {name: value for name, value in (fixed or {}).items() if name not in held}
     response = _response(formula, interval)
@@ -127,7 +134,7 @@ def regress(
         given = {"family": asked, "formula": formula, "data": data, "formulas": formulas, "link": link}
         given |= {"offset": offset, "fixed": fixed}
         given |= {"start": start, "penalty": penalty, "sandwich": sandwich, "missing": missing, "success": success}
-        read.source.origin = Origin.of("regress", given | observed, read.paths)
+        read.source.origin = Origin.of("regress", given | observed | peaks, read.paths)
         return Fit.of(estimation, read.source, checksum, read.columns)
 
 
@@ -148,7 +155,7 @@ def _read(checker: RowChecker, parsed: Formulas, roles: dict[str, Any], table: T
     columns = [column for each in parsed.values() for column in each.columns]
     columns += response.columns if response and not response.bare else ()
     learns = any(factor.learns for each in parsed.values() for factor in each.factors.values())
-    if is_chunked(roles, table) and not (whole or learns or "cluster" in roles):
+    if is_chunked(checker.family, roles, table) and not (whole or learns or "cluster" in roles):
         rows, source, designs = first_pass_of_rows(checker, roles | covariate_roles(columns), table, parsed)
         rows = of_full_rank(rows, linear_among(designs)) if isinstance(rows, StoredObservations) else rows
         return _Read(rows, designs, source, named, NOTHING_SHARED, paths_of(table))

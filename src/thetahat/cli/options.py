@@ -7,7 +7,7 @@ from typing import Any, get_args
 import click
 
 from thetahat.api.inputs import as_family
-from thetahat.data.keywords import COLUMNS
+from thetahat.data.keywords import COLUMNS, PEAKS
 from thetahat.errors import InputError
 from thetahat.families.family import Family
 from thetahat.inference.confidence import Method, Side
@@ -41,6 +41,7 @@ values_options = together(
 observed_options = together(
     *(click.option("--" + name.replace("_", "-"), metavar="COLUMN", help=text) for name, text in COLUMNS.items()),
     click.option("--interval", nargs=2, metavar="LOWER UPPER", help="In place of -x: LOWER < X <= UPPER."),
+    *(click.option("--" + name.replace("_", "-"), type=float, metavar="NUMBER", help=t) for name, t in PEAKS.items()),
     click.option("--success", metavar="LABEL", help="The label that counts as 1."),
     click.option(
         "--missing",
@@ -124,6 +125,7 @@ def data_keywords(file: str | None, options: dict[str, Any]) -> dict[str, Any]:
     table = None if file is None else open_table(File(file, **reading))
 
     keywords = {name: column_or_values(options.pop(name), table, name) for name in COLUMNS}
+    keywords |= {name: options.pop(name) for name in PEAKS}
     keywords |= {"data": table, "success": options.pop("success"), "missing": options.pop("missing")}
     if x is not None or values is not None:
         keywords["x"] = x if values is None else parse_values(values)

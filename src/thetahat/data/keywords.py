@@ -17,6 +17,13 @@ COLUMNS = {
     "truncated_above": "A row could be seen only if X was at or below this.",
 }
 
+# Each is a number. Together they make of the family one for the peaks of a series.
+PEAKS = {
+    "threshold": "Fit the family to the excesses over this, and their share as p_exceed.",
+    "per_year": "With a threshold: the rows in a year, so that return periods are in years.",
+    "decluster": "With a threshold: keep the peak of each run, which ends after so many rows at or below it.",
+}
+
 # The columns of truth values, each with the side that it censors.
 FLAGS = {"event": "right", "right_censored": "right", "left_censored": "left"}
 
@@ -39,3 +46,8 @@ def observed_among(arguments: Mapping[str, object]) -> dict[str, object]:
     """Of an entry point's `locals()`, those of these keywords that were given, and the `interval`."""
     given = {name: value for name, value in arguments.items() if value is not None}
     return {name: value for name, value in given.items() if name in COLUMNS or name == "interval"}
+
+
+def peaks_among(arguments: Mapping[str, object]) -> dict[str, object]:
+    """Likewise, those for peaks over a threshold."""
+    return {name: arguments[name] for name in PEAKS if arguments[name] is not None}

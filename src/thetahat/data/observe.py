@@ -12,6 +12,7 @@ from thetahat.data.conditions import with_conditions_evaluated
 from thetahat.data.given import Given, blanks, is_missing
 from thetahat.data.keywords import FLAGS
 from thetahat.data.origin import Origin
+from thetahat.data.peaks import Series, as_peaks
 from thetahat.data.sample import RIGHT, Sample
 from thetahat.errors import InputError, brief
 from thetahat.families.family import SIZES, Family
@@ -41,6 +42,7 @@ class Source:
     marked: int = 0  # cells written with < or >
     has_rows: bool = True  # false if a large table's rows were merged, or are not in memory
     origin: Origin | None = None
+    series: Series | None = None  # of peaks over a threshold, with the values that are no peaks
 
     def name_or(self, otherwise: str) -> str:
         """Intervals that came without a name have only the role of their lower ends, which would mislead."""
@@ -59,7 +61,7 @@ def observe(family: Family, given: Given, success: object = None, missing: str =
     _check_roles(family, given, success)
     first = given.columns.get("x") or given.columns["lower"]
     source = Source(first.name, given.rows.notes)
-    if len(given.columns) == 1 and not given.scalars and support.plainly_inside(family, first):
+    if len(given.columns) == 1 and not (given.scalars or family.peaks) and support.plainly_inside(family, first):
         return Sample(first.values), source
     if "cause" in given.columns and len(given):
         given, notes = with_causes_coded(family, given)
@@ -75,7 +77,7 @@ def observe(family: Family, given: Given, success: object = None, missing: str =
     else:
         x = _numbers(given, "x" if "x" in given.columns else "lower", may_be_censored="x" in given.columns)
     sample = Sample(x)
-    if len(given.columns) + len(given.scalars) == 1 and first.censoring is None:
+    if len(given.columns) + len(given.scalars) == 1 and first.censoring is None and not family.peaks:
         support.check(family, given, sample)
         return sample, source
 
@@ -93,6 +95,8 @@ def observe(family: Family, given: Given, success: object = None, missing: str =
         _numbers(given, role) if role in given.columns or role in given.scalars else None
         for role in ("truncated_below", "truncated_above")
     )
+    if family.peaks:
+        sample, source.series = as_peaks(family.peaks, given, sample, below)
     if sample.upper is None and below is None and above is None and support.check(family, given, sample):
         return sample, source
     return support.confine(family, given, sample, below, above), source

@@ -1,7 +1,7 @@
 """A few rows, weighted up to stand for many.
 
 It is systematic sampling with probability proportional to weight (Madow 1949), post-stratified by the kind of row, so
-that a few failures among many survivors are not lost.
+that a few failures among many survivors are not lost, nor a few amounts among many zeros.
 """
 
 from dataclasses import replace
@@ -20,10 +20,13 @@ def subsample(sample: Sample, size: int, with_extremes: bool = True) -> Sample:
         return sample
     drawn, least = systematic(sample.rows, sample.weights, size), size // _RARE + 1
     strata = [_stratum(drawn, float(sample.nobs), sample.weighted)]
-    if sample.kind is not None:
+    kinds, values = sample.kind, sample.x[drawn]
+    if kinds is None and np.count_nonzero(values != values.min()) < least:
+        kinds = (sample.x != values.min()).view(np.int8)
+    if kinds is not None:
         strata = []
-        for kind in range(int(sample.kind.max()) + 1):
-            among = sample.kind == kind
+        for kind in range(int(kinds.max()) + 1):
+            among = kinds == kind
             total = np.count_nonzero(among) if sample.weights is None else sample.weights @ among
             if len(own := drawn[among[drawn]]) >= least:
                 strata.append(_stratum(own, float(total), sample.weighted))

@@ -136,8 +136,8 @@ def _confine(family: Family, given: Given, sample: Sample, below: Numbers | None
     if whole:  # a range of one count is that count
         single = (kind != EXACT) & (np.minimum(upper, high) - np.maximum(lower, low) == 1)
         kind, x = np.where(single, np.int8(EXACT), kind), np.where(single, np.minimum(upper, high), x)
-    if support.atom:  # and X <= 0 is X = 0
-        kind = np.where(upper == 0, np.int8(EXACT), kind)
+    if support.atom:  # and X <= its lower end is that end
+        kind = np.where(upper == support.low, np.int8(EXACT), kind)
     # A row that fills its window has probability 1 whatever the parameters.
     blank = (kind == BLANK) | (~exact & (lower == below) & (upper == above))
     if blank.any():

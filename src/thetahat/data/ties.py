@@ -37,6 +37,11 @@ def merged_rows(columns: Sequence[np.ndarray], weights: np.ndarray | None, whole
     probe = [column[:: 1 + len(first) // PROBE].tolist() for column in columns]
     if len(set(zip(*probe))) > len(probe[0]) // 2:
         return None
+    if len(columns) == 1 and weights is None and 2 * probe[0].count(least := min(probe[0])) > len(probe[0]):
+        others = first[first != least]  # most are zeros, or no peaks, and the rest need no sorting unless they are tied
+        rest = merged_rows([others], None) if len(others) > PROBE else None
+        (values,), counts = rest or ([others], np.ones(len(others)))
+        return [np.append(least, values)], np.append(len(first) - len(others), counts)
     levels = [_range(column, limit) if (np.floor(column) == column).all() else range(0) for column in columns]
     if len(columns) == 1 and weights is None and not levels[0]:
         values, counts = np.unique(first, return_counts=True)

@@ -14,6 +14,7 @@ import numpy as np
 from thetahat.data.sample import EXACT, Sample
 from thetahat.data.support import density_rows
 from thetahat.estimation.problem import Problem
+from thetahat.families.domain import Domain
 from thetahat.likelihood import distribution
 from thetahat.likelihood.model import Model
 from thetahat.numerics.batch import NO, Index, Mask, Numbers, diagonal, negate, pick, replaced, some
@@ -57,11 +58,11 @@ def has_collapsed(problem: Problem, result: OptimizerResult, index: Index = None
     return -diagonal(result.hessian).min(0, initial=0.0) > _COLLAPSED * pick(problem.observations.nobs, index)
 
 
-def has_common_point(sample: Sample, atom: bool = False) -> Mask:
-    """Whether one value agrees with every row; with an `atom`, every row that cannot be 0."""
+def has_common_point(sample: Sample, support: Domain | None = None) -> Mask:
+    """Whether one value agrees with every row; if the support has an atom, every row that cannot lie there."""
     lower, upper = sample.ends()
-    if atom:
-        upper = np.where((lower < 0) | (upper == 0), np.inf, upper)
+    if support and support.atom:
+        upper = np.where((lower < support.low) | (upper == support.low), np.inf, upper)
     if sample.kind is not None:  # a row that reaches an end of its window agrees with all that lies beyond that end
         censored = sample.kind != EXACT
         lower = lower if sample.below is None else np.where(censored & (lower == sample.below), -np.inf, lower)

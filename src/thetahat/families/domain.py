@@ -26,16 +26,21 @@ class Domain:
     closed: tuple[bool, bool]
     whole: bool = False  # whole numbers only
     formulas: tuple[str | None, str | None] = (None, None)  # an end that names a parameter, or the trials
-    atom: bool = False  # continuous, but its lower end, 0, has a probability of its own
+    atom: bool = False  # continuous, but its lower end has a probability of its own
 
     @property
     def step(self) -> float:
         """X > x - step takes in the mass at x, so the whole set is (low - step, high]."""
-        return 1.0 if self.whole else math.ulp(0.0) * self.atom
+        return 1.0 if self.whole else math.ulp(self.low) if self.atom else 0.0
+
+    @property
+    def above_atom(self) -> float:
+        """Where an integral starts, so as to leave out the mass at the lower end."""
+        return self.low + max(self.step, 1e-300)
 
     def has_mass(self, x: Numbers) -> Mask:
         """Whether an exact value has a probability, and not a density."""
-        return x == 0 if self.atom else np.broadcast_to(self.whole, np.shape(x))
+        return x == self.low if self.atom else np.broadcast_to(self.whole, np.shape(x))
 
     @overload
     def contains(self, x: Numbers) -> Mask: ...

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 Parameters = Mapping[str, Expr]  # each parameter, and the trials
 _UNDERFLOW = -700.0
 _ROUNDING = 1e-15  # of each term of an end of the support
-ABOVE_ATOM = 1e-300  # where an integral starts, so as to leave out the mass at 0
 
 
 class MovingEnd(NamedTuple):
@@ -168,7 +167,8 @@ class Expressions:
             return steadied(fn.log(sum((weight * fn.exp(mass) for (weight, _), mass in zip(parts, masses)), Expr())))
 
         def term(x: Expr) -> Expr:
-            x = fn.elementary("level", x, lift(ABOVE_ATOM)) if family.atom else x  # a node may lie on the end
+            if family.atom:  # a node may lie on the end
+                x = fn.elementary("level", x, lift(family.values.above_atom))
             return self.log_formula(params, x) + log_weight(x)
 
         if family.discrete:

@@ -10,7 +10,7 @@ import numpy as np
 
 from thetahat.families.domain import Domain, parse_domain
 from thetahat.families.expressions import Expressions
-from thetahat.families.records import About, Hints, Relations
+from thetahat.families.records import About, Hints, Peaks, Relations
 from thetahat.symbolic.algebra import Expr, lift, symbol
 from thetahat.symbolic.functions import elementary
 from thetahat.symbolic.language import FOR_COUNTS, FUNCTIONS, Functions, express
@@ -157,6 +157,16 @@ class Family:
     def defective(self) -> bool:
         """Whether some values are infinite: lives that never end."""
         return False
+
+    @cached_property
+    def peaks(self) -> Peaks | None:
+        """Where it describes only the top of a series."""
+        return None
+
+    @property
+    def of_excesses(self) -> bool:
+        """Whether it is a law of the excesses over a high threshold, which keeps its form above any higher one."""
+        return self.paper in ("exponential", "pareto")
 
     @cached_property
     def expressions(self) -> Expressions:

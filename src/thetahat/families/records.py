@@ -73,6 +73,15 @@ class Relations:
 
 
 @dataclass(frozen=True)
+class Peaks:
+    """Which values of a series a family describes, and how they are counted."""
+
+    threshold: float
+    per_year: float | None = None  # rows; return periods are then in years
+    decluster: int = 0  # so many rows that are not above the threshold end a run, of which only the peak counts
+
+
+@dataclass(frozen=True)
 class About:
     """For people, and for the tests."""
 

@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 
 from thetahat.errors import InputError
 from thetahat.families.domain import Domain, parse_domain
-from thetahat.families.expressions import ABOVE_ATOM
 from thetahat.families.family import SIZES
 from thetahat.numerics.integrate import log_integral
 from thetahat.numerics.jets import JetFunction
@@ -197,7 +196,7 @@ class _Probe:
         if not self.family.atom:
             return np.exp(total(function, lower, upper, values)[0])
         at_zero = np.where(lower <= 0, np.exp(function(np.zeros(np.shape(lower)), *values, wrt=())[0]), 0.0)
-        return at_zero + np.exp(total(function, np.maximum(lower, ABOVE_ATOM), upper, values)[0])
+        return at_zero + np.exp(total(function, np.maximum(lower, self.support.above_atom), upper, values)[0])
 
     def check_total(self) -> None:
         low, high = (self.at(end) for end in self.ends)

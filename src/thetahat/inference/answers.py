@@ -276,9 +276,10 @@ def _quantile_with_atom(at: Fitted, q: np.ndarray, confidence: Confidence) -> An
     of P(X <= x) pass q, as for a count."""
     quantity, inverse = _quantile(at, q), _for_inverting(at, confidence)
     value, error = value_and_error(at.estimation, quantity)
-    found = tail(at, np.zeros(len(q)), False, inverse).bounds
+    low = at.family.values.low
+    found = tail(at, np.full(len(q), low), False, inverse).bounds
     ignores_corner = confidence.method == "wald" or not confidence.misses[0]
-    smooth = (value > 0) & ((found.high < q) | ignores_corner)
+    smooth = (value > low) & ((found.high < q) | ignores_corner)
     near = np.flatnonzero(~smooth & ~np.isnan(found.low))
 
     def excess(end: int, x: np.ndarray, some: np.ndarray) -> np.ndarray:
@@ -289,7 +290,7 @@ def _quantile_with_atom(at: Fitted, q: np.ndarray, confidence: Confidence) -> An
         ends = (
             above_atom(at.select(near), partial(excess, end), beyond[end])
             if miss
-            else (0.0, at.family.values.high)[end]
+            else (low, at.family.values.high)[end]
         )
         found[end][near] = ends
     if len(index := np.flatnonzero(smooth)):
@@ -298,20 +299,21 @@ def _quantile_with_atom(at: Fitted, q: np.ndarray, confidence: Confidence) -> An
 
 
 def above_atom(at: Fitted, excess: Callable[[np.ndarray, np.ndarray], np.ndarray], wanted: np.ndarray) -> np.ndarray:
-    """The x at which a rising difference of probabilities, `excess(x, elements)`, is 0; or 0 where it is not wanted."""
-    found, index = np.zeros(len(wanted)), np.flatnonzero(wanted)
+    """The x at which a rising difference of probabilities, `excess(x, elements)`, is 0; the atom if not wanted."""
+    low = at.family.values.low
+    found, index = np.full(len(wanted), low), np.flatnonzero(wanted)
     if not len(index):
         return found
     some = at.select(index)
     params = {name: value_and_error(at.estimation, some.quantity(e))[0] for name, e in some.params.items()}
-    middle = (1 + np.exp(distribution.log_density(at.family, np.zeros(len(index)), params))) / 2
+    middle = (1 + np.exp(distribution.log_density(at.family, np.full(len(index), low), params))) / 2
     guess = distribution.quantile(at.family, middle, params)
 
     def rounded(x: np.ndarray, elements: np.ndarray) -> np.ndarray:
         gap = excess(x, elements.astype(int))
         return np.where(abs(gap) < _SAME_CHANCE, 0.0, gap)
 
-    found[index] = solve_increasing(rounded, 0.0, at.family.values.high, (index * 1.0,), guess=guess)
+    found[index] = solve_increasing(rounded, low, at.family.values.high, (index * 1.0,), guess=guess)
     return found
 
 

@@ -20,6 +20,7 @@ from thetahat.families.registry import FAMILIES, lookup
 END_SURCHARGE = 2.0
 _SMALL_COUNT = 30
 _OF_LIVES = ("shifted(weibull)", "cure(weibull)", "cure(lognormal)", "mixture(weibull, 2)", "competing(weibull, 2)")
+OF_EXCESSES = ("generalized_pareto", "exponential", "gamma", "weibull", "lognormal")
 _RISKS = ("exponential", "weibull", "lognormal", "loglogistic")
 
 

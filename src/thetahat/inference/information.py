@@ -47,12 +47,13 @@ def _nodes(family: Family, params: Known) -> tuple[np.ndarray, np.ndarray]:
         if last - first < _MAX_COUNTS:
             x = np.arange(first, last + 1)
             return x, np.exp(distribution.log_density(family, x, params))
-    atom = np.exp(distribution.log_density(family, 0.0, params)) if family.atom else 0.0
+    low = family.values.low
+    atom = np.exp(distribution.log_density(family, low, params)) if family.atom else 0.0
     cured = np.exp(distribution.log_tail(family, distribution.EVER, params, upper=True)) if family.defective else 0.0
     x = distribution.quantile(family, atom + (1 - atom - cured) * expit(odds), params)
     chances = (1 - atom - cured) * expit(odds) * expit(-odds) * step
     if family.atom:
-        x, chances = np.append(0.0, x[x > 0]), np.append(atom, chances[x > 0])
+        x, chances = np.append(low, x[x > low]), np.append(atom, chances[x > low])
     possible = distribution.log_density(family, x, params) > -np.inf  # the furthest may round onto an end
     x, chances = x[possible], chances[possible]
     return (np.append(x, np.inf), np.append(chances, cured)) if cured else (x, chances)

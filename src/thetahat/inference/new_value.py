@@ -119,7 +119,7 @@ def _from_tails(at: Fitted, params: distribution.Params, confidence: Confidence)
         return weights @ table - chance
 
     if at.family.atom:
-        beyond = excess(np.zeros(2 * count), twice, chances) < 0
+        beyond = excess(np.full(2 * count, at.family.values.low), twice, chances) < 0
         found = above_atom(at.select(twice), lambda x, some: excess(x, twice[some], chances[some]), beyond)
         return found.reshape(2, count)
     start = distribution.quantile(at.family, chances, {name: values[twice] for name, values in params.items()})

@@ -112,7 +112,7 @@ def innermost(support: Domain, sample: Sample, side: int) -> Numbers:
         lower, upper = np.where(narrow, upper - support.whole, lower), np.where(narrow, lower + support.whole, upper)
     if support.whole and sample.kind is not None:
         lower = lower + (sample.kind != EXACT)
-    return lower.max(-1) if side else (np.where(upper > 0, upper, np.inf) if support.atom else upper).min(-1)
+    return lower.max(-1) if side else (np.where(upper > support.low, upper, np.inf) if support.atom else upper).min(-1)
 
 
 def relative_width(support: Domain, sample: Sample, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:

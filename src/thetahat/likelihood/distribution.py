@@ -13,7 +13,6 @@ from thetahat.data.sample import Sample
 from thetahat.data.support import known_ends
 from thetahat.errors import InputError
 from thetahat.families.composed.base import Combinator
-from thetahat.families.expressions import ABOVE_ATOM
 from thetahat.families.family import Family
 from thetahat.families.records import SciPyDistribution
 from thetahat.families.registry import lookup
@@ -151,7 +150,7 @@ def _from_table(family: Family, q: np.ndarray, params: Params) -> np.ndarray:
             x = np.unique(np.linspace(knots[:-1], knots[1:], 513))
         odds, wanted = log_tail(family, x, params, False) - log_tail(family, x, params, True), logit(q)
         found = x[np.minimum(odds.searchsorted(wanted), len(x) - 1)] if family.discrete else np.interp(wanted, odds, x)
-        covered = (wanted > odds[0]) | (family.atom and x[0] == 0)
+        covered = (wanted > odds[0]) | (family.atom and x[0] == family.values.low)
         if (rest := ~(covered & (wanted < odds[-1]) & np.isfinite(found))).any():
             found[rest] = quantile(family, q[rest], params)
     return found
@@ -170,8 +169,9 @@ def _within(family: Family, shares: np.ndarray, params: Params, below: Numbers, 
         q = np.where(upper, -np.expm1(target), np.exp(target))
         if family.expressions.has_quantile and np.all((q > 1e-300) & (q < 1 - 1e-8)):
             return np.clip(quantile(family, q, params), below, above)
-        if family.atom and _table_pays(family, q, params) and np.all((below == 0) & (above == np.inf) & (q < 1 - 1e-8)):
-            return np.maximum(_from_table(family, q, params), ABOVE_ATOM)  # rare amounts are drawn this way
+        beyond_atom = family.atom and np.all((below == family.values.low) & (above == np.inf) & (q < 1 - 1e-8))
+        if beyond_atom and _table_pays(family, q, params):  # rare amounts are drawn this way
+            return np.maximum(_from_table(family, q, params), family.values.above_atom)
 
         def excess(x: Numbers, target: Numbers, upper: Numbers, *values: Numbers) -> Numbers:
             given = dict(zip(params, values))

@@ -37,7 +37,7 @@ def model(board: Board, case: DerivationCase) -> None:
         board.show(density if setting.formula == "pdf" else sp.log(density), "=", setting.density)
     board.say("for x = {}." if family.discrete else "for x in {}.", family.values.text)
     if family.atom:
-        board.say("At 0 it is a probability, and not a density.")
+        board.say("At {} it is a probability, and not a density.", f"{family.values.low:.15g}")
     if setting.formula == "pdf" and not setting.moving and (bases := _must_be_positive(case)):
         board.say("It is 0 unless {}.", [math_of(base, ">", 0) for base in bases])
     if setting.params:

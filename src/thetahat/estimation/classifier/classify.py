@@ -77,7 +77,7 @@ def _is_collapsing(problem: Problem, best: OptimizerResult, far: Mask) -> Mask:
     """Far from the start, with a density that has shrunk to nothing or has one value to shrink onto."""
     if not some(far) or not some(suspect := far & problem.has_densities):
         return NO
-    return suspect & (has_collapsed(problem, best) | has_common_point(problem.sample, problem.family.atom))
+    return suspect & (has_collapsed(problem, best) | has_common_point(problem.sample, problem.family.values))
 
 
 def _grows_without_bound(problem: Problem, best: OptimizerResult, collapsing: Mask) -> Mask:
@@ -87,4 +87,4 @@ def _grows_without_bound(problem: Problem, best: OptimizerResult, collapsing: Ma
     unfinished = negate(best.converged) | (best.noise > NOTICEABLE / 10) | has_collapsed(problem, best)
     earlier = np.where(~best.active & (abs(best.u) > NEAR), best.u - _STEP_BACK * np.sign(best.u), best.u)
     still_rising = problem.likelihood.value(earlier) < best.value - NOTICEABLE
-    return collapsing & unfinished & (still_rising | has_common_point(problem.sample, problem.family.atom))
+    return collapsing & unfinished & (still_rising | has_common_point(problem.sample, problem.family.values))

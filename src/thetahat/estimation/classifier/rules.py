@@ -89,7 +89,7 @@ def ends_close_in(evidence: Evidence, solution: Solution) -> Solution:
     can_close = evidence.search.met_singularity & negate(solution.has_estimate) | (len(problem.model.bounds) > 1)
     if not some(can_close):
         return solution
-    closing = can_close & problem.has_densities & singularities.has_common_point(problem.sample, problem.family.atom)
+    closing = can_close & problem.has_densities & singularities.has_common_point(problem.sample, problem.family.values)
     return solution.changed(closing, Termination.UNBOUNDED, np.inf)
 
 
@@ -106,7 +106,7 @@ def out_of_range(evidence: Evidence, solution: Solution) -> Solution:
     else:
         sizes = abs(problem.parameters.jets(evidence.best.u)[0])
         at_fault = ((sizes > 0) & (sizes < _SMALLEST)).any(0)
-    differ = negate(singularities.has_common_point(problem.sample, problem.family.atom))
+    differ = negate(singularities.has_common_point(problem.sample, problem.family.values))
     return solution.changed(seems_none & at_fault & differ, Termination.OUT_OF_RANGE, evidence.best.value)
 
 

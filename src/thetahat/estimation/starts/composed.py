@@ -19,6 +19,7 @@ from thetahat.estimation.starts.partitions import CURRENT, memberships
 from thetahat.families.composed.base import Combinator, Part
 from thetahat.families.composed.competing import Competing
 from thetahat.families.composed.mixture import Mixture
+from thetahat.families.composed.peaks import OverThreshold
 from thetahat.families.composed.shares import Cure, Hurdle, ZeroInflated
 from thetahat.families.composed.transforms import Logged, Negated, Shifted
 from thetahat.families.family import Family
@@ -161,6 +162,16 @@ def _(combinator: ZeroInflated, rows: Sample, simple: Simple) -> Guess:
     own = np.exp(distribution.log_density(part.family, 0 * rows.x, distribution.by_row(part.family, rows, at_first)))
     few = [each | {"p_zero": _sound(0 * zeros)} for each in _of_part(part, rows, simple).starts[1:]]
     return Guess([starts[0] | {"p_zero": _sound(zeros - _share(rows, own))}, *few], widths)
+
+
+@_compose.register
+def _(combinator: OverThreshold, rows: Sample, simple: Simple) -> Guess:
+    excess = rows.x - combinator.threshold
+    above = (excess > 0) | (rows.kind == RIGHT)
+    rough = np.where(above.any(-1, keepdims=True), excess, 1.0)  # with no peak, any start will do
+    starts, widths = _of_part(combinator.part, rows, simple, x=rough, weights=_weights(rows) * (rough > 0))
+    share = np.maximum(_share(rows, above), 0.5 / np.maximum(rows.nobs, 1))
+    return Guess([each | {"p_exceed": share} for each in starts], widths)
 
 
 @_compose.register(Mixture)

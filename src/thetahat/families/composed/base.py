@@ -12,7 +12,7 @@ from thetahat.errors import InputError
 from thetahat.families.domain import Domain, parse_domain
 from thetahat.families.expressions import Expressions, Parameters
 from thetahat.families.family import Family
-from thetahat.families.records import About
+from thetahat.families.records import About, Peaks
 from thetahat.symbolic import functions as fn
 from thetahat.symbolic.algebra import Expr, lift
 
@@ -55,6 +55,7 @@ class Composed(Family):
     combinator: type["Combinator"]
     parts: tuple[Part, ...] = ()
     defective: bool = False
+    peaks: Peaks | None = None
     options: Mapping[str, float] = field(default_factory=dict)
     rebuilt: Callable[..., Family]  # the same combinator and options, from other families
 
@@ -63,6 +64,8 @@ class Composed(Family):
             raise InputError(f"{self.name:.80} has {len(self.params)} parameters; the limit is {MAX_PARAMETERS}.")
         if _depth(self) > MAX_DEPTH:
             raise InputError(f"Families may be nested {MAX_DEPTH} deep, and {self.name:.80} is nested deeper.")
+        if any(part.family.peaks for part in self.parts):
+            raise InputError(f"{self.name:.200} cannot be made: a threshold goes outside all else, and only once.")
         if any(part.family.periodic for part in self.parts):
             raise InputError(f"{self.name} cannot be made: angles have no least or greatest value to build on.")
 

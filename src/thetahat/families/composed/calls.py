@@ -7,7 +7,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from thetahat.errors import InputError, brief
-from thetahat.families.composed import competing, mixture, shares, transforms, truncation
+from thetahat.families.composed import competing, mixture, peaks, shares, transforms, truncation
 from thetahat.families.composed.base import MAX_DEPTH
 from thetahat.families.composed.components import MAX_COMPONENTS
 from thetahat.families.family import Family
@@ -24,6 +24,7 @@ _OF_ONE: dict[str, tuple[Callable[..., Family], dict[str, float]]] = {  # with t
     "truncated": (truncation.truncated, {"below": -math.inf, "above": math.inf}),
     "negated": (transforms.negated, {}),
     "logged": (transforms.logged, {"base": math.e}),
+    "peaks": (peaks.peaks, dict.fromkeys(["threshold", "per_year", "decluster"], math.nan)),
 }
 COMBINATORS = [*_OF_SEVERAL, *_OF_ONE]
 _TOKEN = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[-+]inf\b|\w[\w-]*|\S")

@@ -12,8 +12,10 @@ from thetahat.data.subsample import subsample
 from thetahat.errors import InputError
 from thetahat.estimation.estimate import estimate
 from thetahat.estimation.result import Estimation
+from thetahat.families.composed.base import Composed
 from thetahat.families.family import SIZES, Family
-from thetahat.inference.candidates import END_SURCHARGE, candidates, estimated_ends
+from thetahat.families.registry import FAMILIES
+from thetahat.inference.candidates import END_SURCHARGE, OF_EXCESSES, candidates, estimated_ends
 
 _ROWS = 4000  # the families are compared on about this many
 _CLEARLY = 2.0  # of AIC
@@ -54,6 +56,8 @@ def _after_overdispersion(estimation: Estimation) -> str:
 
 
 def _after_dependence(estimation: Estimation) -> str:
+    if estimation.family.peaks:
+        return "The peaks come in runs, so the intervals do not hold. Keep one of each with decluster= (--decluster)."
     return (
         "Neighbouring rows are related, so the intervals do not hold, and no other family would mend that. Regress"
         f" {estimation.family.name} on the time or the batch, or keep only rows that lie far apart."
@@ -74,7 +78,10 @@ def _score(estimation: Estimation) -> float:
 def _alternatives(family: Family, sample: Sample) -> Iterator[Estimation]:
     """The families of the same kind, and this one with nothing fixed, wherever they have an estimate."""
     given = _as_given(family, sample)
-    for other in dict.fromkeys([family, *([] if family.periodic else candidates(given, family.discrete, family.atom))]):
+    others = [] if family.periodic else candidates(given, family.discrete, family.atom)
+    if isinstance(family, Composed) and family.peaks:
+        others = [family.rebuilt(FAMILIES[name]) for name in OF_EXCESSES]
+    for other in dict.fromkeys([family, *others]):
         try:
             estimation = estimate(other, observe(other, given)[0])
         except InputError:

@@ -50,7 +50,7 @@ def check_regression(estimation: Estimation, rng: object) -> tuple[dict[str, Che
     if data.nobs < estimation.size + _SPARE:
         return dict.fromkeys(NAMES, f"It takes at least {_SPARE} more observations than coefficients."), []
     notes = notes_on_weights(data)
-    order = independence(data, _residuals(estimation.parameters, data, estimation.solution.u), rng)
+    order = independence(estimation.family, data, _residuals(estimation.parameters, data, estimation.solution.u), rng)
     if isinstance(order, Check) and order.pvalue <= LEVEL:
         order = order._replace(advice="Neighbouring rows are related. Add a term for time or place, or use cluster=.")
     return _by_simulation(estimation, data, rng) | {"independence": order}, notes

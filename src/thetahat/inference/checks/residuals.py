@@ -49,7 +49,7 @@ def residuals(family: Family, sample: Sample, params: Params) -> Residuals:
         half = 0.5 / weights.sum(-1, keepdims=True)
         low = high = np.select([(kind == EXACT) & (x <= first), (kind == EXACT) & (x >= last)], [half, 1 - half], low)
         if family.atom:
-            zero = (kind == EXACT) & (x == 0)
+            zero = (kind == EXACT) & (x == family.values.low)
             low, high = np.where(zero, 0.0, low), np.where(zero, shares, high)
     if sample.kind is not None:
         if sample.upper is not None:

@@ -50,7 +50,7 @@ def without_advice(estimation: Estimation, rng: object) -> tuple[dict[str, Check
     notes = notes_on_weights(sample)
     estimates: Params = dict(zip(estimation.names, estimation.estimates))
     found = residuals(family, sample, by_row(family, sample, estimates))
-    order = independence(sample, found, rng)
+    order = independence(family, sample, found, rng)
 
     if rounded := _as_rounded(family, sample, estimates):
         step, sample, estimates = rounded

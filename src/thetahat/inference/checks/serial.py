@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from thetahat.data.sample import Sample
+from thetahat.families.family import Family
 from thetahat.inference.checks.calibration import Check
 from thetahat.inference.checks.residuals import Residuals, normal_scores
 
@@ -15,8 +16,10 @@ _SHUFFLES = 999
 _SORTED = "The rows are sorted, so their order says nothing. If they were collected so, they are not independent."
 
 
-def independence(sample: Sample, found: Residuals, rng: np.random.Generator) -> Check | str:
+def independence(family: Family, sample: Sample, found: Residuals, rng: np.random.Generator) -> Check | str:
     """The check, or why it does not apply. For two outcomes it comes to a test of the number of runs."""
+    if family.peaks and family.peaks.decluster:
+        return "Declustering has left no two peaks side by side."
     if (found.weights != 1).any():
         return "The rows have weights, and the order of a frequency table means nothing."
     if sample.rows < _FEWEST:

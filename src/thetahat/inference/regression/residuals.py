@@ -215,5 +215,5 @@ def _moment(family: Family, power: int) -> Expr:
         expressions.log_mass(symbols, *ends, lambda t: power * fn.log(fn.elementary("abs", t - centre)))
         for ends in ranges
     )
-    atom = fn.exp(expressions.log_density(symbols, low)) * centre**power if family.atom else Expr()
+    atom = fn.exp(expressions.log_density(symbols, low)) * (centre - low) ** power if family.atom else Expr()
     return sum(map(fn.exp, logs), atom)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from thetahat.data.sample import BLANK, EXACT, INTERVAL, LEFT, RIGHT
 from thetahat.estimation.solution import Status
 from thetahat.families.family import Family
+from thetahat.families.records import Peaks
 from thetahat.inference.confidence import Confidence
 from thetahat.render import numbers
 from thetahat.render.summaries.estimates import estimate_cells, estimate_table
@@ -98,12 +99,22 @@ def model_facts(family: Family) -> list[tuple[str, str]]:
     formula = str(family.pdf or family.logpdf)
     left = ("" if family.pdf else "log ") + ("P(x)" if family.discrete else "f(x)")
     support = f"x = {family.support}" if family.discrete else f"x in {family.support}"
-    support += " (f(0) is a probability)" * family.atom
+    if family.atom:
+        low = f"{family.values.low:.15g}"
+        support += f" (f({low}) is the chance of no peak)" if family.peaks else f" (f({low}) is a probability)"
     parts: list[str] = []
     for name, meaning in reversed(list(family.where.items())):
         if name in re.findall(r"\w+", " ".join([formula, *parts])):
             parts.insert(0, f"{name} = {meaning}")
     return [("Model", f"{left} = {formula}"), ("", "for " + support + (f", where {', '.join(parts)}" if parts else ""))]
+
+
+def _peaks_fact(fit: Fit, peaks: Peaks) -> str:
+    rows = fit._estimation.observations
+    count = float(sum(rows.map_chunks(lambda each: each.count((each.x > peaks.threshold) | (each.kind == RIGHT)))))
+    text = f"{numbers.count(count)} {'peaks of runs' if peaks.decluster else 'values'} above {peaks.threshold:.15g}"
+    years = float(rows.nobs) / (peaks.per_year or 1)
+    return text + f" in {years:,.4g} years, or {count / years:,.3g} a year" * bool(peaks.per_year)
 
 
 def data_fact(fit: Fit) -> str:
@@ -115,6 +126,8 @@ def data_fact(fit: Fit) -> str:
         counts = ((rows.count_of(kind), words) for kind, words in _KINDS.items())
         text += ": " + ", ".join(f"{numbers.count(n)} {words}" for n, words in counts if n)
     parts = [text]
+    if peaks := fit.family.peaks:
+        parts.append(_peaks_fact(fit, peaks))
     if fit._source.success:
         parts.append(f"{numbers.count(rows.total('x'))} successes, where {fit._source.success} counts as success")
     for name in ("trials", "exposure"):

@@ -1,0 +1,88 @@
+"""A series as a model of its peaks sees it: every value that is no peak stands at the threshold."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from thetahat.data.changes import NOTHING_SHARED, Checksum, owned
+from thetahat.data.given import Given
+from thetahat.data.keys import BY, encode, key_columns
+from thetahat.data.sample import EXACT, RIGHT, Sample
+from thetahat.errors import InputError
+from thetahat.families.records import Peaks
+from thetahat.numerics.batch import Numbers
+
+_UNKNOWN = "so it is not known whether the value is a peak"
+_HIGHER = "Raise the threshold to the highest such value."
+
+
+class Series(NamedTuple):
+    """Exact values in the order that they came, from which the peaks over any threshold can be taken."""
+
+    x: np.ndarray
+    weights: np.ndarray | None = None
+    times: np.ndarray | None = None  # each row's position, where some were left out
+    checksum: Checksum = NOTHING_SHARED  # of arrays that are still the caller's
+
+    def peaks(self, threshold: float, decluster: int) -> np.ndarray:
+        """Their positions. A run ends after `decluster` rows that are not above the threshold, or are missing, and
+        its peak is the first of its highest values."""
+        above = np.flatnonzero(self.x > threshold)
+        if not (decluster and len(above)):
+            return above
+        times, values = above if self.times is None else self.times[above], self.x[above]
+        starts = np.diff(times, prepend=-decluster - 1) > decluster
+        run = starts.cumsum() - 1
+        highest = np.flatnonzero(values == np.maximum.reduceat(values, np.flatnonzero(starts))[run])
+        return above[highest[np.diff(run[highest], prepend=-1) > 0]]
+
+
+def as_peaks(peaks: Peaks, given: Given, sample: Sample, below: Numbers | None) -> tuple[Sample, Series | None]:
+    """Also the series itself, if it is one sample in which every value above the threshold is exact."""
+    threshold, x = peaks.threshold, sample.x
+    if below is not None:
+        advice = "Leave truncated_below out: p_exceed is then a share of the rows that could be seen."
+        good = (below >= threshold) | (below == -np.inf)
+        given.require("truncated_below", good, "lies below the threshold, where the model says nothing", advice)
+    if sample.upper is not None:
+        beneath = sample.upper <= threshold
+        good = beneath | ~((x > -np.inf) & (x < threshold))
+        given.require("lower", good, f"starts below the threshold and ends above it, {_UNKNOWN}", _HIGHER)
+        given.require("lower", ~(x > sample.upper), "must not exceed the interval's upper end")
+        lower, upper = (np.where(beneath, threshold, end) for end in (x, sample.upper))
+        sample = replace(sample, x=lower, upper=upper)
+    else:
+        if not x[x.argmin()] > -np.inf:
+            given.refuse("x", x == -np.inf, "must be finite")
+        sample = replace(sample, x=np.maximum(x, threshold))
+        if sample.kind is not None:
+            open_above = sample.kind == RIGHT
+            cause = f"is right-censored below the threshold, {_UNKNOWN}"
+            given.require("x", ~(open_above & (x < threshold)), cause, _HIGHER)
+            kind = np.where(open_above | (x > threshold), sample.kind, np.int8(EXACT))
+            sample.kind = kind if kind.any() else None
+    plain = sample.kind is None and sample.upper is None and below is None
+    groups = any(role.partition("[")[0] == BY for role in given.columns)
+    if peaks.decluster:
+        if not plain or sample.weights is not None:
+            raise InputError(
+                "decluster needs a series of exact values in the order of time, with no weights, intervals or"
+                " truncation, and no censoring above the threshold."
+            )
+        series = Series(x, times=given.kept)
+        top = _peaks_of_groups(peaks, given, x) if groups else series.peaks(threshold, peaks.decluster)
+        sample.x[:], sample.x[top] = threshold, x[top]
+    if groups or not plain:
+        return sample, None
+    own, checksum = owned(Sample(x, weights=sample.weights))
+    return sample, Series(own.x, own.weights, given.kept, checksum)
+
+
+def _peaks_of_groups(peaks: Peaks, given: Given, x: np.ndarray) -> np.ndarray:
+    """Each group is a series of its own. They are laid end to end, with more than a run's gap between them."""
+    codes = encode(key_columns(given, None))[0]
+    order = np.argsort(codes, kind="stable")
+    run = min(peaks.decluster, len(x))
+    times = np.arange(len(x)) + run * codes[order].astype(np.int64)
+    return order[Series(x[order], times=times).peaks(peaks.threshold, run)]
