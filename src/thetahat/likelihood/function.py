@@ -5,7 +5,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -13,17 +13,11 @@ from thetahat.errors import InputError
 from thetahat.likelihood.arguments import Arguments
 from thetahat.likelihood.parameter_map import ParameterMap
 from thetahat.likelihood.protocol import Likelihood, RowTerms
-from thetahat.numerics.batch import Index, Numbers, replaced
-from thetahat.numerics.differences import Stencil, gradient_and_hessian
-from thetahat.numerics.expansion import Expansion, expand
-from thetahat.numerics.linear import principal_axes
-from thetahat.numerics.objective import Evaluation, stacked
+from thetahat.numerics.batch import Numbers, replaced
+from thetahat.numerics.differenced import Differenced
 from thetahat.numerics.sampled import Sampled
-from thetahat.numerics.tolerances import BOUNDARY, ROUNDING, TINY_STEP, curvature_tolerance
+from thetahat.numerics.tolerances import TINY_STEP
 
-_DEPENDENT = 1e-5  # a curvature that is this small a part of the coordinates' own is lost in their differences
-_RESOLVED = 3000.0  # times the noise, by which a line must bend over a step for its curvature to be more than error
-_MANY = 6  # coordinates
 _LISTED = 10  # parameters, in a message
 
 Vector = Sequence[float] | np.ndarray
@@ -120,15 +114,12 @@ class UserFunction:
         return place(self.arguments.names, values)
 
 
-class FunctionLikelihood(Likelihood):
-    """The function in the search's coordinates, with derivatives by finite differences: from an expansion where it is
-    smooth and its Hessian is roughly known, and else with each step sought."""
+class FunctionLikelihood(Differenced, Likelihood):
+    """The function in the search's coordinates."""
 
     def __init__(self, function: UserFunction, parameters: ParameterMap) -> None:
-        self.function, self.parameters, self._stencil = function, parameters, Stencil()
-        self._axes: np.ndarray | None = None  # of the last Hessian, if its coordinates were all but dependent
-        self._guess: np.ndarray | None = None  # a Hessian to expand with
-        self._expansion: Expansion | None = None  # the last
+        self.function, self.parameters = function, parameters
+        super().__init__(Sampled(self._values, self._gradient if function.gradient else None))
         count = len(parameters.links)
         constants = np.reshape(parameters.constants[: 4 * count], (count, 4)).T
         # An end of a range is never passed exactly: 0 * log(0) is an error in Python.
@@ -163,74 +154,9 @@ class FunctionLikelihood(Likelihood):
         except (ValueError, ArithmeticError):
             return u * math.nan
 
-    @property
-    def sampled(self) -> Sampled:
-        return Sampled(self._values, self._gradient if self.function.gradient else None)
-
-    def value(self, u: np.ndarray) -> Numbers:
-        return self._values(u.T) if u.ndim > 1 else self._values(u[None])[0]
-
     def value_at(self, values: Sequence[Numbers]) -> Numbers:
         found = self.function(np.atleast_2d(np.array(values, float).T))
         return np.reshape(found, np.shape(values[0]) if len(values) else ())[()]
-
-    def expect(self, hessian: np.ndarray) -> None:
-        self._guess = hessian
-
-    def is_smooth_at(self, u: np.ndarray) -> bool:
-        return self._expansion is not None and self._expansion.covers(u)
-
-    def __call__(self, u: np.ndarray) -> Evaluation:
-        if u.ndim > 1:
-            return stacked(map(self, u.T))
-        if found := self._expanded(u):
-            return found
-        found = self._sought(u)
-        # A failed expansion costs little beside the pairs of many coordinates, but much beside those of a few.
-        self._guess = found.hessian if len(u) >= _MANY and np.isfinite(found.hessian).all() else None
-        return found
-
-    def _expanded(self, u: np.ndarray) -> Evaluation | None:
-        if self._guess is None or (value := self.value(u)) == -math.inf:
-            return None
-        if not self.is_smooth_at(u):
-            if not (free := abs(u) != BOUNDARY).any():
-                return None
-            found = expand(self.sampled.of_some(free, u), u[free], float(value), self._guess[free][:, free])
-            if found is None or not (free.all() or self._levels_off(u, ~free, value, found.noise)):
-                return None
-            self._expansion = found if free.all() else found.among(free, u)
-            self._guess = self._expansion.hessian
-        return self._expansion and self._expansion.at(u, value)
-
-    def _levels_off(self, u: np.ndarray, on_boundary: np.ndarray, value: Numbers, noise: float) -> bool:
-        return bool(abs(self.value(u - np.sign(u) * on_boundary) - value) <= noise)
-
-    def _sought(self, u: np.ndarray) -> Evaluation:
-        had_axes = self._axes is not None
-        found = self._differenced(u)
-        if not np.isfinite(found.hessian).all():
-            self._axes, self._stencil = None, Stencil()
-            return self._differenced(u) if had_axes else found
-        self._axes = _better_axes(found)
-        if had_axes == (self._axes is not None):
-            return found
-        self._stencil = Stencil(noise=self._stencil.noise)
-        again = found if had_axes else self._differenced(u)
-        return again if np.isfinite(again.hessian).all() else found
-
-    def _differenced(self, u: np.ndarray) -> Evaluation:
-        stencil, axes = self._stencil, self._axes
-        if axes is None:
-            value, gradient, hessian = gradient_and_hessian(self.value, u, stencil)
-        else:
-            value, gradient, hessian = gradient_and_hessian(lambda v: self._values(u + v.T @ axes), 0 * u, stencil)
-        noise = 10 * stencil.noise + 2 * ROUNDING * min(abs(value), 1e300)
-        if axes is not None and stencil.steps is not None:
-            resolved = abs(np.diagonal(hessian)) * stencil.steps**2 > _RESOLVED * (stencil.noise + ROUNDING)
-            inverse = np.linalg.inv(axes)
-            gradient, hessian = inverse @ gradient, inverse @ (hessian * resolved * resolved[:, None]) @ inverse.T
-        return Evaluation._make([value, gradient, hessian, noise])
 
     def by_row(self, u: np.ndarray) -> Iterator[RowTerms]:
         """The rows are the terms that the function returns."""
@@ -242,15 +168,5 @@ class FunctionLikelihood(Likelihood):
         scores = [(terms(u + step * axis) - terms(u - step * axis)) / (2 * step) for axis in np.eye(len(u))]
         yield RowTerms(terms(u), np.array(scores), None)
 
-    def select(self, index: Index) -> Self:
-        return self
-
     def truncation_part(self) -> NoReturn:
         raise InputError("A log-likelihood of your own does not show its truncation windows.")
-
-
-def _better_axes(found: Evaluation) -> np.ndarray | None:
-    """Lines to take differences along, where the coordinates are too nearly dependent to serve: the principal axes."""
-    curvatures, axes = principal_axes(found.hessian, curvature_tolerance(found.noise))
-    dependent = abs(curvatures) < _DEPENDENT * (axes**2 @ abs(np.diagonal(found.hessian)))
-    return axes / np.maximum(abs(curvatures), 1.0)[:, None] ** 0.5 if dependent.any() else None

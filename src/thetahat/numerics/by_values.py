@@ -5,20 +5,20 @@ in a thin, bent valley, and stalls on a constraint or a non-differentiable ridge
 """
 
 from collections.abc import Callable
-from typing import Protocol
+from functools import partial
 
 import numpy as np
 
-from thetahat.numerics.batch import Numbers, replaced, scalar
+from thetahat.numerics.batch import replaced, scalar
+from thetahat.numerics.differenced import Differenced
 from thetahat.numerics.evolution import evolve
 from thetahat.numerics.linear import modified_step
 from thetahat.numerics.newton import FINAL_INCREASE, OptimizerResult, maximize
-from thetahat.numerics.objective import Objective, Restricted
+from thetahat.numerics.objective import decoupled
 from thetahat.numerics.quasi_newton import QuasiNewton
-from thetahat.numerics.sampled import Sampled
 from thetahat.numerics.tolerances import BOUNDARY, NEGLIGIBLE, SMALL_STEP, curvature_tolerance
 
-Values = Callable[[np.ndarray], Numbers]  # of one point, or of the columns of an array
+Method = Callable[[Differenced, np.ndarray], OptimizerResult]  # of maximizing from a point
 
 _ITERATIONS, _VALLEY_STEPS, _CORRECTIONS = 40, 40, 12
 _REACH = BOUNDARY / 2
@@ -26,81 +26,81 @@ _QUASI_STEPS = 40  # for each coordinate
 _QUASI_RADIUS = 2.0  # a Hessian that is only learnt can send a long step past the peak, onto a plateau
 
 
-class Differenced(Objective, Protocol):
-    """An objective whose derivatives are made from its values."""
-
-    @property
-    def sampled(self) -> Sampled: ...
-
-    def value(self, u: np.ndarray) -> Numbers: ...
-
-    def expect(self, hessian: np.ndarray) -> None:
-        """Take a hint of the next Hessian."""
-
-    def is_smooth_at(self, u: np.ndarray) -> bool:
-        """Whether the last derivatives have shown that."""
-
-
 def maximize_by_values(objective: Differenced, u: np.ndarray, active: np.ndarray | None) -> OptimizerResult:
     """As `maximize`. The coordinates that end hemmed in, by impossible points or a jump in the slope, become active."""
-    value, active = objective.value, np.zeros(len(u), bool) if active is None else active
-    result = maximize(objective, _climbed(objective, u, ~active), active, _ITERATIONS)
+    return _with_held(_search, objective, u, np.zeros(len(u), bool) if active is None else active)
+
+
+def climb(objective: Differenced, u: np.ndarray) -> OptimizerResult:
+    """As far as quasi-Newton steps go. Its Hessian, and so whether it is regular, is only a guess."""
+    return maximize(
+        QuasiNewton(objective.sampled), u, None, _QUASI_STEPS * (len(u) + 2), _QUASI_RADIUS, objective.value
+    )
+
+
+def _with_held(method: Method, objective: Differenced, u: np.ndarray, active: np.ndarray) -> OptimizerResult:
+    """No differences are taken along the active coordinates."""
+    if not active.any():
+        return method(objective, u)
+    if active.all():
+        return maximize(objective, u, active)
+    free = ~active
+    found = method(objective.of_some(free, u), u[free])
+    hessian = decoupled(replaced(np.zeros((len(u), len(u))), free & free[:, None], found.hessian.flat), active)
+    if found.regular:
+        objective.guess = hessian
+    u, gradient = replaced(u, free, found.u), replaced(0 * u, free, found.gradient)
+    return found._replace(u=u, gradient=gradient, hessian=hessian, active=replaced(active, free, found.active))
+
+
+def _newton(objective: Differenced, u: np.ndarray, iterations: int = _ITERATIONS) -> OptimizerResult:
+    return maximize(objective, u, None, iterations, value=objective.value)
+
+
+def _search(objective: Differenced, u: np.ndarray) -> OptimizerResult:
+    top = climb(objective, u)
+    if np.isfinite(top.hessian).all():
+        objective.guess = top.hessian
+    result = _newton(objective, top.u)
     if _is_lost(result) or (result.regular and objective.is_smooth_at(result.u)):
         return result
-    if not (result.converged or _hemmed_in(value, result).any()):
+    if not (result.converged or _hemmed_in(objective, result).any()):
         result = _along_valley(objective, result)
-    return result if _is_lost(result) or not _hemmed_in(value, result).any() else _by_sampling(objective, value, result)
-
-
-def _climbed(objective: Differenced, u: np.ndarray, free: np.ndarray) -> np.ndarray:
-    """As far as quasi-Newton steps go."""
-    if not free.any():
-        return u
-    steps = _QUASI_STEPS * (len(u) + 2)
-    top = maximize(QuasiNewton(objective.sampled.of_some(free, u)), u[free], None, steps, _QUASI_RADIUS)
-    if np.isfinite(top.hessian).all():
-        objective.expect(
-            top.hessian if free.all() else replaced(-np.eye(len(u)), free & free[:, None], top.hessian.flat)
-        )
-    return replaced(u, free, top.u)
+    return result if _is_lost(result) or not _hemmed_in(objective, result).any() else _by_sampling(objective, result)
 
 
 def _is_lost(result: OptimizerResult) -> bool:
-    return bool(result.active.all() or abs(result.u * ~result.active).max() > _REACH or result.value == -np.inf)
+    return bool(abs(result.u).max() > _REACH or result.value == -np.inf)
 
 
-def _along_valley(objective: Objective, result: OptimizerResult) -> OptimizerResult:
+def _along_valley(objective: Differenced, result: OptimizerResult) -> OptimizerResult:
     """Newton's method on the profile of the coordinate that moves most: each step leaves the floor of the valley, and
     is judged only once the other coordinates have come back to it (Golub and Pereyra 1973, variable projection)."""
-    active, radius = result.active, 0.25
+    radius, correct = 0.25, partial(_newton, iterations=_CORRECTIONS)
     for _ in range(_VALLEY_STEPS):
-        _, gradient, hessian, noise = Restricted(objective, active)(result.u)
+        _, gradient, hessian, noise = objective(result.u)
         step = modified_step(hessian, gradient, curvature_tolerance(noise), scalar(radius))
         if not (length := abs(step).max()) > SMALL_STEP or gradient @ step < NEGLIGIBLE or _is_lost(result):
             break
-        trial = maximize(objective, result.u + step, replaced(active, int(abs(step).argmax()), True), _CORRECTIONS)
+        trial = _with_held(correct, objective, result.u + step, np.arange(len(step)) == abs(step).argmax())
         result, radius = (trial, min(2 * radius, 4.0)) if trial.value > result.value else (result, length / 4)
-    return maximize(objective, result.u, active, _ITERATIONS)
+    return _newton(objective, result.u)
 
 
-def _by_sampling(objective: Objective, value: Values, result: OptimizerResult) -> OptimizerResult:
-    free = ~result.active
-
+def _by_sampling(objective: Differenced, result: OptimizerResult) -> OptimizerResult:
     def heights(points: np.ndarray) -> np.ndarray:
-        whole = np.repeat(result.u[:, None], len(points), 1)
-        whole[free] = points[..., 0].T
-        return value(whole)[:, None]
+        return objective.sampled.values(points[..., 0])[:, None]
 
-    found, settled = evolve(heights, result.u[free, None], FINAL_INCREASE + result.noise, _REACH)
-    top = result._replace(u=replaced(result.u, free, found[:, 0]))
-    result = maximize(objective, top.u, ~free | _hemmed_in(value, top), _ITERATIONS)
+    found, settled = evolve(heights, result.u[:, None], FINAL_INCREASE + result.noise, _REACH)
+    top = result._replace(u=found[:, 0])
+    result = _with_held(_newton, objective, top.u, _hemmed_in(objective, top))
     return result._replace(regular=result.regular & settled[0], converged=result.converged & settled[0])
 
 
-def _hemmed_in(value: Values, result: OptimizerResult) -> np.ndarray:
-    """The free coordinates in which the slope jumps. Beside a smooth peak the fall goes as the square of the step, and
+def _hemmed_in(objective: Differenced, result: OptimizerResult) -> np.ndarray:
+    """The coordinates in which the slope jumps. Beside a smooth peak the fall goes as the square of the step, and
     there it goes as the step."""
-    u, here, steps = result.u[:, None], value(result.u), np.eye(len(result.u))[:, ~result.active]
+    u, value, steps = result.u[:, None], objective.value, np.eye(len(result.u))
+    here = value(result.u)
     near, far = (2 * here - value(u - h * steps) - value(u + h * steps) for h in (1e-5, 1e-4))
-    jumps = (near == np.inf) | (near > np.maximum(0.03 * far, 100 * result.noise))
-    return replaced(~result.active, ~result.active, jumps)
+    return (near == np.inf) | (near > np.maximum(0.03 * far, 100 * result.noise))

@@ -13,6 +13,7 @@ from thetahat.numerics.batch import Numbers
 
 _POINTS = 8  # for each coordinate: more than the usual, since half may be impossible
 _GENERATIONS = 300  # for each coordinate
+_STAGNANT = 20  # generations for each coordinate, and as many more, in which the cloud has not risen
 _FIRST_SPREAD = 0.02
 
 
@@ -44,7 +45,8 @@ def evolve(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The highest point met, and whether the cloud has settled there: its best quarter is level within the tolerance.
 
-    It stops once it is further than `reach` from the origin. `u` is (k, batch), and `value` takes (points, k, batch).
+    It gives up where it stagnates, as in rounding error, or is further than `reach` from the origin.
+    `u` is (k, batch), and `value` takes (points, k, batch).
     """
     k, count = u.shape
     points, each = _POINTS * k, np.arange(count)[:, None]
@@ -53,7 +55,9 @@ def evolve(
     centre, spread, root = u.T.copy(), np.full((count, 1), _FIRST_SPREAD), np.tile(np.eye(k), (count, 1, 1))
     shape_path = spread_path = np.zeros((count, k))
     best, top, going, settled = u.T.copy(), value(u[None])[0], np.ones(count, bool), np.zeros(count, bool)
+    record, idle = np.full(count, -np.inf), np.zeros(count)
     for _ in range(_GENERATIONS * k):
+        going &= idle < _STAGNANT * (k + 1)
         if not (going := going & ~settled & (np.linalg.norm(centre, axis=1) < reach)).any():
             break
         draws = rng.standard_normal((points, k))
@@ -63,7 +67,9 @@ def evolve(
         steps = kept @ root
         higher = going & (heights[:, 0] > top)
         best[higher], top[higher] = (centre + spread * steps[:, 0])[higher], heights[higher, 0]
-        settled |= going & (heights[:, 0] - heights[:, points // 4] < tolerance)
+        quartile = heights[:, points // 4]
+        settled |= going & (heights[:, 0] - quartile < tolerance)
+        idle, record = np.where(quartile > record, 0, idle + 1), np.fmax(record, quartile)
 
         centre[going] += (spread * (rates.weights @ steps))[going]
         shape_path = rates.extended(shape_path, rates.shape_path, steps)

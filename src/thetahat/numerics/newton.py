@@ -5,6 +5,7 @@ a share of the predicted increase (Nocedal and Wright 2006, Numerical Optimizati
 nothing more is to be gained, and reports where. What that place means is for the classifier to say.
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -69,13 +70,19 @@ class _Iterate(NamedTuple):
     idle: Numbers  # iterations in a row that had nothing to gain
 
 
+Value = Callable[[np.ndarray], Numbers]
+_Step = Callable[[Objective, _Iterate], _Iterate]
+
+
 def maximize(
     objective: Objective,
     u: np.ndarray,
     active: np.ndarray | None = None,
     iterations: int = MAX_ITERATIONS,
     max_radius: float = _MAX_RADIUS,
+    value: Value | None = None,
 ) -> OptimizerResult:
+    """A single problem whose derivatives are costly can give its `value` alone, by which each step is judged first."""
     if active is None:
         active = np.zeros(u.shape, bool)
     elif np.count_nonzero(active):
@@ -84,7 +91,7 @@ def maximize(
     radius = full(max(2.0, len(u) ** 0.5), first.value)
     state = _plan(u, first, radius, full(1.0, first.value), where(abs(first.value) < np.inf, 0, _PATIENCE))
     if not every(state.done):
-        state = _iterate(objective, state, iterations, max_radius)
+        state = _iterate(objective, state, iterations, partial(_try_step, max_radius, value))
     return _result(objective, state, active)
 
 
@@ -110,26 +117,26 @@ def _plan(u: np.ndarray, here: Evaluation, radius: Numbers, fraction: Numbers, i
     return _Iterate(u, *here, step, increase, length, definite, conditioning, done, radius, fraction, idle)
 
 
-def _iterate(objective: Objective, state: _Iterate, iterations: int, max_radius: float) -> _Iterate:
+def _iterate(objective: Objective, state: _Iterate, iterations: int, step: _Step) -> _Iterate:
     for used in range(iterations):
         going = negate(state.done) & (state.idle < _PATIENCE)
         if not some(going):
             break
         if type(going) is np.ndarray and np.count_nonzero(going) < 0.7 * len(going):
             # Leave the finished elements behind, so that a slow one does not slow the rest.
-            return revise(going, state, partial(_iterate_some, objective, state, iterations - used, max_radius))
-        state = choose(going, _try_step(objective, state, max_radius), state)
+            return revise(going, state, partial(_iterate_some, objective, state, iterations - used, step))
+        state = choose(going, step(objective, state), state)
     return state
 
 
-def _iterate_some(objective: Objective, state: _Iterate, iterations: int, max_radius: float, index: Index) -> _Iterate:
-    return _iterate(objective.select(index), take(state, index), iterations, max_radius)
+def _iterate_some(objective: Objective, state: _Iterate, iterations: int, step: _Step, index: Index) -> _Iterate:
+    return _iterate(objective.select(index), take(state, index), iterations, step)
 
 
-def _try_step(objective: Objective, state: _Iterate, max_radius: float) -> _Iterate:
+def _try_step(max_radius: float, value: Value | None, objective: Objective, state: _Iterate) -> _Iterate:
     fraction = state.fraction
     u = state.u + fraction * state.step
-    there = objective(u)
+    there = Evaluation(value(u), state.gradient, state.hessian, state.noise) if value else objective(u)
     rise, predicted = there.value - state.value, fraction * state.increase
     accepted = (rise >= _SUFFICIENT * predicted - 4 * state.noise) & (rise < np.inf)
     negligible = _IDLE_INCREASE + 10 * state.noise
@@ -137,6 +144,7 @@ def _try_step(objective: Objective, state: _Iterate, max_radius: float) -> _Iter
     idle = where(promising | (accepted & (rise > negligible)), 0, state.idle + 1)
     moved = state
     if some(accepted):
+        there = objective(u) if value else there
         moved = _plan(u, there, _next_radius(state, max_radius), where(fraction < 0.25, 4 * fraction, 1.0), idle)
         accepted = accepted & (moved.increase == moved.increase)
         moved = _extrapolated(state, moved)

@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from thetahat.numerics.batch import Index
+from thetahat.numerics.batch import Index, Numbers
 from thetahat.numerics.objective import Evaluation, stacked
 from thetahat.numerics.sampled import Sampled, conjugate_axes
 from thetahat.numerics.tolerances import ROUNDING
@@ -23,17 +23,16 @@ _AGREEMENT = 1e-3  # of a given gradient with the values, as a part of its lengt
 
 
 class QuasiNewton:
-    """Of a single problem. In a search that only climbs, a point that is lower gets no derivatives."""
+    """Of a single problem."""
 
     def __init__(self, function: Sampled, last: tuple[np.ndarray, Evaluation] | None = None) -> None:
-        """`last` is a point at which the Hessian is known. Without one, it is for a search that only climbs."""
-        self._function, self._last, self._climbing = function, last, last is None
-        self._heights = [-math.inf]  # of the last two points, from one of which the search is stepping
+        """`last` is a point at which the Hessian is known."""
+        self._function, self._last = function, last
 
     def __call__(self, u: np.ndarray) -> Evaluation:
-        value = self._function.values(u[None])[0]
-        noise = 2 * ROUNDING * (1 + min(abs(value), 1e300))
-        if not value > min(self._heights) - 4 * noise:
+        value = self._function.value(u)
+        noise = 2 * ROUNDING * (1 + min(abs(float(value)), 1e300))
+        if value == -math.inf:
             return Evaluation._make([value, u * math.nan, np.full((len(u), len(u)), math.nan), noise])
         if self._last is None:
             gradient, hessian = self._first(u, value)
@@ -43,12 +42,10 @@ class QuasiNewton:
             hessian = _updated(hessian, u - before, slopes - gradient)
         found = Evaluation._make([value, gradient, hessian, noise])
         if math.isfinite(hessian.sum() + gradient.sum()):
-            if self._climbing:
-                self._heights = [value] if self._last is None else [self._heights[-1], value]
             self._last = u, found
         return found
 
-    def _first(self, u: np.ndarray, value: float) -> tuple[np.ndarray, np.ndarray]:
+    def _first(self, u: np.ndarray, value: Numbers) -> tuple[np.ndarray, np.ndarray]:
         """Each coordinate's own curvature, or as much as keeps its first step within 1."""
         steps = _FIRST_STEP * np.eye(len(u))
         above, below = (self._function.values(u + np.concatenate([steps, -steps])) - value).reshape(2, -1)
@@ -56,7 +53,7 @@ class QuasiNewton:
         curvatures = np.maximum(abs(above + below) / _FIRST_STEP**2, abs(gradient))
         return gradient, np.diag(-curvatures - _FIRST_STEP)
 
-    def _gradient(self, u: np.ndarray, value: float, hessian: np.ndarray, step: float) -> np.ndarray:
+    def _gradient(self, u: np.ndarray, value: Numbers, hessian: np.ndarray, step: float) -> np.ndarray:
         """By forward differences along axes that are one standard error long, on which the curvature is about -1."""
         axes, dual = conjugate_axes(hessian)
 

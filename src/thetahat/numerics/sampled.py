@@ -1,16 +1,28 @@
 """A function that is known by its values, and the lines along which to take its differences."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+
+from thetahat.numerics.batch import Numbers
 
 _LEAST_CURVATURE = 0.01  # so that no axis is longer than 10, however level the function
 
 
-class Sampled(NamedTuple):
+@dataclass(slots=True)
+class Sampled:
     values: Callable[[np.ndarray], np.ndarray]  # at each row of an array; -inf where there is none
     gradient: Callable[[np.ndarray], np.ndarray] | None = None  # at one point. It may be wrong
+    _last: tuple[bytes | None, Any] = None, None
+
+    def value(self, u: np.ndarray) -> Numbers:
+        """At one point, which is often asked for twice in a row."""
+        point, value = self._last
+        if point != u.tobytes():
+            self._last = point, value = u.tobytes(), self.values(u[None])[0]
+        return value
 
     def of_some(self, free: np.ndarray, u: np.ndarray) -> "Sampled":
         """As a function of the free coordinates, with the others as in `u`."""

@@ -13,6 +13,7 @@ from thetahat.estimation.strategies.boundary import try_active_sets
 from thetahat.estimation.strategies.scans import values_at
 from thetahat.likelihood.function import FunctionLikelihood
 from thetahat.numerics.batch import choose, every, in_each, negate, norm, replaced, some
+from thetahat.numerics.by_values import climb
 from thetahat.numerics.newton import OptimizerResult
 from thetahat.numerics.tolerances import BOUNDARY, FAR, NEGLIGIBLE, NOTICEABLE, limit_tolerance
 
@@ -22,7 +23,7 @@ _SEEN = 0.1  # standard errors, within which the differences of a smooth peak ha
 _SLANTS = (-1, -0.3, -0.03, 0.03, 0.3, 1)
 _OFF_BOUNDARY = (14, 9, 5, 2, 0)
 _RESTARTS = 4
-_RANDOM_STARTS = 8
+_RANDOM_STARTS, _FINISHED = 8, 3
 
 
 def _find_feasible_start(search: Search) -> None:
@@ -56,12 +57,17 @@ def _compass_search(search: Search) -> None:
 
 
 def _try_random_starts(search: Search) -> None:
-    """A user's function that levels off in one place may well have a maximum in another, or several. Go on until the
-    highest has been reached twice."""
-    heights = [search.best.value]
-    for u in () if search.best.regular else _random_starts(search.problem):
-        found = search.maximize_from(u)
-        search.compare(found)
+    """A user's function that levels off in one place may well have a maximum in another, or several. Quasi-Newton steps
+    are taken from each start. The costlier search goes on from the highest few that have not just repeated an earlier
+    one, until the highest maximum has been reached twice."""
+    if search.best.regular:
+        return
+    likelihood, heights, left = cast(FunctionLikelihood, search.problem.likelihood), [search.best.value], _FINISHED
+    climbed = [climb(likelihood, u) for u in _random_starts(search.problem)]
+    for found in sorted(climbed, key=lambda each: -each.value):
+        if left and (found.regular or not np.isclose(heights, found.value, 0, NOTICEABLE).any()):
+            found, left = search.maximize_from(found.u), left - 1
+            search.compare(found)
         heights += [found.value] * bool(found.converged)
         if search.best.regular and np.isclose(heights, search.best.value, 0, NEGLIGIBLE).sum() > 1:
             return
