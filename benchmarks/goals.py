@@ -204,6 +204,43 @@ def cured_share(rng, n=100_000):
     return Race(lambda: whole_fit("cure(weibull)", x, event=failed), {"surpyval": peer})
 
 
+def _own_function(loglik, start, positive):
+    """iminuit gets the same function, of one array, which is its quickest way to call it."""
+    first = np.hstack(list(start.values()))
+
+    def ours():
+        return whole_fit(loglik, start, {positive: (0, None)}, call=th.maximize)
+
+    def minuit():
+        found = Minuit(lambda p: -loglik(p[0] if len(p) == 2 else p[:-1], p[-1]), first)
+        found.errordef, found.limits[-1] = Minuit.LIKELIHOOD, (0, None)
+        return -found.migrad().hesse().fval
+
+    return Race(ours, {"iminuit": Peer(minuit)})
+
+
+def function_of_two(rng, n=1000):
+    x = 30 + 8 * rng.gumbel(size=n)
+
+    def loglik(loc, scale):
+        z = (x - loc) / scale
+        return -(z + np.exp(-z)).sum() - n * np.log(scale)
+
+    return _own_function(loglik, {"loc": 25.0, "scale": 10.0}, "scale")
+
+
+def function_of_thirty(rng, n=1000):
+    """A Weibull regression on covariates that are correlated."""
+    design = np.column_stack([np.ones(n), rng.normal(size=(n, 28)) + 0.5 * rng.normal(size=(n, 1))])
+    logs = design @ rng.normal(0, 0.3, 29) + np.log(rng.weibull(1.7, n))
+
+    def loglik(beta, shape):
+        z = shape * (logs - design @ beta)
+        return (z - np.exp(z)).sum() + n * np.log(shape)
+
+    return _own_function(loglik, {"beta": np.zeros(29), "shape": 1.0}, "shape")
+
+
 def command_line(_):
     fans = Path(__file__).parents[1] / "examples" / "fans.csv"
     ours = [Path(sys.executable).with_name("thetahat"), "fit", "weibull", fans, "--event", "failed"]
@@ -244,5 +281,7 @@ GOALS = [
     ("three-parameter Weibull, 1e5", 15, partial(three_parameter_weibull, n=100_000)),
     ("three-parameter Weibull, 100", 2, partial(three_parameter_weibull, n=100)),
     ("Weibull with a cured share, 1e5", 30, cured_share),
+    ("`th.maximize`, 2 parameters", 0.5, function_of_two),
+    ("`th.maximize`, 30 parameters", 1, function_of_thirty),
     ("`thetahat fit` on a small CSV, whole process", 1.25, command_line),
 ]

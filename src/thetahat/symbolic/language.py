@@ -145,6 +145,9 @@ def _express(
             if node.text not in CONSTANTS:
                 refuse(formula, node.at, unknown(node, "symbol", [*names, *defined, "pi"]))
             return lift(CONSTANTS[node.text])
+        entry = f"{node.text}[{','.join(arg.text for arg in node.args)}]"
+        if entry in names and formula.startswith(node.text + "[", node.at):  # of an array, such as beta[0]
+            return names[entry]
         if node.text not in functions:
             if node.text in names:
                 refuse(formula, node.at, f"An operator is missing (write {node.text}*(...), not {node.text}(...))")
