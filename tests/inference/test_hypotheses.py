@@ -118,7 +118,7 @@ def test_terms_under_sandwich_errors_get_walds_test():
 
 def test_a_plain_fit_has_no_terms():
     assert th.fit("gamma", FEW).pvalues == {}
-    with pytest.raises(th.InputError, match="terms of a regression"):
+    with pytest.raises(th.InputError, match="terms of a linear formula"):
         th.fit("gamma", FEW).anova()
 
 

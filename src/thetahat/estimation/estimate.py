@@ -12,6 +12,7 @@ from thetahat.data.sample import Known, Sample
 from thetahat.estimation import strategies
 from thetahat.estimation.classifier.classify import classify
 from thetahat.estimation.components import renumbered
+from thetahat.estimation.constrained import with_constraints
 from thetahat.estimation.extended import with_extended_limit
 from thetahat.estimation.limits import counts_as_supremum, limit_model, may_be_higher
 from thetahat.estimation.local import local_maximum
@@ -127,7 +128,7 @@ def _solve(problem: Problem, request: Request) -> Estimation:
         search.relabelled,
         search.separation,
     )
-    return with_extended_limit(estimation)
+    return with_constraints(with_extended_limit(estimation))
 
 
 def _search(problem: Problem) -> Search:

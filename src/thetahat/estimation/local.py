@@ -7,6 +7,7 @@ from thetahat.likelihood.function import FunctionLikelihood
 from thetahat.likelihood.rowwise import RowwiseLikelihood
 from thetahat.numerics.batch import Index
 from thetahat.numerics.by_values import maximize_by_values
+from thetahat.numerics.interior_point import onto_constraints
 from thetahat.numerics.linear import solve
 from thetahat.numerics.newton import OptimizerResult, maximize
 from thetahat.numerics.nondifferentiable import Nondifferentiable, maximize_nondifferentiable
@@ -32,10 +33,10 @@ def local_maximum(
         result = maximize_nondifferentiable(likelihood.select(index), u, active, rough, _ITERATIONS)
     if problem.has_covariates and not result.converged and _coefficients_are_far(problem, result):
         # So far from the top, the rounding of the value would damp every step. One that is not damped comes first.
-        u = result.u + solve(result.hessian, result.gradient).step
-        u = u if likelihood.value(u) > result.value else result.u
-        result = maximize(likelihood, u, result.active, max_radius=np.inf)
-    return result
+        further = result.u + solve(result.hessian, result.gradient).step
+        further = further if likelihood.value(further) > result.value else result.u
+        result = maximize(likelihood, further, result.active, max_radius=np.inf)
+    return onto_constraints(likelihood, problem.barrier, result, u)
 
 
 def _coefficients_are_far(problem: Problem, result: OptimizerResult) -> bool:

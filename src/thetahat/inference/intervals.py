@@ -19,7 +19,7 @@ from thetahat.inference.profile.ends import profile_ends
 from thetahat.inference.quantity import Quantity, of_links, of_reported
 from thetahat.inference.wald import robust, wald, wald_link
 from thetahat.numerics.batch import Numbers, columns, inner, some
-from thetahat.numerics.tolerances import BOUNDARY, TINY_STEP
+from thetahat.numerics.tolerances import BOUNDARY, NEGLIGIBLE, TINY_STEP
 from thetahat.progress import track
 
 CELLS = 2_000_000  # of the matrices that a batch of profile ends needs
@@ -41,6 +41,8 @@ def bounds(estimation: Estimation, quantity: Quantity, confidence: Confidence) -
         result.put(pending, found)
         pending = pending[np.isnan(found.low) | np.isnan(found.high)]
     for end, miss, side in zip(result, confidence.misses, (-1, 1)):
+        if estimation.barrier:  # which stops just short of a constraint
+            end[abs(end) < NEGLIGIBLE * np.nan_to_num(result.high - result.low, posinf=0)] = 0.0
         if not miss:
             end[:] = np.where(np.isnan(end), np.nan, quantity.natural(side * np.inf))
     return result

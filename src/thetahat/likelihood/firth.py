@@ -8,6 +8,7 @@ from thetahat.data.sample import EXACT, Sample
 from thetahat.errors import InputError
 from thetahat.likelihood.model import Model
 from thetahat.likelihood.parameter_map import ParameterMap
+from thetahat.likelihood.predictors.link_functions import link_function
 from thetahat.likelihood.rowwise import RowChunk, RowwiseLikelihood, compiled_by_row
 from thetahat.numerics.batch import Numbers
 from thetahat.numerics.jets import Jet, JetFunction
@@ -28,8 +29,9 @@ class FirthLikelihood(RowwiseLikelihood):
     def __init__(self, parameters: ParameterMap, sample: Sample) -> None:
         super().__init__(parameters, sample)
         family = parameters.model.family
+        usual = all(each.link is link_function(each.domain) for each in parameters.predictors)
         linear = len(family.params) == 1 and not parameters.curves
-        if not (linear and family.mean and sample.complete and self._is_canonical()):
+        if not (linear and usual and family.mean and sample.complete and self._is_canonical()):
             raise InputError(
                 "penalty='firth' is for bernoulli, binomial and poisson regressions with their usual links, a linear"
                 " formula, and no censoring or truncation."

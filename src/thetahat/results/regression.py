@@ -85,6 +85,8 @@ class RegressionView(FitCore):
         """
         from thetahat.results.anova import Anova
 
-        if not self.formulas:
-            raise InputError("anova() tests the terms of a regression. To test a parameter, write test('shape = 1').")
+        if not self._estimation.parameters.predictors:
+            raise InputError(
+                "anova() tests the terms of a linear formula. To test a parameter, write test('shape = 1')."
+            )
         return Anova.of(self._bounded() if self.loglik < math.inf else self._estimated())

@@ -7,6 +7,7 @@ from thetahat.estimation.result import Estimation
 from thetahat.estimation.search import Separation
 from thetahat.io.names import quoted
 from thetahat.likelihood.predictors.linear import LinearPredictor
+from thetahat.likelihood.predictors.link_functions import link_function
 from thetahat.render.words import listed
 
 _NAMED = 6
@@ -50,7 +51,8 @@ def separated(estimation: Estimation, separation: Separation) -> str:
     else:
         cause = f"The terms separate the outcomes of {np.count_nonzero(moved):,} of the {sample.rows:,} rows"
     advice = "drop or merge what separates, use the one-sided bounds, or collect more data"
-    if (binary or (family.exposure and len(family.params) == 1)) and sample.complete:
+    canonical = predictor.link is link_function(predictor.domain)
+    if (binary or (family.exposure and len(family.params) == 1)) and sample.complete and canonical:
         advice = 'use penalty="firth" (--penalty firth) for finite estimates, or ' + advice.partition(",")[0]
     runs = "runs" if len(names) == 1 else "run"
     return f"{cause}, so the likelihood keeps rising as {_some(names)} {runs} off to infinity; {advice}."

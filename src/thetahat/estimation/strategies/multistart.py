@@ -70,6 +70,8 @@ def _has_several_starts(family: Family) -> bool:
 
 def _may_have_stray_maxima(problem: Problem) -> bool:
     """Of a regression. Most families are log-concave in one predictor, but not once they are truncated."""
+    if problem.parameters.curves:
+        return True
     if not problem.has_covariates or problem.observations.rows > FEW_ROWS or len(problem.parameters.links) > _WIDEST:
         return False
     hints, several = problem.hints, len(problem.parameters.predictors) > 1
@@ -77,9 +79,10 @@ def _may_have_stray_maxima(problem: Problem) -> bool:
 
 
 def _try_scattered_starts(search: Search) -> None:
-    """Few rows leave room for maxima whose slopes are far from those of any other start."""
+    """Few rows leave room for maxima whose slopes are far from those of any other start. A curve does with many."""
     problem, k = search.problem, len(search.best.u)
-    if not search.best.regular or problem.family.groups or problem.observations.rows <= _THIN * k:
+    few = problem.observations.rows <= (FEW_ROWS if problem.parameters.curves else _THIN * k)
+    if not search.best.regular or problem.family.groups or few:
         starts = np.random.default_rng(0).normal(size=(k, len(_SCATTERED))) * _SCATTERED  # fixed, so that a fit repeats
         for u in screened(search, list(starts.T)):
             search.try_start(u)

@@ -101,5 +101,5 @@ def _pattern(best: OptimizerResult, smooth: bool) -> np.ndarray:
 
 
 FEASIBLE_START = Strategy(lambda problem: problem.model.links and not problem.is_users_function, _find_feasible_start)
-RANDOM_STARTS = Strategy(lambda problem: problem.is_users_function, _try_random_starts)
+RANDOM_STARTS = Strategy(lambda problem: problem.is_users_function or problem.parameters.curves, _try_random_starts)
 COMPASS_SEARCH = Strategy(lambda problem: problem.is_users_function, _compass_search)

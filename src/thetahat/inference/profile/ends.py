@@ -8,7 +8,8 @@ Each end is settled by the first of these that can:
 
 Both of those follow one branch of the likelihood. Where there may be another that stays high for longer, the end is
 approached again from outside (`restart.py`), and continuation goes on along any branch that is found. Where a user's
-function hides a constraint or a ridge from both, the end is found from its values alone (`sampling.py`).
+function hides a constraint or a ridge from both, the end is found from its values alone (`sampling.py`). Where a
+formula puts constraints on its coefficients, the barrier method (`piecewise.py`) takes the place of continuation.
 """
 
 import numpy as np
@@ -56,6 +57,10 @@ def profile_ends(estimation: Estimation, quantity: Quantity, root: np.ndarray, f
             if not len(index := index[np.isnan(t[index])]):
                 break
 
+    if estimation.barrier and len(index := np.flatnonzero(np.isnan(t))):
+        t[index], u[:, index] = piecewise_ends(
+            ProfilePath.of(estimation, quantity.select(index), side[index], drop[index])
+        )
     doubted = quantity.of_owners(may_have_other_branches(estimation))
     if len(index := np.flatnonzero(np.isnan(t) | (doubted & np.isfinite(t)))):
         path = ProfilePath.of(estimation, quantity.select(index), side[index], drop[index])
