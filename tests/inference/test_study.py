@@ -118,3 +118,60 @@ def test_the_command():
     header, row = (line.split(",") for line in run(*typed, "--format", "csv").stdout.splitlines())
     assert float(row[header.index("cramer_rao")]) == pytest.approx(1, rel=1e-4)
     assert run("binomial", "--at", "p=0.5", "-n", "9").exit_code == 2
+
+
+def test_a_test_that_stops_at_a_failure():
+    """The estimated mean is 100 chi2(2r) / 2r whatever n is, so every interval has the same ratio of its ends."""
+    life = {"life": "mean()"}
+    study = th.study("exponential", at={"rate": 0.01}, n=[5, 20], stop_after=5, of=life, replicates=2000, rng=1)
+    assert agrees(study["life"], "bias", 0)
+    assert agrees(study["life"], "variance", 2000)
+    assert agrees(study["life"], "coverage", 0.95)
+    assert study["life"].cramer_rao == pytest.approx([2000, 2000], rel=1e-4)
+    ratio = special.gammaincinv(5, 0.975) / special.gammaincinv(5, 0.025)
+    assert study["life"].precision == pytest.approx([ratio**0.5] * 2)
+    assert study.failures == [5, 5]
+    assert study.duration[1] == pytest.approx(-100 * np.log1p(-special.betaincinv(5, 16, 0.5)), rel=0.05)
+
+
+def test_a_test_that_stops_at_a_time():
+    """The information about the rate is the expected number of failures over its square."""
+    study = th.study("exponential", at={"rate": 0.01}, n=10, censor_at=25, replicates=2000, rng=1)
+    failures = -10 * np.expm1(-0.25)
+    assert study["rate"].cramer_rao == pytest.approx(0.01**2 / failures, rel=1e-6)
+    assert study.failures == pytest.approx(failures, abs=0.12)
+    assert study["rate"].no_estimate / 2000 == pytest.approx(np.exp(-2.5), abs=0.025)
+    assert study.duration == 25
+
+
+def test_a_test_that_stops_at_whichever_comes_first():
+    rival = {"total": ("rate", "sum(x)")}
+    plan = {"censor_at": 25, "stop_after": 3, "estimators": rival}
+    study = th.study("exponential", at={"rate": 0.01}, n=10, **plan, replicates=2000, rng=1)
+    failures = special.bdtrc([0, 1, 2], 10, -np.expm1(-0.25)).sum()
+    assert study.failures == pytest.approx(failures, abs=0.1)
+    assert study["rate"].cramer_rao == pytest.approx(0.01**2 / failures, rel=0.01)
+    assert study["total"].estimates.mean() == pytest.approx(100 * failures, rel=0.03)  # the time on test
+
+
+def test_censored_counts_have_the_information_of_their_trials():
+    study = th.study("geometric", at={"p": 0.2}, n=10, censor_at=3.5, replicates=50, rng=1)
+    first = th.fit("geometric", [1, 2]).family.values.low
+    trials = (1 - 0.8 ** (4 - first)) / 0.2
+    assert study["p"].cramer_rao == pytest.approx(0.2 * 0.8 / (10 * trials))
+
+
+@pytest.mark.parametrize(
+    ("plan", "message"),
+    [({"stop_after": 11}, "at most n"), ({"censor_at": 0}, "no unit would fail"), ({"censor_at": "a"}, "be a time")],
+)
+def test_a_plan_that_cannot_be_run(plan, message):
+    with pytest.raises(th.InputError, match=message):
+        th.study("exponential", at={"rate": 1}, n=10, **plan)
+
+
+def test_plan_on_the_command_line():
+    plan = ["-n", "10", "--censor-at", "2", "--stop-after", "4", "--replicates", "50"]
+    printed = CliRunner().invoke(main, ["study", "exponential", "--at", "rate=1", *plan]).stdout
+    assert "ends at 2 or at failure 4, whichever comes first" in printed
+    assert "typical interval" in printed

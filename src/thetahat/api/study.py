@@ -7,18 +7,22 @@ from typing import Any
 import numpy as np
 
 from thetahat.api.inputs import FamilyLike, as_family, number_in
+from thetahat.data.arguments import is_float
 from thetahat.data.support import known_ends
-from thetahat.errors import InputError
+from thetahat.errors import InputError, brief
 from thetahat.families.composed.simplex import completed
 from thetahat.families.family import Family
 from thetahat.inference.confidence import Confidence, Method, Side
 from thetahat.inference.estimators import batch_estimator
 from thetahat.inference.resampling import MAX_REPLICATES, checked_count, generator
+from thetahat.inference.stopping import COMPLETE, Stopping
 from thetahat.inference.study import MLE, Experiment, parameter_question, question
+from thetahat.likelihood import distribution
 from thetahat.results.study import Study
 
 _MAX_ROWS = 10_000_000
 _MAX_SIZES = 1000
+_RAREST = 1e-12  # chance of a failure during the test
 _MAX_FITS = 10**8  # of all sizes together; each leaves its estimates in memory
 _MAX_DRAWS = 10**10  # random values in all; this many take from minutes to hours
 
@@ -36,6 +40,8 @@ def study(
     level: float = 0.95,
     method: Method = "auto",
     side: Side = "both",
+    censor_at: float | None = None,
+    stop_after: int | None = None,
 ) -> Study:
     """Draw many samples from known parameters, and measure how well estimators recover them.
 
@@ -54,6 +60,8 @@ def study(
         level: The confidence level of the intervals whose coverage is measured.
         method: Their method.
         side: "lower" or "upper" measures a one-sided bound.
+        censor_at: Each test ends at this time, and the units that still run are right-censored.
+        stop_after: Each test ends at this failure; with `censor_at`, at whichever comes first.
 
     Raises:
         InputError: The input cannot be used. Replicates with no estimate do not raise; they are counted.
@@ -77,13 +85,34 @@ def study(
         label: batch_estimator(label, estimator, list(questions), lone[0] if len(lone) == 1 else None)
         for label, estimator in _named("estimators", estimators).items()
     }
-    experiment = Experiment(family, params, given, questions)
+    experiment = Experiment(family, params, given, questions, _stopping(family, params, sizes, censor_at, stop_after))
     with np.errstate(all="ignore"):
-        truths = experiment.truths()
+        truths = list(map(experiment.truths, sizes)) if stop_after else [experiment.truths()] * len(sizes)
         trials = [
-            experiment.run(experiment.samples(size, replicates, random), truths, others, confidence) for size in sizes
+            experiment.run(experiment.samples(size, replicates, random), truths[0], others, confidence)
+            for size in sizes
         ]
         return Study.of(experiment, sizes if several else sizes[0], truths, trials, confidence)
+
+
+def _stopping(family: Family, params: dict[str, Any], sizes: list[int], time: Any, failures: Any) -> Stopping:
+    if time is None and failures is None:
+        return COMPLETE
+    if family.periodic or family.binary:
+        raise InputError(f"censor_at and stop_after end a test of lives, and {family.name} describes none.")
+    if failures is not None:
+        if family.discrete or family.atom:
+            raise InputError(f"stop_after needs failures that come one at a time, and those of {family.name} may tie.")
+        failures = checked_count("stop_after, at most n,", failures, 1, min(sizes))
+    if time is None and family.defective:
+        raise InputError(f"Some lives of {family.name} never end, so a test needs censor_at beside stop_after.")
+    if time is None:
+        return Stopping(failures=failures)
+    if isinstance(time, bool) or not is_float(time) or not np.isfinite(time):
+        raise InputError(f"censor_at must be a time, as one finite number; it is {brief(time)}.")
+    if not distribution.log_tail(family, float(time), params, upper=False) > np.log(_RAREST):
+        raise InputError(f"At these parameters no unit would fail by censor_at={time:g}; is it in the right units?")
+    return Stopping(float(np.floor(time) if family.discrete else time), failures)
 
 
 def _checked_sizes(given: Any, replicates: int) -> list[int]:

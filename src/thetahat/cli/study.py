@@ -20,6 +20,8 @@ from thetahat.cli.output import Output
 )
 @click.option("--known", multiple=True, metavar="NAME", help="A parameter that each fit holds at its true value.")
 @click.option("--replicates", type=int, default=10_000, show_default=True, help="Samples of each size.")
+@click.option("--censor-at", type=float, metavar="TIME", help="Each test ends at this time.")
+@click.option("--stop-after", type=int, metavar="FAILURES", help="Each test ends at this failure, if that comes first.")
 @shared.confidence_options
 @shared.format_option
 @output_options
@@ -41,6 +43,8 @@ def command(name: str | None, **options: Any) -> None:
         estimators=dict(zip(labels, estimators)),
         replicates=options["replicates"],
         known=options["known"],
+        censor_at=options["censor_at"],
+        stop_after=options["stop_after"],
         **shared.confidence_keywords(options),
     )
     files.save(study)

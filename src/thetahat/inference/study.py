@@ -1,14 +1,14 @@
 """Simulation: draw many samples from known parameters, fit them as batches, and keep what each one gave."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from thetahat.data.sample import Known, Sample
+from thetahat.data.sample import EXACT, Known
 from thetahat.errors import InputError, NoEstimateError
 from thetahat.estimation.estimate import estimate
 from thetahat.estimation.result import Estimation
@@ -18,9 +18,10 @@ from thetahat.inference.answers import Answer
 from thetahat.inference.bootstrap import nearest_turn
 from thetahat.inference.confidence import Confidence
 from thetahat.inference.fitted import Fitted
-from thetahat.inference.information import population, watched_out
+from thetahat.inference.information import population
 from thetahat.inference.questions import QUESTIONS, checked_argument
 from thetahat.inference.resampling import batch_sizes
+from thetahat.inference.stopping import COMPLETE, Stopping
 from thetahat.likelihood import distribution
 from thetahat.progress import track
 
@@ -66,6 +67,9 @@ class Trials(NamedTuple):
     terminations: np.ndarray
     estimates: dict[tuple[str, str], np.ndarray]  # by quantity and estimator; NaN where there is none
     covered: dict[str, np.ndarray]  # by quantity; a replicate with no interval has not covered
+    bounds: dict[str, np.ndarray]  # likewise, as (replicates, 2)
+    failures: np.ndarray
+    durations: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -74,9 +78,11 @@ class Experiment:
     params: Known  # the true values, with the trials
     known: Known  # what each fit is told
     questions: Mapping[str, Question]
+    stopping: Stopping = COMPLETE
 
-    def truths(self) -> dict[str, Truth]:
-        estimation, found = population(self.family, self.params, self.known), {}
+    def truths(self, n: int = 1) -> dict[str, Truth]:
+        """The size matters only to a test that stops at a failure."""
+        estimation, found = population(self.family, self.params, self.known, self.stopping, n), {}
         for name, ask in self.questions.items():
             try:
                 value, error, _ = ask(estimation, Confidence(method="wald"))
@@ -107,15 +113,15 @@ class Experiment:
         confidence: Confidence,
     ) -> Trials:
         parts = [self._batch(x, truths, others, confidence) for x in samples]
-        estimates = {key: np.concatenate([part.estimates[key] for part in parts]) for key in parts[0].estimates}
-        covered = {key: np.concatenate([part.covered[key] for part in parts]) for key in parts[0].covered}
-        return Trials(np.concatenate([part.terminations for part in parts]), estimates, covered)
+        return Trials(*map(_joined, zip(*parts)))
 
     def _batch(
         self, x: np.ndarray, truths: Mapping[str, Truth], others: Mapping[str, Estimator], confidence: Confidence
     ) -> Trials:
-        estimation = estimate(self.family, watched_out(Sample(x, known=self.known)))
-        trials = Trials(estimation.solution.termination, {}, {})
+        sample = self.stopping.observed(x, self.known)
+        estimation = estimate(self.family, sample)
+        trials = Trials(estimation.solution.termination, {}, {}, {}, sample.count_of(EXACT), sample.x.max(-1))
+        x = x if self.stopping == COMPLETE else sample.x
         for name, ask in self.questions.items():
             value, _, (low, high, used) = ask(estimation, confidence)
             if confidence.method == "exact" and not any(method.startswith("exact") for method in used):
@@ -123,6 +129,7 @@ class Experiment:
             trials.estimates[name, MLE] = np.where(estimation.solution.has_estimate, value, np.nan)
             truth, turns = truths[name].value, name == self.family.periodic
             trials.covered[name] = covers(low, high, nearest_turn(truth, (low + high) / 2) if turns else truth)
+            trials.bounds[name] = np.column_stack([low, high])
         fitted = self.known | {name: trials.estimates[name, MLE] for name in estimation.names}
         for label, other in others.items():
             trials.estimates.update({(name, label): values for name, values in other(x, fitted).items()})
@@ -130,6 +137,12 @@ class Experiment:
             if name == self.family.periodic:
                 trials.estimates[name, label] = nearest_turn(values, truths[name].value)
         return trials
+
+
+def _joined(parts: Sequence[Any]) -> Any:
+    if isinstance(parts[0], dict):
+        return {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+    return np.concatenate(parts)
 
 
 def covers(low: np.ndarray, high: np.ndarray, truth: np.ndarray | float) -> np.ndarray:

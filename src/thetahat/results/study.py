@@ -35,6 +35,10 @@ class Performance:
         cramer_rao: The least variance of an unbiased estimator; NaN where the bound does not apply.
         skewness: Of the estimates; it falls toward 0 as they become normal.
         no_estimate: How many replicates had no estimate, or no finite one.
+        low: The median of the intervals' lower ends, over all replicates: the bound that a typical sample gives.
+        high: Likewise.
+        precision: For a positive quantity, the median of sqrt(high / low): a typical interval runs from its middle over
+            this to its middle times this. For a one-sided bound, the factor between it and the estimate.
         estimates: Each replicate's, with NaN where there was none.
     """
 
@@ -53,6 +57,9 @@ class Performance:
     cramer_rao: Any
     skewness: Any
     no_estimate: Any
+    low: Any
+    high: Any
+    precision: Any
     estimates: np.ndarray = field(repr=False)
 
 
@@ -68,6 +75,8 @@ class Study(Mapping[Key, Performance], Plotted):
         at: The true parameters.
         known: Those that each fit was told.
         statuses: How many replicates had each verdict; a list, with a list of sizes.
+        failures: The mean number of values that were not censored; likewise a list.
+        duration: The median time at which a test ended, or the greatest value; likewise.
     """
 
     family: Family
@@ -79,6 +88,10 @@ class Study(Mapping[Key, Performance], Plotted):
     method: str
     side: str
     statuses: Any
+    censor_at: float | None
+    stop_after: int | None
+    failures: Any
+    duration: Any
     _results: dict[tuple[str, str], Performance]
 
     @classmethod
@@ -86,13 +99,18 @@ class Study(Mapping[Key, Performance], Plotted):
         cls,
         experiment: Experiment,
         n: Any,
-        truths: Mapping[str, Truth],
+        truths: Sequence[Mapping[str, Truth]],
         trials: Sequence[Trials],
         confidence: Confidence,
     ) -> "Study":
-        keys = sorted(trials[0].estimates, key=lambda key: list(truths).index(key[0]))
-        results = {key: _performance(*key, n, truths[key[0]], trials) for key in keys}
+        keys = sorted(trials[0].estimates, key=lambda key: list(truths[0]).index(key[0]))
+        results = {
+            key: _performance(*key, n, [each[key[0]] for each in truths], trials, confidence.side) for key in keys
+        }
         statuses = [count_statuses(each.terminations) for each in trials]
+        failures = [float(each.failures.mean()) for each in trials]
+        duration = [float(np.median(each.durations)) for each in trials]
+        time, stop_after = experiment.stopping
         known = tuple(name for name in experiment.known if name in experiment.family.params)
         settings = len(trials[0].terminations), confidence.level, confidence.method, confidence.side
         return cls(
@@ -102,6 +120,10 @@ class Study(Mapping[Key, Performance], Plotted):
             n,
             *settings,
             statuses if np.ndim(n) else statuses[0],
+            time if time < np.inf else None,
+            stop_after,
+            failures if np.ndim(n) else failures[0],
+            duration if np.ndim(n) else duration[0],
             results,
         )
 
@@ -138,9 +160,10 @@ class Study(Mapping[Key, Performance], Plotted):
     def to_dict(self) -> dict[str, Any]:
         """Plain data, without the replicates' estimates."""
         settings = ("at", "known", "n", "replicates", "level", "method", "side", "statuses")
+        test = ("censor_at", "stop_after", "failures", "duration")
         return plain(
             {"format_version": FORMAT_VERSION, "family": self.family.name}
-            | {name: getattr(self, name) for name in settings}
+            | {name: getattr(self, name) for name in settings + test}
             | {"results": [dict(zip(_COLUMNS, row)) for row in zip(*self.to_columns().values())]}
         )
 
@@ -159,9 +182,22 @@ class Study(Mapping[Key, Performance], Plotted):
         return catalogue.of_study(self)
 
 
-def _performance(quantity: str, estimator: str, n: Any, truth: Truth, trials: Sequence[Trials]) -> Performance:
+def _typical(bounds: np.ndarray, estimates: np.ndarray, side: str) -> np.ndarray:
+    """The medians of the ends and of the precision, for each size. A replicate with no bound counts as the worst."""
+    low, high = np.where(np.isnan(bounds), [-np.inf, np.inf], bounds).transpose(2, 0, 1)
+    factor = {"both": np.sqrt(high / low), "lower": estimates / low, "upper": high / estimates}[side]
+    factor = np.where((factor > 0) & (high > 0), factor, np.inf)
+    positive = ~(np.where(np.isfinite(low), low, estimates) < 0).any(1, keepdims=True)
+    return np.quantile(np.array([low, high, np.where(positive, factor, np.nan)]), 0.5, axis=-1, method="lower")
+
+
+def _performance(
+    quantity: str, estimator: str, n: Any, truths: Sequence[Truth], trials: Sequence[Trials], side: str
+) -> Performance:
+    truth = truths[0]
     estimates = np.array([each.estimates[quantity, estimator] for each in trials])
     covered = np.array([each.covered[quantity] for each in trials], float)
+    bounds = np.array([each.bounds[quantity] for each in trials])
     found = np.isfinite(estimates)
 
     def mean(values: np.ndarray, among: np.ndarray | bool = found) -> tuple[np.ndarray, np.ndarray]:
@@ -178,9 +214,10 @@ def _performance(quantity: str, estimator: str, n: Any, truth: Truth, trials: Se
         *mean(centred**2 * (count / (count - 1))),
         *mean(errors**2),
         *mean(covered if estimator == MLE else covered * np.nan, True),
-        truth.unit_bound / np.atleast_1d(n),
+        np.array([each.unit_bound for each in truths]) / n,
         mean(centred**3)[0] / mean(centred**2)[0] ** 1.5,
         (~found).sum(1),
+        *(_typical(bounds, estimates, side) if estimator == MLE else np.full((3, len(trials)), np.nan)),
     )
     for array in (*figures, estimates):
         array.flags.writeable = False

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from thetahat.inference.confidence import Confidence
+from thetahat.inference.study import MLE
 from thetahat.render import numbers
 from thetahat.render.summaries.estimates import estimate_cells, estimate_table
 from thetahat.render.summary import Summary, SummaryTable
@@ -48,6 +51,10 @@ def study_summary(study: Study) -> Summary:
         ("Samples", f"{study.replicates:,} of " + ("each size" if several else f"n = {study.n:,}")),
         ("Coverage", f"of {100 * study.level:.6g}% {_INTERVALS[study.side]}, by method {study.method!r}"),
     ]
+    ends = [f"at {study.censor_at:.15g}"] if study.censor_at is not None else []
+    ends += [f"at failure {study.stop_after:,}"] if study.stop_after else []
+    if ends:
+        facts.insert(2, ("Test", "ends " + " or ".join(ends) + ", whichever comes first" * (len(ends) > 1)))
     verdicts = zip(study.n, study.statuses) if several else [(study.n, study.statuses)]
     mixed = [f"n = {n:,}: {_verdicts(statuses)}" for n, statuses in verdicts if statuses.keys() != {"interior"}]
     facts += [("" if i else "Verdicts", text) for i, text in enumerate(mixed)]
@@ -75,7 +82,34 @@ def study_summary(study: Study) -> Summary:
         note = "The Cramér-Rao bound needs a fixed support, finite information and a truth that is on no edge."
         facts.append(("Note", note))
     table = SummaryTable(list(columns), list(zip(*columns.values())), numeric=range(2, len(columns)))
-    return Summary(f"Study of the {study.family.name}", facts, [table], ["In brackets: the Monte Carlo error."])
+    summary = Summary(f"Study of the {study.family.name}", facts, [table], ["In brackets: the Monte Carlo error."])
+    if ends:
+        summary.tables.insert(0, _plan(study, [row for row in rows if row["estimator"] == MLE]))
+        how = "the square root of an interval's upper end over its lower"
+        how = how if study.side == "both" else "the factor between the estimate and its bound"
+        summary.footer.insert(
+            0, f"The precision is {how}. The failures are a mean, and the rest of that table medians."
+        )
+    return summary
+
+
+def _plan(study: Study, rows: list[dict[str, Any]]) -> SummaryTable:
+    """What a typical test gives."""
+    sizes = np.atleast_1d(study.n).tolist()
+    failures, duration = (dict(zip(sizes, np.atleast_1d(each))) for each in (study.failures, study.duration))
+    ends = {"both": ["low", "high"], "lower": ["low"], "upper": ["high"]}[study.side]
+    header = ["", "n", "failures", "duration", "truth", "typical " + _INTERVALS[study.side][:-1], "precision"]
+    body = [
+        [
+            row["quantity"],
+            f"{row['n']:,}",
+            *map(numbers.significant, (failures[row["n"]], duration[row["n"]], row["truth"])),
+            " to ".join(numbers.significant(row[end]) for end in ends),
+            numbers.significant(row["precision"]),
+        ]
+        for row in rows
+    ]
+    return SummaryTable(header, body, numeric=(1, 2, 3, 4, 6))
 
 
 _INTERVALS = {"both": "intervals", "lower": "lower bounds", "upper": "upper bounds"}
