@@ -28,11 +28,10 @@ from thetahat.likelihood.function import FunctionLikelihood, UserFunction
 from thetahat.likelihood.gradient_check import check_gradient
 from thetahat.likelihood.model import model_for
 from thetahat.numerics.batch import Numbers, every, negate, revise
+from thetahat.numerics.by_values import climb
 from thetahat.numerics.memory import reuse_freed_memory
-from thetahat.numerics.newton import maximize
 from thetahat.numerics.tolerances import NEGLIGIBLE, OUT_OF_REACH, TRUSTED_NOISE
 
-_TO_MINIMUM = 30  # iterations
 _NEARLY = 0.9  # of the way from the start to the estimate
 _UNRESOLVED = 1e8  # a curvature at which one standard error is finer than the steps of finite differences
 
@@ -100,10 +99,10 @@ def estimate_function(function: UserFunction, ranges: Family, start: np.ndarray,
 
 
 def minimum_of(function: UserFunction, ranges: Family, start: np.ndarray, known: Known) -> list[float] | None:
-    """Where it has a regular one. Most have none, which a few steps of Newton's method show."""
+    """Where it has a regular one. Most have none, which quasi-Newton steps show."""
     negative = function.negated()
     likelihood = FunctionLikelihood(negative, scaled_to(negative, model_for(ranges, known), start, known))
-    if not maximize(likelihood, likelihood.parameters.origin(), iterations=_TO_MINIMUM).regular:
+    if not climb(likelihood, likelihood.parameters.origin()).regular:
         return None
     lowest = estimate_function(negative, ranges, start, known)
     return lowest.estimates.tolist() if lowest.solution.ended(Termination.INTERIOR) else None

@@ -14,6 +14,7 @@ from thetahat.likelihood.arguments import Arguments
 from thetahat.likelihood.parameter_map import ParameterMap
 from thetahat.likelihood.protocol import Likelihood, RowTerms
 from thetahat.numerics.batch import Numbers, replaced
+from thetahat.numerics.box import ClosedEnds
 from thetahat.numerics.differenced import Differenced
 from thetahat.numerics.sampled import Sampled
 from thetahat.numerics.tolerances import TINY_STEP
@@ -119,9 +120,13 @@ class FunctionLikelihood(Differenced, Likelihood):
 
     def __init__(self, function: UserFunction, parameters: ParameterMap) -> None:
         self.function, self.parameters = function, parameters
-        super().__init__(Sampled(self._values, self._gradient if function.gradient else None))
         count = len(parameters.links)
         constants = np.reshape(parameters.constants[: 4 * count], (count, 4)).T
+        ends = ClosedEnds(
+            np.array([[side in link.closed_sides for link in parameters.links] for side in (-1, 1)], bool),
+            np.where([all(link.finite) for link in parameters.links], constants[0], math.nan),
+        )
+        super().__init__(Sampled(self._values, self._gradient if function.gradient else None), ends)
         # An end of a range is never passed exactly: 0 * log(0) is an error in Python.
         self._low, self._high = np.nextafter(constants[2], math.inf), np.nextafter(constants[3], -math.inf)
         self._runs, first = [], 0  # of neighbours with one range, which are mapped together

@@ -10,25 +10,28 @@ from functools import partial
 import numpy as np
 
 from thetahat.numerics.batch import replaced, scalar
+from thetahat.numerics.box import Box
 from thetahat.numerics.differenced import Differenced
 from thetahat.numerics.evolution import evolve
 from thetahat.numerics.linear import modified_step
 from thetahat.numerics.newton import FINAL_INCREASE, OptimizerResult, maximize
 from thetahat.numerics.objective import decoupled
 from thetahat.numerics.quasi_newton import QuasiNewton
-from thetahat.numerics.tolerances import BOUNDARY, NEGLIGIBLE, SMALL_STEP, curvature_tolerance
+from thetahat.numerics.tolerances import BOUNDARY, NEGLIGIBLE, NOTICEABLE, SMALL_STEP, curvature_tolerance
 
 Method = Callable[[Differenced, np.ndarray], OptimizerResult]  # of maximizing from a point
 
 _ITERATIONS, _VALLEY_STEPS, _CORRECTIONS = 40, 40, 12
 _REACH = BOUNDARY / 2
+_BOXES = 6  # since the units that suit a poor start do not suit the top
+_PRESSURE, _OFF_BOUND = 1e-4, 0.01  # a slope and a step, in the units of a `Box`
 _QUASI_STEPS = 40  # for each coordinate
 _QUASI_RADIUS = 2.0  # a Hessian that is only learnt can send a long step past the peak, onto a plateau
 
 
 def maximize_by_values(objective: Differenced, u: np.ndarray, active: np.ndarray | None) -> OptimizerResult:
     """As `maximize`. The coordinates that end hemmed in, by impossible points or a jump in the slope, become active."""
-    return _with_held(_search, objective, u, np.zeros(len(u), bool) if active is None else active)
+    return _with_held(_within_bounds, objective, u, np.zeros(len(u), bool) if active is None else active)
 
 
 def climb(objective: Differenced, u: np.ndarray) -> OptimizerResult:
@@ -55,6 +58,27 @@ def _with_held(method: Method, objective: Differenced, u: np.ndarray, active: np
 
 def _newton(objective: Differenced, u: np.ndarray, iterations: int = _ITERATIONS) -> OptimizerResult:
     return maximize(objective, u, None, iterations, value=objective.value)
+
+
+def _within_bounds(objective: Differenced, u: np.ndarray) -> OptimizerResult:
+    """Where there are many, the search begins by finding those that the function presses against."""
+    if not objective.ends.are_many or objective.value(u) == -np.inf:
+        return _search(objective, u)
+    top = u
+    for _ in range(_BOXES):
+        box = Box(objective.sampled.values, objective.ends, top)
+        z = box.maximum(box.rise, 0 * u)[0]
+        top = box.coordinates(z)
+        if not box.rise(z[None])[0] > 1:
+            break
+    inward = -np.sign(top) * (abs(top) == BOUNDARY)
+    # A bound that nothing presses against may be the end of a level ridge, which holding it would hide.
+    pressed = box.slopes(box.rise, z) * inward < -_PRESSURE
+    top = box.coordinates(z + _OFF_BOUND * inward * ~pressed)
+    levels_off = abs(objective.value(np.where(pressed, top / 4, top)) - objective.value(top)) < NOTICEABLE
+    if not (levels_off and objective.value(top) > objective.value(u) - 1):
+        return _search(objective, u)
+    return _with_held(_search, objective, top, pressed)
 
 
 def _search(objective: Differenced, u: np.ndarray) -> OptimizerResult:

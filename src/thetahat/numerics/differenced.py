@@ -7,23 +7,23 @@ from typing import Self
 import numpy as np
 
 from thetahat.numerics.batch import Index, Numbers
+from thetahat.numerics.box import ClosedEnds
 from thetahat.numerics.differences import Stencil, gradient_and_hessian
 from thetahat.numerics.expansion import Expansion, expand
 from thetahat.numerics.linear import principal_axes
 from thetahat.numerics.objective import Evaluation, stacked
-from thetahat.numerics.sampled import Sampled
+from thetahat.numerics.sampled import MANY_COORDINATES, Sampled
 from thetahat.numerics.tolerances import BOUNDARY, ROUNDING, curvature_tolerance
 
 _DEPENDENT = 1e-5  # a curvature that is this small a part of the coordinates' own is lost in their differences
 _RESOLVED = 3000.0  # times the noise, by which a line must bend over a step for its curvature to be more than error
-_MANY = 6  # coordinates
 
 
 class Differenced:
     """Each evaluation leaves hints for the next."""
 
-    def __init__(self, sampled: Sampled, stencil: Stencil | None = None) -> None:
-        self.sampled, self._stencil = sampled, stencil or Stencil()
+    def __init__(self, sampled: Sampled, ends: ClosedEnds, stencil: Stencil | None = None) -> None:
+        self.sampled, self.ends, self._stencil = sampled, ends, stencil or Stencil()
         self.guess: np.ndarray | None = None  # a Hessian to expand with
         self._axes: np.ndarray | None = None  # of the last Hessian, if its coordinates were all but dependent
         self._expansion: Expansion | None = None  # the last
@@ -38,7 +38,7 @@ class Differenced:
         if free.all():
             return self
         stencil = self._parts.setdefault(free.tobytes(), Stencil(noise=self._stencil.noise))
-        return Differenced(self.sampled.of_some(free, u), stencil)
+        return Differenced(self.sampled.of_some(free, u), ClosedEnds(*(each[..., free] for each in self.ends)), stencil)
 
     def is_smooth_at(self, u: np.ndarray) -> bool:
         """Whether the last derivatives have shown that."""
@@ -54,7 +54,7 @@ class Differenced:
             return found
         found = self._sought(u)
         # A failed expansion costs little beside the pairs of many coordinates, but much beside those of a few.
-        self.guess = found.hessian if len(u) >= _MANY and np.isfinite(found.hessian).all() else None
+        self.guess = found.hessian if len(u) >= MANY_COORDINATES and np.isfinite(found.hessian).all() else None
         return found
 
     def _expanded(self, u: np.ndarray) -> Evaluation | None:

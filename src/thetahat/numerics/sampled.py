@@ -8,6 +8,7 @@ import numpy as np
 
 from thetahat.numerics.batch import Numbers
 
+MANY_COORDINATES = 6  # from which a Hessian by differences costs more than the steps that it saves
 _LEAST_CURVATURE = 0.01  # so that no axis is longer than 10, however level the function
 
 

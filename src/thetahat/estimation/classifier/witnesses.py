@@ -51,7 +51,7 @@ def run_has_witness(evidence: Evidence, solution: Solution) -> Solution:
     uphill = modified_step(best.hessian, best.gradient, curvature_tolerance(best.noise), full(1.0, best.value))
     if search.problem.is_users_function:  # a path may run along a constraint that the function hides
         solution = solution._replace(active=abs(solution.u) == BOUNDARY)
-    leads: list[np.ndarray] = []
+    proposed, leads = solution, list[np.ndarray]()
     for direction in (solution.direction, uphill, solution.u):
         profile, wanted = (
             Profile.along(search, direction, solution.active),
@@ -62,7 +62,21 @@ def run_has_witness(evidence: Evidence, solution: Solution) -> Solution:
         leads.append(profile.lead)
         if some(wanted):
             solution = _followed(profile, solution, wanted)
+    if search.problem.is_users_function and _only_reaches_bounds(search, proposed, solution):
+        ridge = ridge_has_witness(evidence, proposed.changed(YES, Termination.RIDGE))
+        return ridge if ridge.ended(Termination.RIDGE) else solution
     return solution
+
+
+def _only_reaches_bounds(search: Search, proposed: Solution, run: Solution) -> bool:
+    """Whether a run goes from well inside to closed ends, with no gain, as a level ridge that ends on them does."""
+    if not (run.ended(Termination.DIVERGES) and run.value < proposed.value + limit_tolerance(proposed.noise)):
+        return False
+    links, speeds = search.problem.parameters.links, abs(run.direction) * ~run.active
+    return all(
+        np.sign(run.direction[j]) in links[j].closed_sides and abs(proposed.u[j]) < FAR
+        for j in np.flatnonzero(speeds > speeds.max() / 10).tolist()
+    )
 
 
 def _followed(profile: Profile, solution: Solution, wanted: Mask) -> Solution:

@@ -6,6 +6,7 @@ import numpy as np
 from thetahat.estimation.local import local_maximum
 from thetahat.estimation.problem import Problem
 from thetahat.estimation.search import Search, Strategy
+from thetahat.likelihood.function import FunctionLikelihood
 from thetahat.likelihood.protocol import still_falling
 from thetahat.numerics.batch import Condition, Mask, choose, diagonal, every, negate, replaced, some
 from thetahat.numerics.linear import covariance
@@ -22,10 +23,17 @@ def _constraints(problem: Problem) -> list[tuple[int, int]]:
 
 def try_active_sets(search: Search) -> None:
     """Each constraint alone, and together with those that the best point so far rests on."""
-    constraints = _constraints(search.problem)
+    constraints, likelihood = _constraints(search.problem), search.problem.likelihood
+    many = False
+    if isinstance(likelihood, FunctionLikelihood) and (many := likelihood.ends.are_many):
+        # The search has tried them together, but may still be heading for some.
+        u, odds = search.best.u, search.best.u + likelihood.ends.odds
+        constraints = [
+            (j, side) for j, side in constraints if NEAR < side * u[j] < BOUNDARY and not side * odds[j] < NEAR
+        ]
     for j, side in constraints:
         _try_active_set(search, replaced(np.zeros_like(search.best.u), j, side))
-    for j, side in constraints if len({j for j, _ in constraints}) > 1 else ():
+    for j, side in constraints if many or len({j for j, _ in constraints}) > 1 else ():
         resting = np.where(abs(search.best.u) == BOUNDARY, np.sign(search.best.u), 0.0)
         if some(others := replaced(resting, j, 0).any(0)):
             _try_active_set(search, replaced(resting, j, side), others)

@@ -23,15 +23,12 @@ from thetahat.inference.profile.path import ProfilePath
 from thetahat.inference.profile.piecewise import piecewise_ends
 from thetahat.inference.profile.restart import inside_beyond, may_be_multimodal
 from thetahat.inference.profile.sampling import sampled_ends
+from thetahat.inference.profile.without_hessians import ends_without_hessians, has_costly_hessians
 from thetahat.inference.quantity import Quantity
-from thetahat.likelihood.function import FunctionLikelihood
 from thetahat.numerics.batch import Mask, diagonal, negate
-from thetahat.numerics.objective import Evaluation, Objective
-from thetahat.numerics.quasi_newton import QuasiNewton, QuasiNewtonBatch
 from thetahat.numerics.tolerances import BOUNDARY
 
 _LEAST_DROP = 1e-7
-_MANY = 6  # parameters, from which a Hessian by differences costs more than the steps that it saves
 _BRANCHES = 4  # that one end may pass through
 _POORLY_DETERMINED = 0.15  # a coordinate with more variance than this ranges over distributions of different shapes
 _JAGGED_ROWS = 200  # among more breakpoints than this, neighbouring branches are as good as one
@@ -49,35 +46,24 @@ def profile_ends(estimation: Estimation, quantity: Quantity, root: np.ndarray, f
     t, u = found or Ends.blank(estimation, quantity)
     t = np.where(endless, side * np.inf, t)
 
-    regular = quantity.of_owners(solution.ended(Termination.INTERIOR)) & ~endless
-    if not found and suits_newton(estimation, quantity) and len(index := np.flatnonzero(regular)):
+    if not found and suits_newton(estimation, quantity):
         score = side * np.sqrt(2 * drop)
-        for objective in _objectives(estimation, len(index)):
-            (t[index], u[:, index]), _ = newton_ends(estimation, quantity.select(index), score[index], None, objective)
-            if not len(index := index[np.isnan(t[index])]):
-                break
+        if has_costly_hessians(estimation) and np.isfinite(solution.value):
+            t, u = ends_without_hessians(estimation, quantity, score)
+        if len(index := np.flatnonzero(quantity.of_owners(solution.ended(Termination.INTERIOR)) & np.isnan(t))):
+            (t[index], u[:, index]), _ = newton_ends(estimation, quantity.select(index), score[index])
 
     if estimation.barrier and len(index := np.flatnonzero(np.isnan(t))):
         t[index], u[:, index] = piecewise_ends(
             ProfilePath.of(estimation, quantity.select(index), side[index], drop[index])
         )
-    doubted = quantity.of_owners(may_have_other_branches(estimation))
+    doubted = quantity.of_owners(may_have_other_branches(estimation)) & (not has_costly_hessians(estimation))
     if len(index := np.flatnonzero(np.isnan(t) | (doubted & np.isfinite(t)))):
         path = ProfilePath.of(estimation, quantity.select(index), side[index], drop[index])
         stalls = estimation.is_users_function and estimation.nondifferentiable.possibly
         so_far = Ends(t[index], u[:, index])
         t[index], u[:, index] = sampled_ends(path) if stalls else _along_branches(path, so_far, doubted[index])
     return Ends(t, u)
-
-
-def _objectives(estimation: Estimation, count: int) -> list[Objective | None]:
-    """For Newton's method to try in turn, where None is the likelihood. A function of many parameters is spared its
-    Hessians at first."""
-    likelihood, top = estimation.likelihood, estimation.solution
-    if not isinstance(likelihood, FunctionLikelihood) or len(top.u) < _MANY:
-        return [None]
-    known = top.u, Evaluation(top.value, 0 * top.u, top.hessian, top.noise)
-    return [QuasiNewtonBatch([QuasiNewton(likelihood.sampled, known) for _ in range(count)]), None]
 
 
 def suits_newton(estimation: Estimation, quantity: Quantity) -> bool:
