@@ -166,6 +166,12 @@ def _with_predictors(request: Request, model: Model, bounds: SupportBounds) -> P
     curves, linear = curves_among(request.designs), linear_among(request.designs)
     starts = starts_for(plain, few or sample, bounds, None)
     starts = with_coefficients(model, curves, plain, starts, sample, few or sample) if curves else starts
+    if few and curves:
+        safe = (
+            name for name, each in curves.items() if not model.curves[name].needs_care(each.start, sample.covariates)
+        )
+        quick = {name: replace(curves[name], unguarded=True) for name in safe}
+        model = model_for(model.family, sample.known, bounds, {**request.designs, **quick})
     preconditioners = {name: Preconditioner.of(design, sample, few) for name, design in linear.items()}
     parameters = ParameterMap(model, starts.constants(model, sample, bounds), preconditioners, curves)
     likelihood = likelihood_of(parameters, observations)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from thetahat.data.design.recipes import starting_from
 from thetahat.data.observations import all_rows
 from thetahat.data.sample import Sample
 from thetahat.data.ties import merge_ties
@@ -70,7 +71,8 @@ class Resampler:
         estimation, drawn = self.estimation, self._draw(count, rng)
         # A sample so large that it fills a batch is searched faster as a single problem.
         drawn = drawn.element(0) if drawn.x.ndim > 1 and count == 1 else drawn
-        return carry_out(Request(estimation.family, drawn, estimation.designs, firth=estimation.penalized))
+        designs = starting_from(estimation.designs, dict(zip(estimation.names, estimation.estimates)))
+        return carry_out(Request(estimation.family, drawn, designs, firth=estimation.penalized))
 
     def _draw(self, count: int, rng: np.random.Generator) -> Sample:
         sample, estimation = self.sample, self.estimation

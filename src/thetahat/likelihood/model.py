@@ -59,9 +59,8 @@ class Model:
         self.sizes = [size for size in SIZES if size in scalars or size in columns]
         self.covariates = {name: key for each in self.curves.values() for name, key in each.covariates.items()}
         self.inputs = [*columns, *self.covariates]  # the symbols that vary by row, apart from the response
-        self.params = self.parameters(
-            {link.name: symbol(link.variable) for link in self.links if link.name in self.driven}
-        )
+        predictors = {link.name: symbol(link.variable) for link in self.links if link.name in self.driven}
+        self.params = self.parameters(predictors, any_rows=False)
 
     def __reduce__(self) -> tuple[Callable[..., "Model"], tuple[object, ...]]:
         return _model, (self.family, self.scalars, self.columns, self.bounds, self._formulas)
@@ -69,11 +68,11 @@ class Model:
     def inputs_of(self, sample: Sample) -> list[np.ndarray]:
         return [sample.known[name] for name in self.columns] + [sample.covariates[k] for k in self.covariates.values()]
 
-    def parameters(self, predictors: Mapping[str, Expr]) -> dict[str, Expr]:
-        """Each parameter, given these predictors of the driven ones."""
+    def parameters(self, predictors: Mapping[str, Expr], any_rows: bool = True) -> dict[str, Expr]:
+        """Each parameter, given these predictors of the driven ones: for any rows, or just for the fitted ones."""
         linked = {link.name: link.expression() for link in self.links}
         linked |= {name: self.link_functions[name].expression(each) for name, each in predictors.items()}
-        linked |= {name: curve.expression(linked) for name, curve in self.curves.items()}
+        linked |= {name: each.expression(linked, each.unguarded and not any_rows) for name, each in self.curves.items()}
         return {name: linked.get(name, known) for name, known in self.family.symbols.items()}
 
     def scaled(self, params: Mapping[str, Expr], sizes: Collection[str]) -> dict[str, Expr]:

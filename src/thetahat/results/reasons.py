@@ -188,12 +188,10 @@ def _on_constraint(estimation: Estimation) -> str:
     for name, values in estimation.in_rows(sample).items():
         domain, near = estimation.family.domains[name], NEGLIGIBLE * np.max(abs(values))
         for end in (domain.low, domain.high) if name in estimation.designs else ():
-            if count := int(np.count_nonzero(abs(values - end) <= near)):
-                rows = f"{count:,} row{'s' * (count > 1)}" if estimation.observations.in_memory else "some rows"
-                places.append(f"{name} = {end:g} in {rows}")
+            places += [f"{name} = {end:g}"] * bool(np.any(abs(values - end) <= near))
     return (
-        f"The maximum is on an edge, where the formula gives {listed(places) or 'a row the end of a range'}. The"
-        " standard errors take no account of that; use the intervals."
+        f"The maximum is on an edge, where the formula gives {listed(places) or 'the end of a range'} in some row."
+        " The standard errors take no account of that; use the intervals."
     )
 
 

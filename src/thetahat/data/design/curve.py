@@ -27,6 +27,7 @@ class Curve:
     held: tuple[tuple[str, float], ...] = ()  # the fixed ones
     link: str | None = None  # if the formula gives a link of the parameter
     start: tuple[float, ...] = field(default=(), compare=False)
+    unguarded: bool = False  # the rows are known to need no care, so a kernel may have the formula as it stands
 
     @classmethod
     def of(cls, text: str, start: Mapping[str, float], fixed: Mapping[str, float], link: str | None) -> "Curve":

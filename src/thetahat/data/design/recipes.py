@@ -1,6 +1,7 @@
 """The two kinds of formula, before and after they have seen the rows."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from types import MappingProxyType
 
 from thetahat.data.design.covariates import Covariates
@@ -31,3 +32,9 @@ def curves_among(designs: Designs) -> dict[str, Curve]:
 
 def linear_among(designs: Designs) -> dict[str, Design]:
     return {name: each for name, each in designs.items() if isinstance(each, Design)}
+
+
+def starting_from(designs: Designs, values: Mapping[str, float]) -> Designs:
+    """A curve's terms may swap places, so a fit to like rows must start from the estimates that it is compared with."""
+    curves = curves_among(designs).items()
+    return {**designs, **{name: replace(each, start=tuple(values[n] for n in each.names)) for name, each in curves}}

@@ -3,6 +3,7 @@
 
 import itertools
 from collections.abc import Iterator
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -57,13 +58,14 @@ def _compass_search(search: Search) -> None:
 
 
 def _try_random_starts(search: Search) -> None:
-    """A user's function that levels off in one place may well have a maximum in another, or several. Quasi-Newton steps
-    are taken from each start. The costlier search goes on from the highest few that have not just repeated an earlier
-    one, until the highest maximum has been reached twice."""
+    """A user's function or curve that levels off in one place may well have a maximum in another, or several. For a
+    function, quasi-Newton steps are taken from each start. The costlier search goes on from the highest few that have
+    not just repeated an earlier one, until the highest maximum has been reached twice."""
     if search.best.regular:
         return
-    likelihood, heights, left = cast(FunctionLikelihood, search.problem.likelihood), [search.best.value], _FINISHED
-    climbed = [climb(likelihood, u) for u in _random_starts(search.problem)]
+    likelihood, heights, left = search.problem.likelihood, [search.best.value], _FINISHED
+    ascend = partial(climb, likelihood) if isinstance(likelihood, FunctionLikelihood) else search.maximize_from
+    climbed = [ascend(u) for u in _random_starts(search.problem)]
     for found in sorted(climbed, key=lambda each: -each.value):
         if left and (found.regular or not np.isclose(heights, found.value, 0, NOTICEABLE).any()):
             found, left = search.maximize_from(found.u), left - 1

@@ -1,6 +1,6 @@
 """A parameter that is a nonlinear function of coefficients and covariates, with exact derivatives."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -12,9 +12,12 @@ from thetahat.likelihood.predictors.link_functions import LINK_FUNCTIONS
 from thetahat.numerics.batch import Numbers
 from thetahat.numerics.jets import Jet
 from thetahat.symbolic.algebra import Expr, lift, symbol
+from thetahat.symbolic.calculus import substitute
 from thetahat.symbolic.codegen import jet_function
 from thetahat.symbolic.functions import Primitive
 from thetahat.symbolic.language import express
+
+_PROBED = 100  # rows
 
 
 class CurveFunction:
@@ -26,14 +29,29 @@ class CurveFunction:
         names = {name: symbol(name) for name in curve.names} | {name: lift(value) for name, value in curve.held}
         names |= {column: symbol(name) for name, column in self.covariates.items()}
         formula = self.link.expression(express(curve.right_side, names))
+        self._formula, self.unguarded = formula, curve.unguarded
         self._jet = jet_function(formula, [*curve.names, *self.covariates], self.covariates)
         self._primitive = Primitive(repr((curve, domain)), self.jet, positive=domain.low >= 0)
 
-    def expression(self, coefficients: Mapping[str, Expr]) -> Expr:
+    def expression(self, coefficients: Mapping[str, Expr], written_out: bool = False) -> Expr:
+        """Written out, its derivatives share their sums over rows, which halves the time of a pass."""
+        if written_out:
+            return substitute(self._formula, {name: coefficients[name] for name in self.coefficients}).sealed()
         return self._primitive(*(coefficients[name] for name in self.coefficients), *map(symbol, self.covariates))
 
     def at(self, coefficients: Iterable[Numbers], covariates: Covariates, wrt: tuple[int, ...] = ()) -> Jet:
         return self.jet(*coefficients, *(covariates[column] for column in self.covariates.values()), wrt=wrt)
+
+    def needs_care(self, coefficients: Sequence[float], covariates: Covariates) -> bool:
+        """Whether it can leave its parameter's range, or has no derivative in some rows or where a column is nearest 0."""
+        if self.link.reach[0] < self.domain.low or self.link.reach[1] > self.domain.high:
+            return True
+        columns = [covariates[column] for column in self.covariates.values()]
+        rows = [i for each in columns for i in (abs(each).argmin(), *range(0, len(each), 1 + len(each) // _PROBED))]
+        found = self._jet(
+            *np.array(coefficients), *(each[rows] for each in columns), wrt=tuple(range(len(coefficients)))
+        )
+        return not all(np.isfinite(each).all() for each in found)
 
     def jet(self, *arguments: np.ndarray, wrt: tuple[int, ...] = ()) -> Jet:
         """Of the coefficients and then the covariates. NaN where the value is outside the parameter's range."""
