@@ -37,6 +37,7 @@ nav:
       - guides/large-data.md
       - guides/your-own-model.md
       - guides/studies.md
+      - guides/saving.md
   - Topics:
       - files.md
       - observations.md
@@ -48,6 +49,7 @@ nav:
   - Reference:
       - reference/families.md
       - reference/api.md
+      - reference/saved-fits.md
       - reference/command-line.md
   - The project:
       - speed.md

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from thetahat.api.fit import fit as fit
     from thetahat.api.grid_search import grid_search as grid_search
     from thetahat.api.groups import fit_groups as fit_groups
+    from thetahat.api.load import load as load
     from thetahat.api.lr_test import lr_test as lr_test
     from thetahat.api.maximize import maximize as maximize
     from thetahat.api.regress import regress as regress
@@ -61,6 +62,7 @@ _HOMES = {
     "fit_groups": "api.groups",
     "compare": "api.compare",
     "lr_test": "api.lr_test",
+    "load": "api.load",
     "derive": "api.derive",
     "study": "api.study",
     "mixture": "api.compose",

@@ -15,7 +15,7 @@ BAD_INPUT, NO_ESTIMATE = 2, 3
 WORDS = "thetahat.words"  # the key, in a context's `meta`, of the command as it was typed
 
 # Each is the `command` of the module of that name, which is imported only when it is wanted.
-_COMMANDS = ["fit", "regress", "derive", "study", "compare", "families"]
+_COMMANDS = ["fit", "regress", "predict", "derive", "study", "compare", "families"]
 
 
 class _Commands(click.Group):

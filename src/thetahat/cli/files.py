@@ -1,10 +1,11 @@
-"""--plot and --report."""
+"""--plot, --report and --save."""
 
 import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import click
 
@@ -15,6 +16,7 @@ from thetahat.inference.confidence import Confidence
 from thetahat.io.table import Table
 from thetahat.render.files import destination, write_whole
 from thetahat.render.summary import Summary, SummaryTable
+from thetahat.results.fit import Fit
 from thetahat.results.shown import Plotted
 
 output_options = together(
@@ -27,6 +29,9 @@ output_options = together(
         help="Save one HTML page with the result, its plots and its checks.",
     ),
 )
+save_option = click.option(
+    "--save", metavar="FILE", shell_complete=completion.files, help="Save the fit as JSON, for `thetahat predict`."
+)
 
 
 class Files:
@@ -35,10 +40,11 @@ class Files:
     def __init__(self, options: dict[str, Any], *tables: Table | None) -> None:
         self.options, self.tables = options, list[SummaryTable]()  # a command adds the tables of its extras
         inputs = [path for table in tables for path in getattr(table, "paths", ())] + [Path("/dev/stdin")]
-        paths = {name: options[name] for name in ("plot", "report") if options[name] is not None}
+        paths = {name: options[name] for name in ("plot", "report", "save") if options.get(name) is not None}
         self.targets = {name: destination(path, inputs) for name, path in paths.items()}
-        if len(set(self.targets.values())) < len(self.targets):
-            raise InputError("--plot and --report name the same file.")
+        for first, second in combinations(self.targets, 2):
+            if self.targets[first] == self.targets[second]:
+                raise InputError(f"--{first} and --{second} name the same file.")
         if "plot" in paths:
             from thetahat.render.plots import format_of
 
@@ -62,6 +68,10 @@ class Files:
             told = (summary or result._summary)(confidence)
             command = shlex.join(["thetahat", *click.get_current_context().meta[WORDS]])
             contents["report"] = page(result, confidence, replace(told, tables=told.tables + self.tables), command)
+        if "save" in self.targets:
+            from thetahat.results.saved import files
+
+            contents["save"] = files.contents(cast("Fit", result))
         for name, content in contents.items():
             write_whole(self.targets[name], content)
 

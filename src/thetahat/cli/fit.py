@@ -5,7 +5,7 @@ import click
 import thetahat as th
 from thetahat.cli import NO_ESTIMATE, completion, extras
 from thetahat.cli import options as shared
-from thetahat.cli.files import Files, output_options
+from thetahat.cli.files import Files, output_options, save_option
 from thetahat.cli.output import Output
 from thetahat.errors import InputError
 from thetahat.render.summaries.estimates import estimates_table, new_value_table
@@ -29,6 +29,7 @@ from thetahat.render.summaries.estimates import estimates_table, new_value_table
 @shared.confidence_options
 @shared.format_option
 @output_options
+@save_option
 @shared.file_options
 def command(name: str | None, file: str | None, **options: Any) -> None:
     """Fit a FAMILY to a column of a FILE (- for standard input), or to --values.
@@ -38,6 +39,10 @@ def command(name: str | None, file: str | None, **options: Any) -> None:
     family, file = shared.family_and_file(name, file, options)
     keywords = shared.data_keywords(file, options)
     files = Files(options, keywords["data"])
+    if options["by"] and options["save"]:
+        raise InputError(
+            "--save writes one fit, and --by makes many. Use regress with C(COLUMN), or save each in Python."
+        )
     if options["by"]:
         from thetahat.cli.groups import show_groups
 

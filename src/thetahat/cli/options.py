@@ -114,15 +114,18 @@ def family_and_file(name: str | None, file: str | None, options: dict[str, Any])
     return chosen_family(name, options), file
 
 
+def opened(file: str, options: dict[str, Any]) -> Table:
+    return open_table(File(file, **{name: options[name] for name in _READING}))
+
+
 def data_keywords(file: str | None, options: dict[str, Any]) -> dict[str, Any]:
     """Take the options that describe the data out of `options`, as keywords of `fit`."""
-    reading = {name: options.pop(name) for name in _READING}
     x, values, interval = options.pop("x", None), options.pop("values", None), options.pop("interval")
     if file is not None and values is not None:
         raise InputError("Give a FILE or --values, not both.")
     if file is None and (x is not None or (values is None and not interval)):
         raise InputError("There are no data: give a FILE (- for standard input), or --values 2,0,3.")
-    table = None if file is None else open_table(File(file, **reading))
+    table = None if file is None else opened(file, options)
 
     keywords = {name: column_or_values(options.pop(name), table, name) for name in COLUMNS}
     keywords |= {name: options.pop(name) for name in PEAKS}

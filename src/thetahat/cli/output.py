@@ -1,31 +1,36 @@
 """A command's result and its extras, in the format asked for."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
 
 import click
 
 from thetahat.errors import NoEstimateError
 from thetahat.inference.confidence import Confidence, Method
-from thetahat.render.spreadsheet import to_csv
+from thetahat.render.spreadsheet import numbers_to_csv, to_csv
 from thetahat.render.summaries.estimates import estimates_table
 from thetahat.render.text import printable, table_text
 from thetahat.results.estimate import Estimate
 from thetahat.results.plain import plain, to_json
 from thetahat.results.shown import Shown
 
+_IN_MEMORY = 16_000_000  # bytes
+
 
 class Output:
     """The result has `summary`, `to_dict` and `to_columns`, which take the same keywords. Nothing is printed until all
     of it has been made, so an error leaves no half of a result behind."""
 
-    def __init__(self, form: str, result: Any, keywords: dict[str, Any]) -> None:
-        self.form = form
-        self.texts = [result.summary(**keywords)] if form == "text" else []
-        self.record = result.to_dict(**keywords) if form == "json" else {}
+    def __init__(self, form: str, result: Any = None, keywords: Mapping[str, Any] = {}) -> None:
+        self.form, self.notes = form, dict[str, None]()
+        self._spool: IO[bytes] | None = None
+        self.texts = [result.summary(**keywords)] if result is not None and form == "text" else []
+        self.record = result.to_dict(**keywords) if result is not None and form == "json" else {}
         self.columns: dict[str, Any] = {}
-        if form == "csv":
+        if result is not None and form == "csv":
             with suppress(NoEstimateError):  # there is no table, and the verdict says why
                 self.columns = result.to_columns(**keywords)
             self.texts.append(_remarks(result, self.columns, keywords.get("method", "auto")))
@@ -54,9 +59,27 @@ class Output:
             for column, cell in zip(self.columns.values(), cells):
                 column.append(cell)
 
+    def replace_table(self, parts: Iterable[Mapping[str, Any]]) -> None:
+        """By columns of numbers, some rows at a time. They wait in a temporary file, since they may be very many."""
+        self._spool = spool = SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115 (`show` closes it)
+        header: list[str] = []
+        for columns in parts:
+            if not header:
+                header = list(columns)
+                spool.write(to_csv(dict.fromkeys(header, ())).encode(errors="backslashreplace"))
+            blank = [math.nan] * len(columns[header[0]])  # for a mean that none of these rows has
+            spool.write(numbers_to_csv([columns.get(name, blank) for name in header]))
+
     def show(self) -> None:
+        for note in self.notes:
+            click.echo(note, err=True)
         if self.form == "json":
             click.echo(to_json(self.record))
+        elif self._spool:
+            with self._spool as spool:
+                spool.seek(0)
+                while block := spool.read(_IN_MEMORY):
+                    click.echo(block, nl=False)
         elif self.columns:  # in UTF-8 whatever the terminal's encoding, so that no label is altered
             click.echo(to_csv(plain(self.columns)).encode(errors="backslashreplace"), nl=False)
         if self.texts:

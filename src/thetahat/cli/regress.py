@@ -5,19 +5,15 @@ import click
 import thetahat as th
 from thetahat.cli import NO_ESTIMATE, completion, extras
 from thetahat.cli import options as shared
-from thetahat.cli.files import Files, output_options
+from thetahat.cli.files import Files, output_options, save_option
 from thetahat.cli.output import Output
+from thetahat.cli.predictions import add_predictions, prediction_options
 from thetahat.errors import InputError
 from thetahat.families.family import Family
 from thetahat.inference.confidence import Confidence
 from thetahat.io import File, open_table
 from thetahat.likelihood.predictors.link_functions import LINK_FUNCTIONS
-from thetahat.render.summaries.estimates import new_value_table
-from thetahat.render.summaries.regression import rows_table
-from thetahat.render.text import table_text
-from thetahat.results.estimate import Interval
 from thetahat.results.fit import Fit
-from thetahat.results.prediction import Prediction, estimate_columns
 
 
 @click.command("regress", short_help="Fit a family whose parameters depend on covariates.")
@@ -40,8 +36,7 @@ from thetahat.results.prediction import Prediction, estimate_columns
     shell_complete=completion.files,
     help="Also predict for these rows. As CSV, they replace the coefficients.",
 )
-@click.option("--quantile", multiple=True, metavar="Q", help="With --predict, also this quantile.")
-@extras.new_value_option
+@prediction_options
 @extras.test_option
 @click.option("--anova", is_flag=True, help="Also test each term.")
 @click.option(
@@ -54,6 +49,7 @@ from thetahat.results.prediction import Prediction, estimate_columns
 @shared.confidence_options
 @shared.format_option
 @output_options
+@save_option
 @shared.file_options
 def command(arguments: tuple[str, ...], **options: Any) -> None:
     """Fit a FAMILY to a FILE (- for standard input), with a FORMULA such as "y ~ age + C(site)".
@@ -79,12 +75,7 @@ def command(arguments: tuple[str, ...], **options: Any) -> None:
     confidence = shared.confidence_keywords(options)
     output = Output(options["form"], fit, confidence)
     if new_rows and fit.has_bounds:
-        prediction = fit.predict(new_rows)
-        _add_predictions(output, prediction, shares, confidence)
-        if options["prediction_interval"] and fit.has_estimate:
-            _add_new_values(
-                output, files, prediction, prediction.prediction_interval(options["level"], options["side"])
-            )
+        files.tables += add_predictions(output, fit, new_rows, options)
     extras.add_tests(output, files, fit, options)
     if options["anova"] and fit.has_bounds:
         anova = fit.anova()
@@ -108,22 +99,3 @@ def _other_fit(text: str, family: Family, keywords: dict[str, Any]) -> Fit:
     dropped = ("start",) if same_family else ("start", "formulas", "fixed", "link")
     kept = {key: value for key, value in keywords.items() if key not in dropped}
     return th.regress(family, text, **kept) if same_family else th.regress(name.strip(), text[len(name) + 1 :], **kept)
-
-
-def _add_new_values(output: Output, files: Files, prediction: Prediction, interval: Interval) -> None:
-    if output.form == "csv":
-        output.columns |= extras.interval_columns(interval)
-        return
-    rows = [str(row + 1) for row in range(len(prediction))]
-    table = new_value_table(interval, "row", rows, prediction.fit.family.discrete)
-    extras.add_table(output, files, "prediction_interval", table, extras.interval_record(interval))
-
-
-def _add_predictions(output: Output, prediction: Prediction, shares: list[float], confidence: dict[str, Any]) -> None:
-    estimates = [*prediction.estimates(**confidence), *(prediction.quantile(q, **confidence) for q in shares)]
-    for note in prediction.notes:
-        click.echo(note, err=True)
-    if output.form == "csv":
-        output.columns = estimate_columns(estimates)
-    else:
-        output.add("predictions", lambda: table_text(rows_table(estimates)), lambda: [e.to_dict() for e in estimates])

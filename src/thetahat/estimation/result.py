@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -56,6 +56,8 @@ class Estimation:
     separation: Separation | None = None
     sandwich: Sandwich | None = None
     level_directions: np.ndarray | None = None  # orthonormal columns, in which the likelihood has no curvature
+
+    has_rows: ClassVar[bool] = True  # and so a likelihood; one that is `restored` has neither
 
     @property
     def model(self) -> Model:

@@ -235,7 +235,7 @@ def _wrapped(distribution: SciPyDistribution) -> SciPyFamily:
 
 
 def _relations(family: SciPyFamily) -> Relations:
-    limits = [replace(limit, family=_limit_named(str(limit.family))) for limit in LIMITS.get(family.name, ())]
+    limits = [replace(limit, family=scipy_named(str(limit.family))) for limit in LIMITS.get(family.name, ())]
     if family.name not in BOUNDED_PARTS:
         return Relations(limits)
     ranges, support, density = BOUNDED_PARTS[family.name]
@@ -244,7 +244,7 @@ def _relations(family: SciPyFamily) -> Relations:
 
 
 @lru_cache(maxsize=64)
-def _limit_named(name: str) -> SciPyFamily:
+def scipy_named(name: str) -> SciPyFamily:
     """One of SciPy's, or its mirror image about `loc`."""
     family = _by_name(name.removeprefix("mirrored "))
     if family.name == name:

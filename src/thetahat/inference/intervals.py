@@ -34,7 +34,7 @@ def bounds(estimation: Estimation, quantity: Quantity, confidence: Confidence) -
     """Elements that the method does not suit get the next one, and say so. NaN where the fit gives no bounds."""
     result = Bounds.blank(len(quantity))
     pending = np.flatnonzero(quantity.of_owners(estimation.solution.has_bounds))
-    for method in _IF_LARGE if confidence.large else METHODS[confidence.method]:
+    for method in _methods(estimation, confidence):
         if not len(pending):
             break
         found = method(estimation, quantity.select(pending), confidence)
@@ -46,6 +46,16 @@ def bounds(estimation: Estimation, quantity: Quantity, confidence: Confidence) -
         if not miss:
             end[:] = np.where(np.isnan(end), np.nan, quantity.natural(side * np.inf))
     return result
+
+
+def _methods(estimation: Estimation, confidence: Confidence) -> list[Method]:
+    if estimation.has_rows:
+        return _IF_LARGE if confidence.large else METHODS[confidence.method]
+    return [*_WITHOUT_ROWS.get(confidence.method, ()), _none]
+
+
+def _none(estimation: Estimation, quantity: Quantity, _: Confidence) -> Bounds:
+    return Bounds.blank(len(quantity))._replace(method=np.full(len(quantity), "none (needs the rows)", object))
 
 
 def parameter_bounds(estimation: Estimation, confidence: Confidence, which: Sequence[int] | None = None) -> Bounds:
@@ -230,6 +240,7 @@ def _modified_if_kept(estimation: Estimation, quantity: Quantity, confidence: Co
 _EXACT: list[Method] = [_exact, _linear_model, _extreme]
 _INEXACT: list[Method] = [_under_sandwich, _modified, _calibrated]
 _IF_LARGE: list[Method] = [*_EXACT, _modified_if_kept, wald_link, _calibrated]
+_WITHOUT_ROWS: dict[str, list[Method]] = {"auto": [wald_link], "wald_link": [wald_link], "wald": [wald]}
 METHODS: dict[str, list[Method]] = {
     "auto": [*_EXACT, *_INEXACT],
     "exact": [*_EXACT, _refuse_inexact, *_INEXACT],

@@ -38,7 +38,7 @@ class Shape(IntEnum):
 def is_linear_model(estimation: Estimation) -> Mask:
     """For each element."""
     family, rows, model = estimation.family, estimation.observations, estimation.model
-    linear = not model.curves and set(model.columns) <= {"variance_weights"}
+    linear = estimation.has_rows and not model.curves and set(model.columns) <= {"variance_weights"}
     if family.exact != "student" or estimation.sandwich or estimation.sample.truncated or not linear:
         return np.zeros(np.shape(estimation.solution.value), bool)
     centre, spread = family.params

@@ -46,7 +46,7 @@ def new_value(at: Fitted, _: np.ndarray, confidence: Confidence) -> Answer:
         limits[:, index] = (_from_tails if family.discrete or family.atom else _of_measurements)(
             at.select(index), some, confidence
         )
-        method[index] = "predictive"
+        method[index] = "predictive" if at.estimation.has_rows else "predictive (from Wald's bounds)"
     for limit, miss, end in zip(limits, confidence.misses, _support(at)):
         limit[estimated] = limit[estimated] if miss else end[estimated]
     median = distribution.quantile(family, np.full(count, 0.5), params)

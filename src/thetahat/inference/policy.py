@@ -27,6 +27,13 @@ _FEW = 10  # intervals of a smooth fit with no covariates, which take only a few
 def resolved(estimation: Estimation, confidence: Confidence, count: int) -> Confidence:
     """For `count` intervals. It marks the request as large if it is costly and the sample is not small."""
     solution = estimation.solution
+    if not estimation.has_rows:
+        if confidence.method not in ("auto", "wald_link", "wald"):
+            raise InputError(
+                f"method={confidence.method!r} needs the rows that were fitted, and a loaded fit has none. Use"
+                " 'wald_link' or 'wald', or fit the data again."
+            )
+        return replace(confidence, method="wald_link") if confidence.method == "auto" else confidence
     if estimation.sandwich and confidence.method in ("profile", "modified", "calibrated"):
         raise InputError(
             "A profile interval trusts the model's own variance, which sandwich errors do not; use method='auto',"
@@ -52,7 +59,7 @@ def keeps_correction(estimation: Estimation, quantity: Quantity) -> np.ndarray:
 
 def is_costly(estimation: Estimation, count: float) -> bool:
     """Whether so many profile intervals of a single problem would be."""
-    if estimation.is_users_function:
+    if estimation.is_users_function or not estimation.has_rows:
         return False
     by_values = bool(estimation.nondifferentiable.surely or estimation.family.costly)
     if count <= _FEW and not (estimation.parameters.has_covariates or by_values):

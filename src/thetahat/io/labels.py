@@ -16,6 +16,22 @@ class AsText(AsLabels):
     """The name of a column whose labels are to be matched with text. A file gives them as it spells them."""
 
 
+class Printed:
+    """A label, such as a date, of which a saved fit has kept only the text. It equals whatever prints the same."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def __eq__(self, other: object) -> bool:
+        return self.text == str(other)
+
+    def __hash__(self) -> int:
+        return hash(self.text)
+
+
 def distinct_names(names: Iterable[str]) -> list[str]:
     """Each name once. A column that serves as numbers anywhere is read as numbers."""
     precedence: dict[type, int] = {AsLabels: 0, AsText: 1}
@@ -72,7 +88,13 @@ class Positions(dict[Any, int]):
         return self[label] if label in self else default  # noqa: SIM401
 
     def _equivalents(self, label: Any) -> list[Any]:
+        if str(label) in self._printed:
+            return [str(label)]
         return [own for own in self._by_number.get(_value_of(label), ()) if _stands_for(label, own)]
+
+    @cached_property
+    def _printed(self) -> set[str]:
+        return {label.text for label in self if isinstance(label, Printed)}
 
     @cached_property
     def _by_number(self) -> dict[Any, list[Any]]:

@@ -29,7 +29,7 @@ from thetahat.likelihood.predictors.preconditioner import Preconditioner
 from thetahat.likelihood.reporting import reporting_of
 from thetahat.numerics.batch import Index, Numbers, pick, scalar
 from thetahat.numerics.nondifferentiable import Nondifferentiable
-from thetahat.numerics.tolerances import ROUNDING
+from thetahat.numerics.tolerances import BOUNDARY, ROUNDING
 from thetahat.symbolic.algebra import Expr
 
 _BELOW_ONE = 1 - 1e-12  # a start that rounds to 1 has no logit
@@ -175,6 +175,29 @@ class ParameterMap:
     def values(self, u: np.ndarray) -> np.ndarray:
         """Of the reported parameters."""
         return self.reporting.reported(self.jets(u)[0]) if self.reporting else self.jets(u)[0]
+
+    def jacobian(self, u: np.ndarray) -> np.ndarray:
+        """Of the reported parameters in the coordinates, for a single problem."""
+        searched, slopes, _ = self.jets(u)
+        found = np.diag(slopes) if self.basis is None else slopes[:, None] * self.basis
+        return self.reporting.jacobian(searched) @ found if self.reporting else found
+
+    def steps(self, u: np.ndarray, changes: np.ndarray) -> np.ndarray:
+        """Of the coordinates, that make these small changes to the reported parameters; both as columns. A coordinate
+        on the boundary stays there."""
+        searched, slopes, _ = self.jets(u)
+        jacobian = self.reporting.jacobian(searched) if self.reporting else None
+        free = (abs(u) != BOUNDARY) & (True if jacobian is None else jacobian.any(0))
+        steps = np.zeros((len(u), changes.shape[1]))
+        if jacobian is None:
+            steps[free] = changes[free]
+        else:  # the normal equations keep its zeros, which part parameters of any two sizes
+            steps[free] = np.linalg.solve(jacobian[:, free].T @ jacobian[:, free], jacobian[:, free].T @ changes)
+        steps[free] /= slopes[free, None]
+        if self.basis is None:
+            return steps
+        sizes = abs(self.basis).max(1, keepdims=True, initial=0)
+        return np.linalg.solve(self.basis / sizes, steps / sizes)
 
     def travelled(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
         """How far up each parameter of `reporting` goes between two points, as a link of its own would see it."""

@@ -168,3 +168,26 @@ def _cholesky(hessian: np.ndarray, gradient: np.ndarray, floor: Numbers | float)
     conditioning = float((pivots / (top + floor + 0.1)).min())
     increase, length = float(gradient @ step) / 2, float(np.linalg.norm(step))
     return NewtonStep._make([step, increase, length, True, definite, conditioning])
+
+
+def lower_root(root: np.ndarray) -> np.ndarray:
+    """The square, lower triangular L with `L @ L.T == root @ root.T`. That product would lose twice the digits."""
+    triangle = np.asarray(np.linalg.qr(root.T, mode="r")).T if root.size else root[:, :0]
+    return (
+        np.pad(triangle * np.where(np.diagonal(triangle) < 0, -1, 1), ((0, 0), (0, len(root) - triangle.shape[1])))
+        + 0.0
+    )
+
+
+def covariance_root(cov: np.ndarray) -> np.ndarray:
+    """An R with `R @ R.T == cov`, which may be singular. The row of a variance that is 0 is exactly 0."""
+    sd = np.sqrt(np.diagonal(cov))
+    root, varies = np.zeros(cov.shape), np.flatnonzero((sd > 0) & (sd < np.inf))
+    correlation = cov[np.ix_(varies, varies)] / sd[varies] / sd[varies, None]
+    try:
+        factor = np.linalg.cholesky(correlation)
+    except np.linalg.LinAlgError:
+        values, axes = np.linalg.eigh(correlation)
+        factor = axes * np.sqrt(values.clip(0))
+    root[np.ix_(varies, varies)] = sd[varies, None] * factor
+    return root

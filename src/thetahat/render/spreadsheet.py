@@ -15,6 +15,14 @@ def to_csv(columns: Mapping[str, Sequence[object]]) -> str:
     return text.getvalue()
 
 
+def numbers_to_csv(columns: Sequence[Sequence[float]]) -> bytes:
+    """With no header. Polars writes many numbers ten times as fast as Python does."""
+    import polars
+
+    table = polars.DataFrame(columns, orient="col").fill_nan(None)
+    return table.write_csv(include_header=False).encode()
+
+
 def _cell(value: object) -> object:
     if isinstance(value, str):  # an apostrophe keeps a label from being run as a formula
         return "'" + value if value.lstrip(" ").startswith(_FORMULA_STARTS) else value

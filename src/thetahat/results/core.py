@@ -60,8 +60,8 @@ class FitCore:
 
     @property
     def has_bounds(self) -> bool:
-        """Whether `ci` answers: with an estimate, and under `no_maximum`."""
-        return self.has_estimate or self.status is Status.NO_MAXIMUM
+        """Whether `ci` answers: with an estimate, and under `no_maximum` unless the fit was loaded."""
+        return self.has_estimate or (self.status is Status.NO_MAXIMUM and self._estimation.has_rows)
 
     # The estimates
 
@@ -145,8 +145,20 @@ class FitCore:
     @property
     def _with_rows(self) -> Estimation:
         """For work that goes back to the rows, which the caller may have changed."""
+        self._require_rows()
+        return self._unchanged
+
+    @property
+    def _unchanged(self) -> Estimation:
+        """For work that uses the rows if there are any."""
         self._data.checksum.require_unchanged()
         return self._data.estimation
+
+    def _require_rows(self) -> None:
+        if not self._estimation.has_rows:
+            from thetahat.estimation.restored import refuse_without_rows
+
+            refuse_without_rows()
 
     def _require_estimate(self) -> None:
         if not self.has_estimate:
@@ -159,7 +171,7 @@ class FitCore:
     def _bounded(self) -> Estimation:
         if not self.has_bounds:
             raise NoEstimateError(self.reason)
-        return self._with_rows
+        return self._unchanged
 
     def _require_family(self) -> None:
         if self._estimation.is_users_function:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -163,7 +165,8 @@ class Fit(RegressionView, DistributionView[Estimate], Plotted):
     def to_scipy(self) -> Any:
         """The fitted distribution, frozen, from `scipy.stats`. Columns of trials or fixed values stay arrays."""
         self._require_one_distribution()
-        estimation = self._estimated()
+        self._require_estimate()
+        estimation = self._unchanged
         known = {name: value for name, value in estimation.sample.known.items() if name not in SIZES}
         known = {name: value.flat[0] if np.ptp(value) == 0 else value for name, value in known.items()}
         if any(map(np.ndim, known.values())):
@@ -194,6 +197,7 @@ class Fit(RegressionView, DistributionView[Estimate], Plotted):
         """
         self._require_family()
         if new_data is None and not self._source.has_rows:
+            self._require_rows()
             refuse_stored("predict() without new_data")
         given = {"trials": trials, "exposure": exposure, "variance_weights": variance_weights, "offset": offset}
         return Prediction.of(self, new_data, given)
@@ -267,7 +271,8 @@ class Fit(RegressionView, DistributionView[Estimate], Plotted):
         rows, given what is known of each. NaN for a row that no component gave, such as a survivor of all the risks."""
         from thetahat.inference.memberships import memberships
 
-        estimation = self._estimated()
+        self._require_estimate()
+        estimation = self._with_rows if x is None else self._unchanged
         if x is None and not self._source.has_rows:
             refuse_stored("memberships() without x")
         return memberships(estimation, None if x is None else np.ravel(numeric("x", x)))
@@ -286,6 +291,17 @@ class Fit(RegressionView, DistributionView[Estimate], Plotted):
         return Derivation.of_fit(self)
 
     # As data and as text
+
+    def save(self, path: str | PathLike[str]) -> Path:
+        """Write the model as JSON with no rows in it, for `load` and `thetahat predict`. Every later release opens it.
+
+        Raises:
+            InputError: The file cannot be written, or is the one that the data came from; or the family is a subclass
+                of SciPy's, which is code.
+        """
+        from thetahat.results.saved.files import write
+
+        return write(self, path, self._origin.paths if self._origin else ())
 
     def to_dict(
         self, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: object = None
@@ -320,11 +336,13 @@ class Fit(RegressionView, DistributionView[Estimate], Plotted):
     def _plots(self) -> "dict[str, Kind]":
         from thetahat.render.plots import catalogue
 
+        self._require_rows()
         return catalogue.of_fit(self)
 
     def _assessment(self, confidence: Confidence) -> "Assessment":
         from thetahat.render.assessment import assess
 
+        self._require_rows()
         return assess(self, confidence)
 
     @property

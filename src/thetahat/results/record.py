@@ -64,6 +64,7 @@ class FitData:
 
     checksum: Checksum = NOTHING_SHARED  # of the arrays that are still the caller's
     columns: Mapping[str, str] = {}  # the column that played each role, where it was given by name
+    description = ""  # of the rows, which is all that a saved fit keeps of them
 
     def __init__(self, estimation: Estimation, source: Source, checksum: Checksum, columns: Mapping[str, str]) -> None:
         self.estimation, self.source, self.checksum, self.columns = estimation, source, checksum, columns

@@ -65,6 +65,7 @@ class Design:
     references: dict[str, object]  # the level that the others of each factor are compared with
     offsets: list[tuple[Column, float]]  # the columns whose coefficients are known
     coefficients: dict[str, float | None]  # all that are reported, by their full names, each with any fixed value
+    as_written: tuple[tuple[str, ...], ...]  # the formula's terms, with its offsets and whatever a dot stood for
 
     @classmethod
     def learn(cls, formula: Formula, given: Given, covariates: Covariates) -> "Design":
@@ -112,7 +113,8 @@ class Design:
         compared = (factors[name] for term in terms for name, reduced in term if reduced)
         references = {f.text: (f.levels or ())[f.reference] for f in compared if not f.sums_to_zero}
         columns_of = list(dense.values()), indicators, names, owners, np.argsort([*dense, *later])
-        return cls(formula.text, formula.owner, formula.link, factors, *columns_of, references, offsets, coefficients)
+        reported = references, offsets, coefficients, formula.terms
+        return cls(formula.text, formula.owner, formula.link, factors, *columns_of, *reported)
 
     def driving(self, owner: str) -> "Design":
         """The same formula for another parameter."""

@@ -49,7 +49,7 @@ _CALLS = ", ".join(["C", "I", "offset", *_FUNCTIONS, *TRANSFORMS])
 _ALLOWED = f"It may use columns, numbers, arithmetic, comparisons and {_CALLS}."
 _FACTOR_IN_R = ("factor", "as.factor", "as_factor", "relevel", "c")
 _TRUTHS = {"true": 1, "false": 0}
-_MAX_BASIS = 100  # a degree, degrees of freedom, or knots
+MAX_BASIS = 100  # a degree, degrees of freedom, or knots
 _CODE = 2  # labels this short, such as the genotypes Aa and AA, differ in letter case on purpose
 
 Learnt = dict[str, Transform]  # by the text of its call
@@ -86,7 +86,8 @@ class Expression:
         self.columns: dict[str, None] = {}
         self.column: str | None = None  # where the values are just one column's
         self.labels: list[tuple[str, list[str]]] = []  # each column that is compared with text, and that text
-        self.categorical = self.learns = self.is_offset = self.sums_to_zero = False
+        self.transforms: list[str] = []  # the text of each call, the inner ones first
+        self.categorical = self.is_offset = self.sums_to_zero = False
         self.levels: list[object] | None = None
         self.reference: object = None
         self._quoted: dict[str, str] = {}
@@ -96,6 +97,10 @@ class Expression:
             self._refuse("it nests too deeply")
         if not self.columns:
             self._refuse("it uses no column")
+
+    @property
+    def learns(self) -> bool:
+        return bool(self.transforms)
 
     def values(self, given: Given, learnt: Learnt) -> np.ndarray | Basis:
         """A column, or a dict of them. A transform that is not yet in `learnt` learns from these rows."""
@@ -262,8 +267,8 @@ class Expression:
         given.require(self._role(next(iter(self.columns))), good, f"gives {self.text} no finite value")
 
     def _transform(self, call: ast.Call, outermost: bool) -> Outermost:
-        self.learns = True
         name, inner, key = _function(call), self._build(call.args[0]), ast.unparse(call)
+        self.transforms.append(key)
         known = list(inspect.signature(TRANSFORMS[name]).parameters)[2:]
         given_options = dict(zip(known, call.args[1:])) | {str(k.arg): k.value for k in call.keywords}
         options = {option: self._literal(value) for option, value in given_options.items()}
@@ -272,8 +277,8 @@ class Expression:
         if known and not outermost:
             self._refuse(f"{name} gives several columns, so it must stand alone")
         sizes = [options.get("df", 1), options.get("degree", 1), len(_listed(options.get("knots")))]
-        if not all(isinstance(size, int) and 0 <= size <= _MAX_BASIS for size in sizes):
-            self._refuse(f"{name} gives a whole number of columns, {_MAX_BASIS} at most")
+        if not all(isinstance(size, int) and 0 <= size <= MAX_BASIS for size in sizes):
+            self._refuse(f"{name} gives a whole number of columns, {MAX_BASIS} at most")
 
         def transformed(given: Given, learnt: Learnt) -> np.ndarray | Basis:
             x = np.broadcast_to(inner(given, learnt) * 1.0, len(given))

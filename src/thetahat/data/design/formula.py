@@ -11,7 +11,7 @@ from thetahat.data.design.factors import MAX_COLUMNS, Factor
 from thetahat.errors import InputError, brief
 from thetahat.io.labels import distinct_names
 
-_MAX_FACTORS_IN_TERM = 8
+MAX_FACTORS_IN_TERM = 8
 _COLUMN_ONE = "1 (the column)"  # formulaic would take a column named 1 for the intercept
 
 Parsed: TypeAlias = Any  # a formula or a part of one, from formulaic, which has no types
@@ -73,10 +73,10 @@ def _parsed(text: str, others: tuple[str, ...]) -> Formula:
         ) from None
     if not terms:
         raise InputError(f"The formula {text!r:.80} has no terms; '~ 1' is an intercept alone.")
-    if max(map(len, terms)) > _MAX_FACTORS_IN_TERM or len(terms) > MAX_COLUMNS:
+    if max(map(len, terms)) > MAX_FACTORS_IN_TERM or len(terms) > MAX_COLUMNS:
         raise InputError(
             f"The formula {text!r:.80} is too large: a model may have {MAX_COLUMNS:,} terms, each of"
-            f" {_MAX_FACTORS_IN_TERM} factors at most."
+            f" {MAX_FACTORS_IN_TERM} factors at most."
         )
     if any(len(term) > 1 and factor.is_offset for term in terms for factor in term):
         raise InputError(f"In {text!r:.80} an offset is crossed with another term; it must be a term by itself.")

@@ -1,12 +1,15 @@
 """Terms that learn constants from the fitted rows, and treat new rows the same way. A row of weight 3 is three rows.
 
-Each takes a column, its weights and its options, and returns a picklable function of any column. That gives one
-column, or a basis as a dict of named columns. The conventions are those of formulaic.
+Each takes a column, its weights and its options, and returns its constants, which are a function of any column. That
+gives one column, or a basis as a dict of named columns. The conventions are those of formulaic.
+
+Saved fits hold the constants under the names of their fields.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -14,22 +17,92 @@ if TYPE_CHECKING:
     from scipy.interpolate import BSpline, CubicSpline
 
 Basis = dict[str, np.ndarray]
-Transform = Callable[[np.ndarray], np.ndarray | Basis]
+Extrapolation = Literal["raise", "clip", "extend"]
+
+
+@dataclass(frozen=True)
+class Standardized:
+    mean: float
+    sd: float
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return (x - self.mean) / self.sd
+
+
+@dataclass(frozen=True)
+class Powers:
+    degree: int
+
+    def __call__(self, x: np.ndarray) -> Basis:
+        return {str(i): x ** (i + 1) for i in range(self.degree)}
+
+
+@dataclass(frozen=True)
+class Polynomials:
+    constant: float
+    shifts: list[float]
+    norms: list[float]
+
+    def __call__(self, x: np.ndarray) -> Basis:
+        columns, previous_norm = [np.zeros(len(x)), np.full(len(x), self.constant)], 0.0
+        for shift, norm in zip(self.shifts, self.norms, strict=True):
+            columns.append(((x - shift) * columns[-1] - previous_norm * columns[-2]) / norm)
+            previous_norm = norm
+        return _named(columns[2:])
+
+
+@dataclass(frozen=True)
+class BSplines:
+    knots: list[float]  # from one end of the fitted range to the other
+    degree: int
+    extrapolation: Extrapolation
+
+    @cached_property
+    def _splines(self) -> "BSpline":
+        from scipy.interpolate import BSpline
+
+        padded = np.pad(self.knots, self.degree, "edge")
+        return BSpline(padded, np.eye(len(self.knots) + self.degree - 1)[:, 1:], self.degree)
+
+    def __call__(self, x: np.ndarray) -> Basis:
+        low, high = self.knots[0], self.knots[-1]
+        if self.extrapolation == "raise" and (x.min(initial=low) < low or x.max(initial=high) > high):
+            raise ValueError(
+                f"some lie beyond the fitted range, {low:g} to {high:g}; give extrapolation='extend' or 'clip'"
+            )
+        return _named(self._splines(x if self.extrapolation == "extend" else x.clip(low, high)).T)
+
+
+@dataclass(frozen=True)
+class NaturalSplines:
+    """They are straight beyond the outer knots."""
+
+    knots: list[float]
+    values: list[list[float]]  # at each knot, of each spline
+
+    @cached_property
+    def splines(self) -> "CubicSpline":
+        from scipy.interpolate import CubicSpline
+
+        return CubicSpline(self.knots, self.values, bc_type="natural")
+
+    def __call__(self, x: np.ndarray) -> Basis:
+        inside = x.clip(self.knots[0], self.knots[-1])
+        return _named(self.splines(inside).T + self.splines(inside, 1).T * (x - inside))
+
+
+Transform = Standardized | Powers | Polynomials | BSplines | NaturalSplines
 
 
 def center(x: np.ndarray, weights: np.ndarray) -> Transform:
-    return partial(_standardized, np.average(x, weights=weights), 1.0)
+    return Standardized(np.average(x, weights=weights), 1.0)
 
 
 def scale(x: np.ndarray, weights: np.ndarray) -> Transform:
     mean, total = np.average(x, weights=weights), weights.sum()
     if total <= 1 or x.min() == x.max():
         raise ValueError("it needs values that differ, with weights that add up to more than 1")
-    return partial(_standardized, mean, np.sqrt(np.sum(weights * (x - mean) ** 2) / (total - 1)))
-
-
-def _standardized(mean: float, sd: float, x: np.ndarray) -> np.ndarray:
-    return (x - mean) / sd
+    return Standardized(mean, np.sqrt(np.sum(weights * (x - mean) ** 2) / (total - 1)))
 
 
 def poly(x: np.ndarray, weights: np.ndarray, degree: int = 1, raw: bool = False) -> Transform:
@@ -37,7 +110,7 @@ def poly(x: np.ndarray, weights: np.ndarray, degree: int = 1, raw: bool = False)
     if degree < 1:
         raise ValueError("the degree must be at least 1")
     if raw:
-        return partial(_powers, degree)
+        return Powers(degree)
     if len(np.unique(x)) <= degree:
         raise ValueError("the degree must be less than the number of distinct values")
     constant = weights.sum() ** -0.5
@@ -48,19 +121,7 @@ def poly(x: np.ndarray, weights: np.ndarray, degree: int = 1, raw: bool = False)
         norm = np.sqrt(np.sum(weights * following**2))
         previous, current = current, following / norm
         steps.append((shift, norm))
-    return partial(_polynomials, constant, steps)
-
-
-def _powers(degree: int, x: np.ndarray) -> Basis:
-    return {str(i): x ** (i + 1) for i in range(degree)}
-
-
-def _polynomials(constant: float, steps: list[tuple[float, float]], x: np.ndarray) -> Basis:
-    columns, previous_norm = [np.zeros(len(x)), np.full(len(x), constant)], 0.0
-    for shift, norm in steps:
-        columns.append(((x - shift) * columns[-1] - previous_norm * columns[-2]) / norm)
-        previous_norm = norm
-    return _named(columns[2:])
+    return Polynomials(constant, *map(list, zip(*steps)))
 
 
 def bs(
@@ -69,25 +130,13 @@ def bs(
     df: int | None = None,
     knots: Sequence[float] | None = None,
     degree: int = 3,
-    extrapolation: str = "raise",
+    extrapolation: Extrapolation = "raise",
 ) -> Transform:
     """B-splines but the first, which the intercept stands for. `df` puts the knots at quantiles."""
-    from scipy.interpolate import BSpline
-
     if extrapolation not in ("raise", "clip", "extend"):
         raise ValueError("extrapolation must be 'raise', 'clip' or 'extend'")
     inner = _inner_knots(x, weights, knots, df, least_df=degree)
-    padded = np.concatenate([[x.min()] * (degree + 1), inner, [x.max()] * (degree + 1)])
-    return partial(_b_splines, BSpline(padded, np.eye(len(inner) + degree + 1)[:, 1:], degree), extrapolation)
-
-
-def _b_splines(splines: "BSpline", extrapolation: str, x: np.ndarray) -> Basis:
-    low, high = splines.t[0], splines.t[-1]
-    if extrapolation == "raise" and not low <= x.min() <= x.max() <= high:
-        raise ValueError(
-            f"some lie beyond the fitted range, {low:g} to {high:g}; give extrapolation='extend' or 'clip'"
-        )
-    return _named(splines(x if extrapolation == "extend" else x.clip(low, high)).T)
+    return BSplines([x.min(), *inner, x.max()], degree, extrapolation)
 
 
 def cr(
@@ -98,24 +147,15 @@ def cr(
     constraints: str | None = None,
 ) -> Transform:
     """Natural cubic splines, each 1 at its own knot and 0 at the others. `df` spreads the distinct values evenly."""
-    from scipy.interpolate import CubicSpline
-
     if constraints not in (None, "center") or (df is None and knots is None):
         raise ValueError("it needs df or knots, and constraints can only be 'center'")
     distinct = np.unique(x)
     inner = _inner_knots(distinct, np.ones(len(distinct)), knots, df, least_df=1 if constraints else 2)
-    through = partial(CubicSpline, [distinct[0], *inner, distinct[-1]], bc_type="natural")
-    splines = through(np.eye(len(inner) + 2))
+    found = NaturalSplines([distinct[0], *inner, distinct[-1]], np.eye(len(inner) + 2).tolist())
     if constraints:  # only the combinations that average 0 over the rows
-        means = np.average(splines(x), axis=0, weights=weights)
-        splines = through(np.linalg.qr(means[:, None], mode="complete").Q[:, 1:])
-    return partial(_natural_splines, splines)
-
-
-def _natural_splines(splines: "CubicSpline", x: np.ndarray) -> Basis:
-    """They are straight beyond the outer knots."""
-    inside = x.clip(splines.x[0], splines.x[-1])
-    return _named(splines(inside).T + splines(inside, 1).T * (x - inside))
+        means = np.average(found.splines(x), axis=0, weights=weights)
+        found = NaturalSplines(found.knots, np.linalg.qr(means[:, None], mode="complete").Q[:, 1:].tolist())
+    return found
 
 
 def _inner_knots(

@@ -9,7 +9,7 @@ from thetahat.data.design.covariates import Covariates
 from thetahat.data.design.design import Design
 from thetahat.data.sample import Sample
 from thetahat.likelihood.predictors.matrix import Matrix, slices
-from thetahat.numerics.linear import exceeds
+from thetahat.numerics.linear import exceeds, lower_root
 
 _PROBE, _ENOUGH = 256, 2048  # rows, for the centres and for the factorization
 _REMOTE = 8.0  # a row this many typical deviations out counts for no more than one that is just so far
@@ -63,6 +63,19 @@ class Preconditioner:
         nearest = np.linalg.lstsq(gram, found.pull(of_offset), rcond=1e-13)[0] if design.offsets else of_offset
         sizes = np.append(sizes, 1 / found.scales)
         return replace(found, gram=gram, aliased=aliased, constant=constant, nearest_to_offset=nearest, sizes=sizes)
+
+    @classmethod
+    def around(cls, design: Design, coefficients: np.ndarray, root: np.ndarray) -> "Preconditioner":
+        """With no rows: the origin is at these coefficients, and the dense coordinates are uncorrelated, if the
+        coefficients' covariance is `root @ root.T`."""
+        size, d, by_column = len(design.names), len(design.dense), design.order.argsort()
+        inner, origin = lower_root(root[by_column[:d]]), coefficients[by_column]
+        if not (abs(np.diagonal(inner)) > 0).all():
+            inner = np.eye(d)
+        for i in range(d):  # forward substitution
+            origin[i] = (origin[i] - inner[i, :i] @ origin[:i]) / inner[i, i]
+        rest = np.eye(size), np.zeros((size, 0)), np.zeros(size), -origin, np.ones(size)
+        return cls(design, np.zeros(d), inner, np.eye(d), np.ones(size - d), *rest)
 
     def matrix(self, covariates: Covariates, rows: slice) -> Matrix:
         dense = self.design.dense_rows(covariates, rows, self.centre)

@@ -31,14 +31,16 @@ _KINDS = {
 
 
 def fit_summary(fit: Fit, confidence: Confidence) -> Summary:
-    estimation, source = fit._with_rows, fit._source
+    estimation, source = fit._unchanged, fit._source
     facts = [] if estimation.is_users_function else _model_and_data(fit)
     extended = bool(fit.limit and fit.limit.family is fit.family)  # whose table has the same intervals
     withheld = fit._withholds_bounds(confidence) and not extended
-    shown = fit.has_estimate or (estimation.solution.has_finite_supremum and not (withheld or extended))
+    shown = fit.has_estimate or (fit.has_bounds and fit.loglik < math.inf and not (withheld or extended))
     intervals = fit._intervals(confidence) if shown else {}
     if withheld and fit.status is Status.NO_MAXIMUM:
         facts.append(("Note", "The bounds that exist are slow to find; ci() gives them."))
+    elif shown and not estimation.has_rows:
+        facts.append(("Note", "It was loaded, and has no rows, so its intervals are Wald's."))
     elif confidence.method == "auto" and not estimation.sandwich and _any_weakened(intervals):
         facts.append(("Note", "The sample is large, so Wald's intervals are shown; method='modified' takes longer."))
     facts += [*(("Note", note) for note in source.notes), ("Verdict", f"{fit.status}. {fit.reason}")]
@@ -118,6 +120,8 @@ def _peaks_fact(fit: Fit, peaks: Peaks) -> str:
 
 
 def data_fact(fit: Fit) -> str:
+    if fit._data.description:
+        return fit._data.description
     rows, sample = fit._estimation.observations, fit._estimation.sample
     text = f"n = {numbers.count(rows.nobs)}"
     if rows.weighted:

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 from thetahat.data.given import shown
 from thetahat.inference.confidence import Confidence
-from thetahat.render.summaries.estimates import SHOWN_ROWS, estimate_cells, estimate_table, first_rows_note
-from thetahat.render.summaries.estimates import rows_table as rows_table
+from thetahat.render.summaries.estimates import SHOWN_ROWS, estimate_cells, estimate_table, first_rows_note, rows_table
 from thetahat.render.summary import Summary, SummaryTable
 
 if TYPE_CHECKING:

@@ -1,0 +1,38 @@
+from typing import Any
+
+import click
+
+import thetahat as th
+from thetahat.cli import completion
+from thetahat.cli import options as shared
+from thetahat.cli.output import Output
+from thetahat.cli.predictions import add_predictions, prediction_options
+from thetahat.results.plain import FORMAT_VERSION
+
+_GIVEN = ("trials", "exposure", "variance_weights", "offset")
+
+
+@click.command("predict", short_help="Predict for the rows of a file, from a saved fit.")
+@click.argument("model", shell_complete=completion.files)
+@click.argument("file", shell_complete=completion.files)
+@shared.together(
+    *(
+        click.option("--" + name.replace("_", "-"), metavar="COLUMN", help="If it is not the one that the fit used.")
+        for name in _GIVEN
+    )
+)
+@prediction_options
+@shared.confidence_options
+@shared.format_option
+@shared.file_options
+def command(model: str, file: str, **options: Any) -> None:
+    """Predict for each row of a FILE (- for standard input), from a MODEL that --save or fit.save() wrote.
+
+    Each COLUMN may be a number too, which then holds for every row. As CSV, the FILE may be larger than memory.
+    """
+    fit, table = th.load(model), shared.opened(file, options)
+    given = {name: shared.column_or_values(options[name], table, name) for name in _GIVEN}
+    output = Output(options["form"])
+    output.record = {"format_version": FORMAT_VERSION, "family": fit.family.name, "status": fit.status.value}
+    add_predictions(output, fit, table, options, given)
+    output.show()
