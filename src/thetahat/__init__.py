@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from thetahat.results.grid import GridSearch as GridSearch
     from thetahat.results.groups.estimate import GroupEstimate as GroupEstimate
     from thetahat.results.groups.fits import GroupFits as GroupFits
+    from thetahat.results.margins import Margins as Margins
     from thetahat.results.prediction import Prediction as Prediction
     from thetahat.results.study import Performance as Performance
     from thetahat.results.study import Study as Study
@@ -95,6 +96,7 @@ _HOMES = {
     "NoEstimateError": "errors",
     "Status": "estimation.solution",
     "GroupEstimate": "results.groups.estimate",
+    "Margins": "results.margins",
     "Performance": "results.study",
     "Prediction": "results.prediction",
     "Study": "results.study",

@@ -38,6 +38,7 @@ from thetahat.results.fit import Fit
 )
 @prediction_options
 @extras.test_option
+@click.option("--margins", is_flag=True, help="Also give each variable's average effect on the mean.")
 @click.option("--anova", is_flag=True, help="Also test each term.")
 @click.option(
     "--compare",
@@ -77,6 +78,10 @@ def command(arguments: tuple[str, ...], **options: Any) -> None:
     if new_rows and fit.has_bounds:
         files.tables += add_predictions(output, fit, new_rows, options)
     extras.add_tests(output, files, fit, options)
+    if options["margins"] and fit.has_estimate:
+        margins = fit.margins(**confidence)
+        output.add("margins", margins.summary, lambda: margins.to_dict()["margins"])
+        files.tables += margins._summary(Confidence()).tables
     if options["anova"] and fit.has_bounds:
         anova = fit.anova()
         output.add("anova", anova.summary, anova.to_dict)

@@ -15,6 +15,7 @@ from thetahat.results.names import ByName
 
 if TYPE_CHECKING:
     from thetahat.results.anova import Anova
+    from thetahat.results.margins import Margins
 
 
 class RegressionView(FitCore):
@@ -63,6 +64,16 @@ class RegressionView(FitCore):
                 )
                 found[name] = Estimate(str(title), None, interval, value, value * se.get(name, math.nan), reason)
         return found
+
+    @quietly
+    def margins(
+        self, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: object = None
+    ) -> "Margins":
+        """The effect of each variable on the mean, averaged over the fitted rows: a slope, or a level's difference
+        from the reference. For an outcome of labels, the effects on the probability of each."""
+        from thetahat.results.margins import Margins
+
+        return Margins.of(self._estimated(), Confidence(level, method, side, rng))
 
     @property
     def pvalues(self) -> dict[str, float]:

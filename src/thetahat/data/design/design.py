@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from thetahat.data.design.covariates import Covariates
-from thetahat.data.design.factors import Factor
+from thetahat.data.design.factors import Factor, role
 from thetahat.data.design.formula import MAX_COLUMNS, Coded, Formula, coded_terms
 from thetahat.data.given import Given
 from thetahat.errors import InputError
@@ -73,6 +73,7 @@ class Design:
         factors = {}
         for name, factor in formula.factors.items():
             factors[name], covariates[name] = factor.learn(given)
+        covariates.update(_sources(factors, given))
         return cls.of(formula, factors)
 
     @classmethod
@@ -146,7 +147,8 @@ class Design:
 
     def covariates(self, given: Given) -> Covariates:
         """For any checked rows. A level that the design does not have is refused."""
-        return Covariates({name: factor.values(given) for name, factor in self.factors.items()})
+        values = {name: factor.values(given) for name, factor in self.factors.items()}
+        return Covariates(values | _sources(self.factors, given))
 
     @cached_property
     def _plain(self) -> tuple[str, ...]:
@@ -171,6 +173,13 @@ class Design:
     def offset(self, covariates: Covariates, rows: slice) -> np.ndarray | float:
         """The part of the predictor that is known."""
         return sum((times * _product(column, covariates, rows) for column, times in self.offsets), 0.0)
+
+
+def _sources(factors: Mapping[str, Factor], given: Given) -> dict[str, np.ndarray]:
+    """By their roles, the columns of numbers that enter only through other factors, as x does in log(x)."""
+    made = (name for each in factors.values() if not each._expression.column for name in each.columns)
+    columns = {role(name): given.columns[role(name)].values for name in made if name not in factors}
+    return {key: values.astype(float, copy=False) for key, values in columns.items() if values.dtype != object}
 
 
 def _product(column: Column, covariates: Covariates, rows: slice) -> np.ndarray | float:

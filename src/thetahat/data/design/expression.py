@@ -92,7 +92,8 @@ class Expression:
         self.reference: object = None
         self._quoted: dict[str, str] = {}
         try:
-            self._evaluate = self._outermost(ast.Name(text) if bare else self._parse(text))
+            self.tree = ast.Name(text) if bare else self._parse(text)
+            self._evaluate = self._outermost(self.tree)
         except (RecursionError, MemoryError):  # Python's parser raises either
             self._refuse("it nests too deeply")
         if not self.columns:
@@ -134,21 +135,24 @@ class Expression:
             self._refuse(error.args[0])
 
     def _outermost(self, node: ast.expr) -> Outermost:
-        if isinstance(node, ast.Call) and _function(node) == "C":
+        if isinstance(node, ast.Call) and function_of(node) == "C":
             node = self._take_levels(node)
-        elif isinstance(node, ast.Call) and _function(node) == "offset" and len(node.args) == 1 and not node.keywords:
+        elif isinstance(node, ast.Call) and function_of(node) == "offset" and len(node.args) == 1 and not node.keywords:
             self.is_offset = True
-            return self._build(node.args[0])
-        if isinstance(node, ast.Call) and node.args and _function(node) in TRANSFORMS:
+            return self.evaluator(node.args[0])
+        if isinstance(node, ast.Call) and node.args and function_of(node) in TRANSFORMS:
             return self._transform(node, outermost=not self.categorical)
         if not isinstance(node, ast.Name):
-            return self._build(node)
+            return self.evaluator(node)
         self.column = self._column(node, AsLabels if self.categorical else str)
         key = self._role(self.column)
         return lambda given, _: given.plain(key)
 
+    def column_of(self, node: ast.Name) -> str:
+        return self._quoted.get(node.id, node.id)
+
     def _column(self, node: ast.Name, use: type[str] = str) -> str:
-        name = use(self._quoted.get(node.id, node.id))
+        name = use(self.column_of(node))
         self.columns[name] = None
         return name
 
@@ -167,7 +171,7 @@ class Expression:
         if "levels" in options:
             self.levels = list(dict.fromkeys(_listed(self._literal(options.pop("levels")))))
         contrast = options.get("contrasts")
-        if isinstance(contrast, ast.Call) and _function(contrast) in ("contr.treatment", "Treatment"):
+        if isinstance(contrast, ast.Call) and function_of(contrast) in ("contr.treatment", "Treatment"):
             del options["contrasts"]
             for base in [*contrast.args, *(k.value for k in contrast.keywords)]:
                 self.reference = self._literal(base)
@@ -180,7 +184,7 @@ class Expression:
             )
         return call.args[0]
 
-    def _build(self, node: ast.expr) -> Evaluator:
+    def evaluator(self, node: ast.expr) -> Evaluator:
         match node:
             case ast.Name():
                 return partial(_numbers, self._role(self._column(node)))
@@ -189,20 +193,20 @@ class Expression:
             case ast.Attribute(value=ast.Name(id="np"), attr="pi"):
                 return lambda *_: scalar(np.pi)
             case ast.UnaryOp() if type(node.op) in _ARITHMETIC:
-                return _applied(_ARITHMETIC[type(node.op)], self._build(node.operand))
+                return _applied(_ARITHMETIC[type(node.op)], self.evaluator(node.operand))
             case ast.BinOp() if type(node.op) in _ARITHMETIC:
-                return _applied(_ARITHMETIC[type(node.op)], self._build(node.left), self._build(node.right))
+                return _applied(_ARITHMETIC[type(node.op)], self.evaluator(node.left), self.evaluator(node.right))
             case ast.Compare() | ast.BoolOp() | ast.UnaryOp() | ast.BinOp(op=ast.BitAnd() | ast.BitOr()):
                 return self._truth(node)
-            case ast.Call(args=[inner], keywords=[]) if _function(node) == "I":
-                return self._build(inner)
-            case ast.Call(args=[inner], keywords=[]) if _function(node) in _FUNCTIONS:
-                return _applied(_FUNCTIONS[_function(node)], self._build(inner))
-            case ast.Call(args=[_, *_]) if _function(node) in TRANSFORMS:
+            case ast.Call(args=[inner], keywords=[]) if function_of(node) == "I":
+                return self.evaluator(inner)
+            case ast.Call(args=[inner], keywords=[]) if function_of(node) in _FUNCTIONS:
+                return _applied(_FUNCTIONS[function_of(node)], self.evaluator(inner))
+            case ast.Call(args=[_, *_]) if function_of(node) in TRANSFORMS:
                 return cast(Evaluator, self._transform(node, outermost=False))  # which refuses a basis
-            case ast.Call() if _function(node) == "offset":
+            case ast.Call() if function_of(node) == "offset":
                 self._refuse("offset takes one value, and is a term by itself, as in y ~ age + offset(log(years))")
-            case ast.Call(args=[inner, *_]) if _function(node) in _FACTOR_IN_R:
+            case ast.Call(args=[inner, *_]) if function_of(node) in _FACTOR_IN_R:
                 self._refuse(f"a factor is written C({ast.unparse(inner):.40})")
         return self._refuse(f"{ast.unparse(node):.40} is not allowed")
 
@@ -254,7 +258,7 @@ class Expression:
 
     def _defined(self, node: ast.expr) -> Evaluator:
         """A comparison would turn the NaN of log(-1) into a plain no."""
-        inner = self._build(node)
+        inner = self.evaluator(node)
 
         def checked(given: Given, learnt: Learnt) -> np.ndarray:
             values = inner(given, learnt)
@@ -267,7 +271,7 @@ class Expression:
         given.require(self._role(next(iter(self.columns))), good, f"gives {self.text} no finite value")
 
     def _transform(self, call: ast.Call, outermost: bool) -> Outermost:
-        name, inner, key = _function(call), self._build(call.args[0]), ast.unparse(call)
+        name, inner, key = function_of(call), self.evaluator(call.args[0]), ast.unparse(call)
         self.transforms.append(key)
         known = list(inspect.signature(TRANSFORMS[name]).parameters)[2:]
         given_options = dict(zip(known, call.args[1:])) | {str(k.arg): k.value for k in call.keywords}
@@ -294,7 +298,7 @@ class Expression:
         return transformed
 
 
-def _function(call: ast.Call) -> str:
+def function_of(call: ast.Call) -> str:
     return ast.unparse(call.func).removeprefix("np.")
 
 

@@ -3,7 +3,7 @@
 Each takes a column, its weights and its options, and returns its constants, which are a function of any column. That
 gives one column, or a basis as a dict of named columns. The conventions are those of formulaic.
 
-Saved fits hold the constants under the names of their fields.
+Its `slopes` are its derivatives, as one array. Saved fits hold the constants under the names of their fields.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -28,6 +28,9 @@ class Standardized:
     def __call__(self, x: np.ndarray) -> np.ndarray:
         return (x - self.mean) / self.sd
 
+    def slopes(self, x: np.ndarray) -> np.ndarray:
+        return np.array(1 / self.sd)
+
 
 @dataclass(frozen=True)
 class Powers:
@@ -35,6 +38,9 @@ class Powers:
 
     def __call__(self, x: np.ndarray) -> Basis:
         return {str(i): x ** (i + 1) for i in range(self.degree)}
+
+    def slopes(self, x: np.ndarray) -> np.ndarray:
+        return np.array([(i + 1) * x**i for i in range(self.degree)])
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,13 @@ class Polynomials:
             columns.append(((x - shift) * columns[-1] - previous_norm * columns[-2]) / norm)
             previous_norm = norm
         return _named(columns[2:])
+
+    def slopes(self, x: np.ndarray) -> np.ndarray:
+        slopes, previous_norm = [np.zeros(len(x))] * 2, 0.0
+        for value, shift, norm in zip([self.constant, *self(x).values()], self.shifts, self.norms):
+            slopes.append((value + (x - shift) * slopes[-1] - previous_norm * slopes[-2]) / norm)
+            previous_norm = norm
+        return np.array(slopes[2:])
 
 
 @dataclass(frozen=True)
@@ -72,6 +85,10 @@ class BSplines:
             )
         return _named(self._splines(x if self.extrapolation == "extend" else x.clip(low, high)).T)
 
+    def slopes(self, x: np.ndarray) -> np.ndarray:
+        """Within the fitted range."""
+        return self._splines(x, 1).T
+
 
 @dataclass(frozen=True)
 class NaturalSplines:
@@ -89,6 +106,9 @@ class NaturalSplines:
     def __call__(self, x: np.ndarray) -> Basis:
         inside = x.clip(self.knots[0], self.knots[-1])
         return _named(self.splines(inside).T + self.splines(inside, 1).T * (x - inside))
+
+    def slopes(self, x: np.ndarray) -> np.ndarray:
+        return self.splines(x.clip(self.knots[0], self.knots[-1]), 1).T
 
 
 Transform = Standardized | Powers | Polynomials | BSplines | NaturalSplines

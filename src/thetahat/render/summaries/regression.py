@@ -7,12 +7,20 @@ from typing import TYPE_CHECKING
 
 from thetahat.data.given import shown
 from thetahat.inference.confidence import Confidence
-from thetahat.render.summaries.estimates import SHOWN_ROWS, estimate_cells, estimate_table, first_rows_note, rows_table
+from thetahat.render.summaries.estimates import (
+    SHOWN_ROWS,
+    estimate_cells,
+    estimate_table,
+    estimates_table,
+    first_rows_note,
+    rows_table,
+)
 from thetahat.render.summary import Summary, SummaryTable
 
 if TYPE_CHECKING:
     from thetahat.results.estimate import Estimate
     from thetahat.results.fit import Fit
+    from thetahat.results.margins import Margins
     from thetahat.results.prediction import Prediction
 
 
@@ -34,6 +42,13 @@ def ratio_tables(ratios: dict[str, Estimate], confidence: Confidence) -> list[Su
         value, _, ends, _ = estimate_cells(ratio.value, ratio.se, ratio.ci)
         rows.setdefault(ratio.name, []).append([name, value, ends])
     return [SummaryTable(["", title, interval], cells, numeric=(1,)) for title, cells in rows.items()]
+
+
+def margins_summary(margins: Margins) -> Summary:
+    table, kinds = estimates_table(list(margins.values())), ["effect", *map(margins._kind, margins)]
+    header, *rows = ([row[0], kind, *row[1:]] for row, kind in zip([table.header, *table.rows], kinds))
+    note = "A slope is for one unit of its variable, and a difference is from the reference level."
+    return Summary(f"Average marginal effects on {margins._subject}", [], [SummaryTable(header, rows, (2, 3))], [note])
 
 
 def prediction_summary(prediction: Prediction, confidence: Confidence) -> Summary:
