@@ -7,11 +7,11 @@ from matplotlib.figure import Figure
 import thetahat as th
 
 
-def save(name, *plots):
+def save(name, *plots, **keywords):
     figure = Figure(figsize=(5 * len(plots), 3.8), layout="constrained")
     figure.get_layout_engine().set(wspace=0.06)
     for ax, (result, kind) in zip(figure.subplots(1, len(plots)), plots):
-        result.plot(kind, ax)
+        result.plot(kind, ax, **keywords)
     figure.savefig(Path(__file__).with_name(name), dpi=140)
 
 
@@ -19,7 +19,9 @@ fans = th.fit("weibull", "hours", data="examples/fans.csv", event="failed")
 sea = th.fit("gev", "metres", data="examples/sea_levels.csv")
 kicks = th.fit_groups("poisson", "deaths", by="corps", data="examples/horse_kicks.csv")
 menarche = th.regress("binomial", "reached ~ age", "examples/menarche.csv", trials="girls")
+motors = th.regress("weibull", "hours ~ I(11604.5 / (temp + 273.15))", "examples/motors.csv", event="failed")
 
+save("motors.png", (motors, "probability"), (motors, "quantiles"), at={"temp": 130})
 save("fans.png", (fans, "probability"), (fans, "survival"))
 save("sea_levels.png", (sea, "density"), (sea, "return_level"))
 save("likelihood.png", (fans, "likelihood"), (fans, "contour"))

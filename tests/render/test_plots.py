@@ -36,12 +36,14 @@ def fans():
 
 def test_a_weibull_is_straight_on_its_paper_and_the_points_allow_for_censoring(fans):
     ax = drawn(fans)
-    points, line = ax.lines
+    points, line, suspensions = ax.lines
     assert points.get_xydata()[0] == pytest.approx([450, 0.5 / 70])
     assert points.get_xydata()[1] == pytest.approx([1150, (1 / 70 + 1 - 69 / 70 * 66 / 68) / 2])
-    x, y = ax.transScale.transform(line.get_xydata()).T
+    x, y = ax.transScale.transform(line.get_xydata()[abs(line.get_ydata() - 0.5) < 0.4999]).T
     assert np.diff(y) / np.diff(x) == pytest.approx(fans.params["shape"] * np.log(10))
-    assert legend(ax) == ["Kaplan-Meier", "weibull", "95% band"]
+    assert legend(ax) == ["Kaplan-Meier", "weibull", "shape = 1.06", "scale = 26,300", "95% band", "58 suspended"]
+    assert suspensions.get_xdata()[[0, -1]].tolist() == [460, 11500]
+    assert line.get_xdata().min() < ax.get_xlim()[0] < ax.get_xlim()[1] < line.get_xdata().max()
 
 
 def test_paper_comes_from_the_declaration():
@@ -143,6 +145,8 @@ RESULTS = {
     "scipy": lambda: th.fit(stats.uniform, LIVES),
     "maximize": lambda: th.maximize(lambda a: -((a - 1) ** 2), {"a": 0}),
     "regression": lambda: th.regress("binomial", "reached ~ age", "examples/menarche.csv", trials="girls"),
+    "peaks": lambda: th.fit("exponential", LIVES, threshold=5, per_year=12),
+    "no peaks": lambda: th.fit("exponential", LIVES, threshold=500),
     "comparison": lambda: th.compare(LIVES, families=["weibull", "gamma"]),
     "groups": lambda: th.fit_groups("weibull", LIVES, by=np.arange(60) % 3, event=np.arange(60) % 3 > 0),
     "grid": lambda: th.grid_search(lambda a, b: -(a**2) - b**2, {"a": [-1, 0, 1], "b": [-1, 0, 2]}),
@@ -158,7 +162,7 @@ def test_each_kind_that_a_result_offers_shows_something(name):
     assert result.plot_kinds
     for kind in result.plot_kinds:
         ax = drawn(result, kind)
-        assert ax.has_data()
+        assert ax.has_data() or ax.child_axes[0].has_data()
         assert ax.get_title("left")
         assert np.isfinite([*ax.get_xlim(), *ax.get_ylim()]).all()
 
@@ -175,7 +179,7 @@ def test_labels_are_not_read_as_mathematics():
     for kind in fits.plot_kinds:
         ax = drawn(fits, kind)
         ax.figure.draw_without_rendering()  # which raises on such mathematics
-    assert legend(ax) == sorted(labels)
+    assert [text.split(":")[0] for text in legend(ax)] == sorted(labels)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from typing import Any, cast
 import click
 
 from thetahat.cli import WORDS, completion
-from thetahat.cli.options import confidence_keywords, together
+from thetahat.cli.options import assignments, confidence_keywords, together
 from thetahat.errors import InputError, NoEstimateError
 from thetahat.inference.confidence import Confidence
 from thetahat.io.table import Table
@@ -22,6 +22,9 @@ from thetahat.results.shown import Plotted
 output_options = together(
     click.option("--plot", metavar="FILE", shell_complete=completion.files, help="Save a plot, as .png, .svg or .pdf."),
     click.option("--kind", metavar="KIND[:NAME]", help="Which plot, such as survival or likelihood:shape."),
+    click.option(
+        "--plot-at", multiple=True, metavar="COLUMN=VALUE", help="Draw a regression at this condition too: temp=130."
+    ),
     click.option(
         "--report",
         metavar="FILE",
@@ -51,6 +54,9 @@ class Files:
             self.form = format_of(paths["plot"])
         elif options["kind"]:
             raise InputError("--kind chooses the plot that --plot FILE saves; give that too.")
+        self.at = {name: text.split(",") for name, text in assignments("--plot-at", options["plot_at"]).items()} or None
+        if self.at and not paths.keys() & {"plot", "report"}:
+            raise InputError("--plot-at is for the plots of --plot FILE or --report FILE; give one of those too.")
 
     def save(self, result: Plotted, summary: Callable[[Confidence], Summary] | None = None) -> None:
         contents, confidence = {}, Confidence(**confidence_keywords(self.options))
@@ -59,7 +65,8 @@ class Files:
 
             kind, _, names = (self.options["kind"] or "").partition(":")
             try:
-                contents["plot"] = picture(result, kind or None, _names(kind, names), confidence.level, self.form)
+                of = _names(kind, names)
+                contents["plot"] = picture(result, kind or None, of, confidence.level, self.form, self.at)
             except NoEstimateError as error:  # the result itself says why
                 click.echo(error, err=True)
         if "report" in self.targets:
@@ -67,7 +74,8 @@ class Files:
 
             told = (summary or result._summary)(confidence)
             command = shlex.join(["thetahat", *click.get_current_context().meta[WORDS]])
-            contents["report"] = page(result, confidence, replace(told, tables=told.tables + self.tables), command)
+            told = replace(told, tables=told.tables + self.tables)
+            contents["report"] = page(result, confidence, told, command, self.at)
         if "save" in self.targets:
             from thetahat.results.saved import files
 

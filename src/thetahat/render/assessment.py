@@ -53,7 +53,8 @@ def _checks(fit: Fit, confidence: Confidence) -> tuple[Summary | str, list[str]]
 
 def _terms(fit: Fit) -> Summary | None:
     """Each test takes a fit of its own, so a large regression has none."""
-    if not (fit.has_estimate and fit._estimation.parameters.has_covariates) or is_costly(fit._estimation, len(fit.se)):
+    has_terms = any(any(each.design.terms) for each in fit._estimation.parameters.predictors)
+    if not (fit.has_estimate and has_terms) or is_costly(fit._estimation, len(fit.se)):
         return None
     return replace(fit.anova()._summary(Confidence()), title="")
 

@@ -32,7 +32,13 @@ def write_report(result: Plotted, path: str | PathLike[str], confidence: Confide
     return target
 
 
-def page(result: Plotted, confidence: Confidence, summary: Summary | None = None, command: str | None = None) -> bytes:
+def page(
+    result: Plotted,
+    confidence: Confidence,
+    summary: Summary | None = None,
+    command: str | None = None,
+    at: plots.At = None,
+) -> bytes:
     """A caller may have a fuller `summary` than the result's own, and a shell `command` in place of the call."""
     summary, assessment = summary or result._summary(confidence), result._assessment(confidence)
     if assessment.verdict:
@@ -40,19 +46,21 @@ def page(result: Plotted, confidence: Confidence, summary: Summary | None = None
     text = TEMPLATES.get_template("report.html").render(
         summary=summary,
         **assessment._asdict(),
-        figures=list(_figures(result, confidence.level)),
+        figures=list(_figures(result, confidence.level, at)),
         code=(command or _script(result, confidence)).split("\n"),
         version=__version__,
     )
     return text.encode(errors="backslashreplace")
 
 
-def _figures(result: Plotted, level: float) -> Iterator[tuple[str, Markup]]:
+def _figures(result: Plotted, level: float, at: plots.At) -> Iterator[tuple[str, Markup]]:
     for name, kind in plots.kinds(result).items():
-        choices = [[each] for each in kind.names[:_EACH]] if kind.takes == 1 else [list(kind.names[: kind.takes])]
+        choices = [(each,) for each in kind.names[:_EACH]] if kind.takes == 1 and not kind.panels else [kind.usual]
         for i, names in enumerate(choices if kind.reported else []):
             style = {"svg.fonttype": "none", "svg.hashsalt": f"{name} {i}"}
-            content, canvas = plots.rendered(kind, names, level, "svg", _SIZE, **style)
+            content, canvas = plots.rendered(
+                kind, names, level, "svg", _SIZE, at if kind.conditional else None, **style
+            )
             svg = content.decode()
             # Each figure numbers its groups from 1, and a page may have an id only once.
             yield canvas.title, Markup(re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :]))

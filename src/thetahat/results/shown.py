@@ -1,9 +1,9 @@
 """What results share: printing, HTML in a notebook, plots and a report. Each is imported only when it is wanted."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from thetahat.data.origin import Origin
 from thetahat.inference.confidence import Confidence, Method, Side
@@ -40,7 +40,8 @@ class Plotted(Shown):
         kind: str | None = None,
         ax: "Axes | None" = None,
         *,
-        of: str | Sequence[str] | None = None,
+        of: str | float | Sequence[str] | Sequence[float] | None = None,
+        at: Mapping[str, Any] | None = None,
         level: float = 0.95,
     ) -> "Axes":
         """Draw the result with Matplotlib, and return the axes.
@@ -48,12 +49,14 @@ class Plotted(Shown):
         Args:
             kind: One of `plot_kinds`; by default the first.
             ax: The axes to draw on; by default those of a new pyplot figure.
-            of: The parameter or quantity to show, in a plot that shows one; two of them for "contour".
+            of: The parameter or quantity to show, in a plot that shows one; two of them for "contour". For a
+                regression's "quantiles" and "return_level", the shares or the periods.
+            at: A regression's columns at a further condition, such as the one of use: `{"temp": 130}`.
             level: The confidence level of bands and intervals.
         """
         from thetahat.render.plots import plot
 
-        return plot(self, kind, ax, of, level)
+        return plot(self, kind, ax, of, level, at)
 
     @property
     def plot_kinds(self) -> list[str]:

@@ -8,10 +8,23 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from thetahat.render.plots import intervals, likelihood, regression, residuals, simulation, tails
-from thetahat.render.plots.canvas import COLOURS, Canvas
+from thetahat.data.sample import Sample
+from thetahat.families.family import Family
+from thetahat.render.plots import (
+    along,
+    intervals,
+    likelihood,
+    papers,
+    regression,
+    residuals,
+    simulation,
+    tails,
+    threshold,
+)
+from thetahat.render.plots.canvas import COLOURS
+from thetahat.render.plots.conditions import Conditions
 from thetahat.render.plots.density import density
-from thetahat.render.plots.view import View, is_costly
+from thetahat.render.plots.view import View, is_costly, short_name
 
 if TYPE_CHECKING:
     from thetahat.results.bootstrap import Bootstrap
@@ -31,6 +44,17 @@ class Kind(NamedTuple):
     names: Sequence[str] = ()
     reported: bool = True
     height: float = 1.0  # as a multiple of the usual
+    numbers: Sequence[float] = ()  # it has a line for each of these, or for each of the caller's
+    conditional: bool = False  # it can be drawn `at` some values of the covariates
+    panels: bool = False  # it shows all its `names` unless one is asked for
+
+    @property
+    def usual(self) -> Sequence[str | float]:
+        return self.numbers or (self.names if self.panels else self.names[: self.takes])
+
+    def suits(self, asked: Sequence[object]) -> bool:
+        numeric = not any(isinstance(each, str) for each in asked)
+        return not asked or (bool(self.numbers) if numeric else self.takes == len(asked) and not self.panels)
 
 
 def of_fit(fit: Fit) -> dict[str, Kind]:
@@ -57,12 +81,22 @@ def _of_likelihood(fit: Fit) -> dict[str, Kind]:
 def _of_sample(fit: Fit) -> dict[str, Kind]:
     view = View(fit)
     found = _of_distribution([view], view.subject, view.subject)
-    if "probability" in found:
+    if "probability" in found and _has_return_levels(view.family, view.sample):
         found["return_level"] = Kind(partial(tails.return_levels, view), reported=view.family.paper in _OF_EXTREMES)
+        if view.family.peaks:
+            found = {"return_level": found["return_level"]} | found
+    if view.family.peaks and (series := threshold.series_of(fit)):
+        draw = partial(threshold.stability, series, view.family.peaks, view.name)
+        found["threshold"] = Kind(draw, 1, threshold.PANELS, height=1.4, panels=True)
     if view.params is None or view.nobs == 1 or view.family.binary:
         return _of_likelihood(fit) | {name: k._replace(reported=not i) for i, (name, k) in enumerate(found.items())}
     found["residuals"] = Kind(partial(residuals.of_sample, view), reported=not view.alike)
     return found | _of_likelihood(fit)
+
+
+def _has_return_levels(family: Family, sample: Sample) -> bool:
+    """Excesses that are all truncated do not tell how often they come."""
+    return bool(family.peaks) or not (family.of_excesses and sample.below is not None and sample.below.min() > -np.inf)
 
 
 def _of_distribution(views: list[View], subject: str, title: str) -> dict[str, Kind]:
@@ -73,8 +107,8 @@ def _of_distribution(views: list[View], subject: str, title: str) -> dict[str, K
     if not view.alike or family.periodic or family.binary:
         return found
     if not family.discrete:
-        found["probability"] = Kind(partial(tails.probability, views, f"Probability plot: {subject}"))
-    telling = censored or (family.values.low >= 0 and not family.discrete)
+        found["probability"] = Kind(partial(papers.probability, views, f"Probability plot: {subject}"))
+    telling = not family.peaks and (censored or (family.values.low >= 0 and not family.discrete))
     found["survival"] = Kind(partial(tails.survival, views, f"Survival: {subject}"), reported=telling)
     if censored and not family.discrete:
         first = "probability" if view.params is not None and len(views) == 1 else "survival"
@@ -83,17 +117,42 @@ def _of_distribution(views: list[View], subject: str, title: str) -> dict[str, K
 
 
 def _of_regression(fit: Fit) -> dict[str, Kind]:
-    found = {}
-    if axes := regression.axes_of(fit):
-        found["curve"] = Kind(partial(regression.curve, fit, *axes))
+    conditions = Conditions(fit)
+    along_a_column = _along_a_column(conditions)
+    found = dict(along_a_column) if len(conditions.numeric) == 1 else {}  # or else the coefficients say more
+    if papers.suits(conditions):
+        lives = fit.family.paper not in _OF_EXTREMES and (conditions.sample.kind is not None or fit.family.paper)
+        found["probability"] = Kind(partial(papers.of_regression, conditions), reported=bool(lives), conditional=True)
+    if "return_level" in found and not found["return_level"].reported:
+        del found["return_level"]  # so that it comes later
     count = len(regression.slopes(fit))
     if fit.has_estimate or (fit._estimation.solution.has_finite_supremum and not is_costly(fit._estimation)):
-        found["coefficients"] = Kind(partial(regression.coefficients, fit), reported=count > 1, height=_height(count))
+        alike = count > 1 and not fit._estimation.model.curves  # a curve's coefficients each have their own unit
+        found["coefficients"] = Kind(partial(regression.coefficients, fit), reported=alike, height=_height(count))
+    found |= along_a_column
     if fit.has_estimate:
         found["residuals"] = Kind(partial(regression.normal_plot, fit))
         found["trend"] = Kind(partial(regression.trend, fit), reported=fit._estimation.parameters.has_covariates)
     rising = not fit.has_estimate and fit._estimation.size <= 4 and not is_costly(fit._estimation)
     return found | {name: k._replace(reported=rising and k.reported) for name, k in _of_likelihood(fit).items()}
+
+
+def _along_a_column(conditions: Conditions) -> dict[str, Kind]:
+    if not conditions.can_be_drawn_along_a_column:
+        return {}
+    fit, family, found = conditions.fit, conditions.fit.family, {}
+    extreme, censored = family.paper in _OF_EXTREMES, conditions.sample.kind is not None
+    if not family.peaks:
+        found["curve"] = Kind(partial(along.centre, conditions), conditional=True)
+    if family.discrete or family.periodic or not (fit.has_estimate and conditions.alike):
+        return found
+    if not family.peaks:
+        draw = partial(along.quantiles, conditions)
+        found["quantiles"] = Kind(draw, reported=censored and not extreme, numbers=(0.1, 0.5, 0.9), conditional=True)
+    if _has_return_levels(family, conditions.sample):
+        draw, periods = partial(along.return_levels, conditions), along.usual_periods(conditions)
+        found["return_level"] = Kind(draw, reported=extreme, numbers=periods, conditional=True)
+    return found
 
 
 def of_comparison(comparison: Comparison) -> dict[str, Kind]:
@@ -104,7 +163,7 @@ def of_comparison(comparison: Comparison) -> dict[str, Kind]:
         return {"ranking": ranking}
     views = [View(fit) for fit in comparison[:_COMPARED]]
     for view, name in zip(views, comparison.names):
-        view.label = name
+        view.label = view.label if view.family.peaks and name == view.family.name else name
     subject = "best fits" + (f" of {views[0].name}" if views[0].name != "x" else "")
     return _of_distribution(views, subject, "The " + subject) | {"ranking": ranking}
 
@@ -116,14 +175,16 @@ def of_groups(fits: GroupFits) -> dict[str, Kind]:
             partial(intervals.groups, fits), 1, fits._names, height=_height(len(fits)) if named else 1
         )
     if len(fits) <= len(COLOURS) and not (fits.family.discrete or fits.family.periodic):
-        views = [View(fits[label]) for label in fits]
-
-        def survival(canvas: Canvas) -> None:
-            title = f"Survival: {fits.family.name} fits by {', '.join(each.name for each in fits._keys.columns)}"
-            tails.survival_of_groups(views, intervals.group_labels(fits), title, fits._source.name_or("x"), canvas)
-
+        views, labels, name = (
+            [View(fits[label]) for label in fits],
+            intervals.group_labels(fits),
+            fits._source.name_or("x"),
+        )
+        title = f"{short_name(fits.family)} fits by {', '.join(each.name for each in fits._keys.columns)}"
+        survival = partial(tails.survival_of_groups, views, labels, f"Survival: {title}", name)
         if all(view.alike for view in views):
-            found["survival"] = Kind(survival)
+            found["survival"] = Kind(survival, reported=not fits.family.peaks)
+            found["probability"] = Kind(partial(papers.of_groups, views, labels, title, name))
     return found
 
 

@@ -30,7 +30,7 @@ def density(views: Sequence[View], title: str, canvas: Canvas) -> None:
 
 def _densities(views: Sequence[View], title: str, canvas: Canvas) -> None:
     view, data, at_zero = views[0], views[0].data, 0.0
-    if view.family.atom and data.below < 0:
+    if view.family.atom and not view.family.peaks and data.below < 0:
         zero = data.right == 0
         at_zero = data.mass[zero].sum()
         _mass_at_zero(views, at_zero, canvas)
@@ -85,7 +85,11 @@ def _components(views: Sequence[View], x: np.ndarray) -> Iterator[tuple[int, str
 
 def _mass_at_zero(views: Sequence[View], seen: float, canvas: Canvas) -> None:
     """A probability is no density, so it has a scale of its own, at the side."""
-    side = Canvas(canvas.ax.inset_axes((1.03, 0, 0.07, 1)), canvas.level)
+    place = (1.03, 0, 0.07, 1) if canvas.has_room_outside else (0.76, 0.3, 0.06, 0.65)
+    side, canvas.legend_place = (
+        Canvas(canvas.ax.inset_axes(place), canvas.level),
+        "best" if place[0] > 1 else "upper center",
+    )
     side.bars(np.array([-0.5, 0.5]), np.array([seen]), "")
     for position, each in enumerate(views):
         if each.params is not None:
@@ -101,7 +105,7 @@ def _mass_at_zero(views: Sequence[View], seen: float, canvas: Canvas) -> None:
 def _cdf(view: View, x: np.ndarray, data: Empirical) -> np.ndarray:
     """With no step at an atom. On a circle it goes on rising, turn after turn."""
     if not view.family.periodic or view.params is None:
-        return view.cdf(np.maximum(x, 0) if view.family.atom else x, data)
+        return view.cdf(np.maximum(x, view.family.values.low) if view.family.atom else x, data)
     centre = view.params[view.family.periodic]
     turns, angle = np.divmod(x - centre + math.pi, 2 * math.pi)
     return turns + share_below(view.family, angle - math.pi, view.params | {view.family.periodic: scalar(0)})

@@ -9,6 +9,7 @@ import numpy as np
 
 from thetahat.inference.confidence import Confidence
 from thetahat.render.plots.canvas import BLUE, GREY, PALE, Canvas, padded
+from thetahat.render.plots.view import short_name
 
 if TYPE_CHECKING:
     from thetahat.results.comparison import Comparison
@@ -58,7 +59,7 @@ def groups(fits: GroupFits, canvas: Canvas, name: str) -> None:
     interval = fits._intervals(Confidence(canvas.level), shown.tolist() if len(fits) > 10 * _RANKED else None)[name]
     forest(canvas, labels, values[shown], interval.low[shown], interval.high[shown])
     by = ", ".join(column.name for column in keys.columns)
-    title, side = f"{fits.family.name} {name} by {by}", "" if labels else f"{by}, in order of the estimate"
+    title, side = f"{short_name(fits.family)} {name} by {by}", "" if labels else f"{by}, in order of the estimate"
     canvas.name(title, f"{name}, with its {canvas.percent} interval", side)
 
 

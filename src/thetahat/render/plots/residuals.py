@@ -16,6 +16,15 @@ _UNITS = 5000
 _FAR = 1e-12
 
 
+def drawn_rows(family: Family, sample: Sample, canvas: Canvas, most: int = _UNITS) -> Sample:
+    """Of a series, its peaks, given that they are peaks; unless some rows leave it open whether they are."""
+    if family.peaks and sample.complete:
+        sample = sample.take(np.flatnonzero(sample.x > family.peaks.threshold))
+        sample.below = np.full(sample.rows, family.peaks.threshold)
+        canvas.notes.append("The residuals are those of the peaks.")
+    return sample.take(units(sample, canvas, most))
+
+
 def units(sample: Sample, canvas: Canvas, most: int = _UNITS) -> np.ndarray:
     """The position of a row for each unit to draw: one of weight 3 comes three times."""
     weights = np.ones(sample.rows) if sample.weights is None else sample.weights
@@ -35,7 +44,10 @@ def scores(family: Family, sample: Sample, estimates: Params, canvas: Canvas) ->
     if family.discrete:
         canvas.notes.append("A count has a range of residuals, and one is drawn at random.")
     elif family.atom:
-        canvas.notes.append("A 0 has a range of residuals, and one is drawn at random.")
+        what = "A value that is no peak" if family.peaks else "A 0"
+        canvas.notes += [f"{what} has a range of residuals, and one is drawn at random."] * bool(
+            np.any(exact & (low < high))
+        )
     drawn = np.clip(low + np.random.default_rng(1).random(sample.rows) * (high - low), _FAR, 1 - _FAR)
     return tuple(ndtri(np.where(exact | (low >= high), drawn, end)) for end in (low, high))
 
@@ -61,4 +73,4 @@ def normal_plot(low: np.ndarray, high: np.ndarray, canvas: Canvas) -> None:
 
 def of_sample(view: View, canvas: Canvas) -> None:
     canvas.notes += view.notes
-    normal_plot(*scores(view.family, view.sample.take(units(view.sample, canvas)), view.estimates, canvas), canvas)
+    normal_plot(*scores(view.family, drawn_rows(view.family, view.sample, canvas), view.estimates, canvas), canvas)

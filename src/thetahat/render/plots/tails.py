@@ -1,4 +1,4 @@
-"""The distribution function of the data against the fit's: on probability paper, as survival, and as return levels."""
+"""The distribution function of the data against the fit's: as survival, and as return levels."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,56 +9,24 @@ from scipy.special import expit
 from thetahat.data.sample import RIGHT
 from thetahat.inference.empirical import Empirical
 from thetahat.likelihood.distribution import quantile
-from thetahat.render.plots.canvas import COLOURS, INK, MOST_POINTS, Canvas, padded, spaced, thinned
+from thetahat.render.plots.canvas import MOST_POINTS, Canvas, padded, spaced, thinned
 from thetahat.render.plots.density import given_window
-from thetahat.render.plots.paper import paper_of
 from thetahat.render.plots.view import View
 
-_BAND_POINTS = 50
-
-
-def probability(views: Sequence[View], title: str, canvas: Canvas) -> None:
-    view, paper = views[0], paper_of(views[0].family)
-    whole, window = _frame(views, canvas)
-    least, most, positive = view.seen
-    log = paper.log and positive < np.inf
-    x, shares = positions(view.data)
-    if log and (x <= 0).any():
-        canvas.notes.append("Values of 0 or less have no place on this paper.")
-        x, shares = x[x > 0], shares[x > 0]
-    shares, limits = whole(shares), padded(positive if log else least, most, log, 0.08)
-    shown = thinned(np.log(x) if log else x, paper.stretch(shares))
-    canvas.points(x[shown], shares[shown], view.data.method)
-    grid, reach = _grid(view, limits, log, 200)[0], shares
-    for position, each in enumerate(views):
-        if each.params is not None:
-            fitted = each.cdf(grid, window)
-            canvas.curve(grid, np.where((fitted > 0) & (fitted < 1), fitted, np.nan), each.label, position)
-            if position == 0 and len(shares):  # room for the line, unless it dives away from the points
-                heights = paper.stretch(shares[[0, -1]])
-                room = max(np.ptp(heights) / 4, 1.0)
-                reach = np.append(shares, fitted.clip(*paper.share(heights + [-room, room])))  # noqa: RUF005
-    if len(views) == 1 and view.params is not None:
-        canvas.band(
-            *_band(view, _grid(view, limits, log, _BAND_POINTS // 2)[0], canvas.level), f"{canvas.percent} band"
-        )
-    canvas.logarithmic("x", *limits) if log else canvas.ax.set_xlim(limits)
-    paper.rule(canvas, reach)
-    canvas.legend_place = "upper left" if len(views) == 1 else "lower right"
-    canvas.name(title, view.name, f"probability, on {paper.name} paper")
+BAND_POINTS = 50
 
 
 def survival(views: Sequence[View], title: str, canvas: Canvas) -> None:
     view, data = views[0], views[0].data
-    whole, window = _frame(views, canvas)
+    whole, window = frame(views, canvas)
     limits, log = _span(views[:1], data.below)
-    _steps(canvas, view, whole, limits, INK)
-    grid, style = _grid(view, limits, log, 300)
+    _steps(canvas, view, whole, limits, canvas.colour() if canvas.first else canvas.ink)
+    grid, style = grid_of(view, limits, log, 300)
     for position, each in enumerate(views):
         if each.params is not None:
             canvas.curve(grid, 1 - each.cdf(grid, window), each.label, position, **style)
     if len(views) == 1 and view.params is not None:
-        x, low, high = _band(view, _grid(view, limits, log, _BAND_POINTS // 2)[0], canvas.level)
+        x, low, high = cdf_band(view, grid_of(view, limits, log, BAND_POINTS // 2)[0], canvas.level)
         stepped = view.family.discrete and (np.diff(x[:5]) == 1).all()
         canvas.band(x, 1 - high, 1 - low, f"{canvas.percent} band", step="post" if stepped else None)
     _survival_axes(canvas, title, view.name, limits, log, float(1 - whole(0.0)))
@@ -67,12 +35,12 @@ def survival(views: Sequence[View], title: str, canvas: Canvas) -> None:
 def survival_of_groups(views: Sequence[View], labels: Sequence[str], title: str, name: str, canvas: Canvas) -> None:
     limits, log = _span(views, -np.inf)
     for position, (view, label) in enumerate(zip(views, labels)):
-        whole = _frame([view], canvas, notes=False)[0]
-        steps = _steps(canvas, view, whole, limits, COLOURS[position], key=False)
+        whole = frame([view], canvas, notes=False)[0]
+        steps = _steps(canvas, view, whole, limits, canvas.colour(position), key=False)
         if view.params is None:
             canvas.key(steps, f"{label} (no estimate)")
         else:
-            grid, style = _grid(view, limits, log, 300)
+            grid, style = grid_of(view, limits, log, 300)
             canvas.curve(grid, 1 - view.cdf(grid), label + " (the limit)" * view.is_limit, position, **style)
     canvas.notes.append("The thin steps are the data, and the thick lines the fits.")
     _survival_axes(canvas, title, name, limits, log, 1.0)
@@ -80,27 +48,37 @@ def survival_of_groups(views: Sequence[View], labels: Sequence[str], title: str,
 
 def return_levels(view: View, canvas: Canvas) -> None:
     x, shares = positions(view.data)
-    periods = 1 / (1 - _frame([view], canvas)[0](shares))
+    peaks, per_year = view.family.peaks, view.family.peaks and view.family.peaks.per_year
+    periods = 1 / (1 - frame([view], canvas)[0](shares))
+    shortest = 1.0  # like the periods, in observations
+    if peaks:  # which is that of the threshold
+        seen = view.sample.count(view.sample.x > peaks.threshold) / view.sample.nobs
+        shortest = 1 / (1 - float(view.cdf(peaks.threshold))) if view.params is not None else 1 / (seen or 1.0)
+        periods = shortest / (1 - shares)
+    unit = per_year or 1.0
     shown = thinned(x, np.log(periods))
-    canvas.points(periods[shown], x[shown], view.data.method)
-    longest = min(max(200.0, 5 * periods.max(initial=1)), 1e12)
+    canvas.points(periods[shown] / unit, x[shown], view.data.method)
+    longest = min(max(200.0 * unit, 5 * periods.max(initial=1)), 1e12)
     if view.params is not None:
-        grid = 1 / -np.expm1(-1 / np.geomspace(0.25, longest, 3 * _BAND_POINTS - 2))  # even on Gumbel paper
+        grid = 1 / -np.expm1(-1 / np.geomspace(0.25, longest, 3 * BAND_POINTS - 2))  # even on Gumbel paper
+        grid = np.geomspace(1.02 * shortest, longest, len(grid)) if peaks else grid
         fitted = quantile(view.family, 1 - 1 / grid, view.params)
-        canvas.curve(grid, fitted, view.label)
+        canvas.curve(grid / unit, fitted, view.label)
         low, high = view.interval("quantile", 1 - 1 / grid[::3], canvas.level)
         least, most = min(fitted[0], x.min(initial=np.inf)), max(fitted[-1], x.max(initial=-np.inf))
         limits = padded(least, min(max(np.nanmax(high), most), most + (most - least)))
         far = 10 * (limits[1] - limits[0])
         low, high = np.clip([low, high], least - far, most + far)
-        canvas.band(grid[::3], low, high, f"{canvas.percent} band")
+        canvas.band(grid[::3] / unit, np.maximum(low, view.family.values.low), high, f"{canvas.percent} band")
         if least > 0 and most > 50 * fitted[len(grid) // 8] and most > 300 * least:
             canvas.logarithmic("y", *padded(least, 3 * most, True))
         else:
             canvas.ax.set_ylim(limits)
-    canvas.logarithmic("x", 0.95, longest)
+    canvas.logarithmic("x", 0.95 * shortest / unit, longest / unit)
     canvas.legend_place = "upper left"
-    canvas.name(f"Return levels: {view.subject}", "return period, in observations", view.name)
+    canvas.name(
+        f"Return levels: {view.subject}", "return period, in " + ("years" if per_year else "observations"), view.name
+    )
 
 
 def positions(data: Empirical) -> tuple[np.ndarray, np.ndarray]:
@@ -111,7 +89,7 @@ def positions(data: Empirical) -> tuple[np.ndarray, np.ndarray]:
     return data.right[kept], shares[kept]
 
 
-def _frame(
+def frame(
     views: Sequence[View], canvas: Canvas, notes: bool = True
 ) -> tuple[Callable[[Any], np.ndarray], Empirical | None]:
     """Truncated rows cannot show how much lies outside their window. One fit supplies that, so that its curve is the
@@ -124,12 +102,12 @@ def _frame(
         canvas.notes += [given_window(data)] * notes
         return np.asarray, data
     first, last = view.cdf(np.array([data.below, data.above]))
-    if last - first < 0.9995:
+    if last - first < 0.9995 and not view.family.peaks:
         canvas.notes.append("The data are truncated, so the share outside their range is taken from the fit.")
     return lambda shares: first + (last - first) * shares, None
 
 
-def _band(view: View, x: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def cdf_band(view: View, x: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     fitted = view.cdf(x)
     x = x[((fitted > 1e-12) & (fitted < 1 - 1e-12)) | (x == view.family.values.low)]
     low, high = view.interval("cdf", x, level) if len(x) else (x, x)
@@ -148,7 +126,7 @@ def _span(views: Sequence[View], below: float) -> tuple[tuple[float, float], boo
     return (start if from_start else max(low, start), high), log
 
 
-def _grid(view: View, limits: tuple[float, float], log: bool, count: int) -> tuple[np.ndarray, dict[str, Any]]:
+def grid_of(view: View, limits: tuple[float, float], log: bool, count: int) -> tuple[np.ndarray, dict[str, Any]]:
     """Evenly spaced points, and as many again where the data are."""
     data = view.data
     dense = data.right[data.mass.cumsum()[:-1].searchsorted(expit(np.linspace(-5, 5, count)))]

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from thetahat.data.sample import Sample
+from thetahat.data.ties import merge_ties
 from thetahat.estimation.result import Estimation
-from thetahat.families.family import SIZES
+from thetahat.families.family import SIZES, Family
 from thetahat.inference import policy
 from thetahat.inference.checks.residuals import share_below
 from thetahat.inference.empirical import Empirical, empirical
@@ -31,13 +32,13 @@ class View:
 
     def __init__(self, fit: Fit) -> None:
         self.name = fit._source.name_or("x")
-        self.subject = f"{fit.family.name} fit{fit._source.of_name}"
-        self.label, self.notes = fit.family.name, []
+        self.subject = f"{short_name(fit.family)} fit{fit._source.of_name}"
+        self.label, self.notes = short_name(fit.family), []
         self.success = fit._source.success
         self.is_limit = bool(fit.limit and fit.limit.has_estimate)
         if fit.limit and self.is_limit:
-            self.label = f"{fit.limit.family.name}, the limit"
-            self.notes.append(f"The {fit.family.name} has no maximum; its likelihood runs toward this limit.")
+            self.label = f"{short_name(fit.limit.family)}, the limit"
+            self.notes.append(f"The {short_name(fit.family)} has no maximum; its likelihood runs toward this limit.")
             fit = fit.limit
         elif not fit.has_estimate:
             self.notes.append(f"There is no estimate ({fit.status}), so only the data are drawn.")
@@ -61,9 +62,7 @@ class View:
 
     @cached_property
     def data(self) -> Empirical:
-        found = empirical(self.sample)
-        first = self.family.values.low - self.family.values.step
-        return found._replace(left=np.maximum(found.left, max(first, found.below)))
+        return distribution_of(self.family, self.sample)
 
     @cached_property
     def seen(self) -> np.ndarray:
@@ -82,6 +81,20 @@ class View:
     def interval(self, name: str, at: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
         """Of the fit's `cdf` or `quantile`, point by point."""
         return band_of(getattr(self.fit, name)(at, level))
+
+
+def short_name(family: Family) -> str:
+    peaks = family.peaks
+    return f"{family.parts[0].family.name} over {peaks.threshold:.15g}" if peaks else family.name
+
+
+def distribution_of(family: Family, sample: Sample) -> Empirical:
+    """What the rows show by themselves. Of a series with peaks, it is given that a value is one."""
+    found, support = empirical(merge_ties(sample) if family.peaks else sample), family.values
+    if family.peaks and (above := found.right > support.low).any():
+        mass = found.mass[above] / found.mass[above].sum()
+        found = found._replace(left=found.left[above], right=found.right[above], mass=mass, below=support.low)
+    return found._replace(left=np.maximum(found.left, max(support.low - support.step, found.below)))
 
 
 def band_of(estimate: Estimate) -> tuple[np.ndarray, np.ndarray]:
