@@ -10,7 +10,7 @@ import numpy as np
 
 from thetahat.families.domain import Domain, parse_domain
 from thetahat.families.expressions import Expressions
-from thetahat.families.records import About, Hints, Peaks, Relations
+from thetahat.families.records import About, Hints, Moments, Peaks, Relations
 from thetahat.symbolic.algebra import Expr, lift, symbol
 from thetahat.symbolic.functions import elementary
 from thetahat.symbolic.language import FOR_COUNTS, FUNCTIONS, Functions, express
@@ -65,6 +65,7 @@ class Family:
     quantile: str | None = None  # in `q`
     mean: str | None = None
     mean_needs: str | None = None  # the condition under which the mean exists
+    moments: Moments = field(default_factory=Moments)
     where: Mapping[str, str] = field(default_factory=dict)  # names for parts of the formulas
     sample: Callable[..., np.ndarray] | None = None  # (rng, size, **params), where that beats inverting the tail
 

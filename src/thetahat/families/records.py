@@ -27,6 +27,19 @@ class Hints:
 
 
 @dataclass(frozen=True)
+class Moments:
+    """Closed forms in the parameters, and in an `x` inside the support. What is left out is summed or integrated."""
+
+    variance: str | None = None
+    variance_needs: str | None = None  # the condition under which it is finite
+    limited_mean: str | None = None  # E[min(X, x)], whether or not there is a mean
+    mean_above: str | None = None  # E[X given X > x], where there is a mean
+    # Times the density, it is the mean of X - mean counted only where X > x, from which the last two follow. It is a
+    # polynomial in the families of Pearson and Ord.
+    stein_kernel: str | None = None
+
+
+@dataclass(frozen=True)
 class Limit:
     """A simpler family that this one tends to as some parameters run to the ends of their ranges."""
 

@@ -188,6 +188,7 @@ def _linear_model(estimation: Estimation, quantity: Quantity, confidence: Confid
     low, high = _image(
         pivots.quantity, path(_PROBES[[0, -1]] if quantity.scale == "coordinate" else _PROBES), pivots.direction
     )
+    low, high = np.where(np.isnan(first) | np.isnan(last), np.nan, [low, high])
     crossed = first > last  # as one-sided bounds do below a level of a half
     result.put(index, Bounds(np.where(crossed, high, low), np.where(crossed, low, high), pivots.titles))
     return result

@@ -160,9 +160,13 @@ def of_formula(estimation: Estimation, text: str, known: Mapping[str, float]) ->
     """A user's formula in the reported parameters, and the known ones."""
     names = {name: lift(value) for name, value in known.items()} | estimation.parameters.expressions()
     expression = express(text, names)
-    inner_first = sorted(switches(expression) + turns(expression), key=lambda each: len(atoms([each])))
-    cuts = [of_parameters(estimation, each, "signed") for each in inner_first]
+    cuts = [of_parameters(estimation, each, "signed") for each in corners_of(expression)]
     return replace(of_parameters(estimation, expression), switches=cuts)
+
+
+def corners_of(formula: Expr) -> list[Expr]:
+    """What changes its sign at each corner, jump or fold. The innermost come first."""
+    return sorted(switches(formula) + turns(formula), key=lambda each: len(atoms([each])))
 
 
 def of_expression(

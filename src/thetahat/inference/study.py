@@ -1,9 +1,7 @@
 """Simulation: draw many samples from known parameters, fit them as batches, and keep what each one gave."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,13 +11,13 @@ from thetahat.errors import InputError, NoEstimateError
 from thetahat.estimation.estimate import estimate
 from thetahat.estimation.result import Estimation
 from thetahat.families.family import Family
-from thetahat.inference import answers
+from thetahat.inference import answers, questions
 from thetahat.inference.answers import Answer
+from thetahat.inference.answers.formulas import calls_distribution
 from thetahat.inference.bootstrap import nearest_turn
 from thetahat.inference.confidence import Confidence
 from thetahat.inference.fitted import Fitted
 from thetahat.inference.information import population
-from thetahat.inference.questions import QUESTIONS, checked_argument
 from thetahat.inference.resampling import batch_sizes
 from thetahat.inference.stopping import COMPLETE, Stopping
 from thetahat.likelihood import distribution
@@ -29,31 +27,18 @@ Question = Callable[[Estimation, Confidence], Answer]  # one quantity, in each e
 Estimator = Callable[[np.ndarray, Known], dict[str, np.ndarray]]  # (samples, MLEs) -> estimates by quantity
 MLE = "MLE"
 
-_CALL = re.compile(r"\s*(quantile|return_level|sf|cdf|mean)\s*\(([^()]*)\)\s*")
-
 
 def parameter_question(name: str) -> Question:
     return lambda estimation, confidence: answers.estimates(estimation, confidence, [estimation.names.index(name)])
 
 
 def question(text: str, known: Known) -> Question:
-    """A formula in the parameters, or one of a fit's own methods with its argument, such as "quantile(0.1)"."""
-    call = _CALL.fullmatch(text)
-    if not call:
-        numbers = {name: float(value) for name, value in known.items()}
-        return lambda estimation, confidence: answers.formula(estimation, text, numbers, confidence)
-    if call[1] == "mean" and not call[2].strip():
-        return lambda estimation, confidence: answers.mean(Fitted.of(estimation), confidence)
-    try:
-        number = float(call[2])
-    except ValueError:
-        raise InputError(f"In {text!r}, the argument must be a number, and mean() takes none.") from None
-    at = checked_argument(call[1], number)
-    return partial(_at_argument, call[1], at)
-
-
-def _at_argument(name: str, at: np.ndarray, estimation: Estimation, confidence: Confidence) -> Answer:
-    return QUESTIONS[name](Fitted.of(estimation), np.full(np.size(estimation.solution.value), at), confidence)
+    """A formula in the parameters, which may call a fit's own answers, such as "quantile(0.1)"."""
+    if calls_distribution(text):
+        asked = questions.Question(text, is_formula=True)
+        return lambda estimation, confidence: asked.answer(Fitted.of(estimation), confidence)
+    numbers = {name: float(value) for name, value in known.items()}
+    return lambda estimation, confidence: answers.formula(estimation, text, numbers, confidence)
 
 
 class Truth(NamedTuple):

@@ -4,6 +4,8 @@ import numpy as np
 
 from thetahat.errors import InputError, NoEstimateError
 from thetahat.inference.answers import Answer, quantile
+from thetahat.inference.answers.calls import OF_SHARES, OF_VALUES
+from thetahat.inference.answers.formulas import Formula
 from thetahat.inference.confidence import Bounds, Confidence
 from thetahat.inference.fitted import Fitted
 from thetahat.inference.quantity import value_and_error
@@ -19,7 +21,8 @@ def silence(at: Fitted) -> str:
 def require_above(at: Fitted, name: str, x: np.ndarray, or_at: bool = True) -> None:
     """Of the argument of a question."""
     if at.family.peaks and (beneath := x < at.family.values.low if or_at else x <= at.family.values.low).any():
-        raise InputError(f"{name}({x[beneath][0]:.15g}) has no answer: {silence(at)}. Fit with a lower one.")
+        asked = f"given={x[beneath][0]:.15g}" if name == "given" else f"{name}({x[beneath][0]:.15g})"
+        raise InputError(f"{asked} has no answer: {silence(at)}. Fit with a lower one.")
 
 
 def require_whole(at: Fitted, name: str) -> None:
@@ -29,6 +32,22 @@ def require_whole(at: Fitted, name: str) -> None:
             f"{name} depends on all the values, and {silence(at)}. Ask about the tail, as with sf, quantile or"
             " return_level."
         )
+
+
+def require_tail(at: Fitted, formula: Formula) -> None:
+    """Of each call in a formula."""
+    if not at.family.peaks:
+        return
+    if formula.names & {"mean", "variance"} or not formula.has_only_layers:
+        require_whole(at, "A mean, a variance or a limited mean alone")
+    for name in formula.names & OF_VALUES.keys():
+        require_above(at, name, formula.arguments(name), or_at=name not in ("pdf", "hazard"))
+    for name in formula.names & OF_SHARES.keys():
+        for asked in (np.full(len(at.owner), each) for each in formula.arguments(name)):
+            q = 1 - 1 / rows_in(at, asked) if name == "return_level" else asked
+            found = above_threshold(at, name, asked, quantile(at, q, Confidence()))
+            if not np.isfinite(found.bounds.low).all():
+                raise NoEstimateError(f"{name}({asked[0]:.15g}) may not be above the threshold, and {silence(at)}.")
 
 
 def above_threshold(at: Fitted, name: str, asked: np.ndarray, found: Answer) -> Answer:

@@ -1,7 +1,7 @@
 """An interval, and a quantity with its error and interval."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from thetahat.results.shown import Shown
 if TYPE_CHECKING:
     import pandas
 
+    from thetahat.inference.answers import Answer
+    from thetahat.inference.questions import Question
     from thetahat.render.summary import Summary
     from thetahat.results.rows import PredictedRows
 
@@ -74,6 +76,7 @@ class Estimate(Shown):
         at: The argument, such as the q of a quantile, or None.
         ci: Its `Interval`.
         reason: Why there is no value, or None.
+        given: The value that X is given to be above, or None.
     """
 
     name: str
@@ -83,6 +86,19 @@ class Estimate(Shown):
     _se: Any
     reason: str | None = None
     _rows: "PredictedRows | None" = None  # of a prediction
+    given: Any = None
+
+    @classmethod
+    def of(
+        cls, question: "Question", found: "Answer", confidence: Confidence, reason: str | None, shape: tuple[int, ...]
+    ) -> Self:
+        at, given = (None if each is None else shaped(each.ravel(), shape) for each in (question.at, question.given))
+        value, se = shaped(found.value, shape), shaped(found.error, shape)
+        return cls(question.name, at, Interval.of(found.bounds, confidence, shape), value, se, reason, given=given)
+
+    def _label(self, position: int) -> str:
+        """Of one entry of the arrays, counted as if they were flat."""
+        return label(self.name, self.at, self.given, position)
 
     @property
     def value(self) -> Any:
@@ -103,12 +119,14 @@ class Estimate(Shown):
     def to_dict(self) -> dict[str, Any]:
         value, se = (None, None) if self.reason else (self._value, self._se)
         record = {"name": self.name, "at": self.at, "value": value, "se": se, "ci": list(self.ci)}
+        record |= {} if self.given is None else {"given": self.given}
         return plain(record | {"ci_method": self.ci.method, "level": self.ci.level, "side": self.ci.side})
 
     def to_frame(self) -> "pandas.DataFrame":
         """A row for each entry, with its argument as `at`. An answer of a prediction has the index of `new_data`."""
         value, se = (np.nan, np.nan) if self.reason else (self._value, self._se)
-        parts = {"at": self.at, "estimate": value, "se": se, "low": self.ci.low, "high": self.ci.high}
+        parts = {"at": self.at, "given": self.given, "estimate": value, "se": se}
+        parts |= {"low": self.ci.low, "high": self.ci.high}
         parts = {name: part for name, part in parts.items() if part is not None} | {"method": self.ci.method}
         table = frame(dict(zip(parts, map(np.ravel, np.broadcast_arrays(*parts.values())))))
         return self._rows.indexed(table) if self._rows else table
@@ -117,6 +135,13 @@ class Estimate(Shown):
         from thetahat.render.summaries.estimates import estimate_summary
 
         return estimate_summary(self)
+
+
+def label(name: str, at: Any, given: Any, position: int) -> str:
+    """An answer as it was asked for, such as "sf(730, given=365)"."""
+    named = {"": at, "given=": given}
+    arguments = [f"{key}{np.asarray(each).flat[position]:.15g}" for key, each in named.items() if each is not None]
+    return f"{name}({', '.join(arguments)})" if arguments else name
 
 
 def shaped(values: np.ndarray, shape: tuple[int, ...]) -> Any:

@@ -20,15 +20,16 @@ from thetahat.errors import InputError, brief
 from thetahat.estimation.result import Estimation
 from thetahat.families.composed.simplex import completed
 from thetahat.families.family import SIZES
-from thetahat.inference import answers, new_value, policy
+from thetahat.inference import answers, policy
+from thetahat.inference.answers.formulas import calls_distribution
 from thetahat.inference.confidence import Confidence, Method, Side
 from thetahat.inference.fitted import Fitted
-from thetahat.inference.questions import QUESTIONS
+from thetahat.inference.questions import Question
 from thetahat.likelihood import distribution
 from thetahat.likelihood.links import without_offset
 from thetahat.results import export
 from thetahat.results.distribution import DistributionView, quietly
-from thetahat.results.estimate import Estimate, Interval, shaped
+from thetahat.results.estimate import Estimate, shaped
 from thetahat.results.names import ByName
 from thetahat.results.plain import frame
 from thetahat.results.prediction import Prediction
@@ -130,16 +131,6 @@ class Fit(RegressionView, DistributionView[Estimate], Plotted):
         return wanted and policy.is_costly(self._estimation, _WITHOUT_ESTIMATE * len(self._record.names))
 
     @quietly
-    def derived(
-        self, formula: str, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: object = None
-    ) -> Estimate:
-        """Any formula in the parameters, such as "shape * scale". Put a name with odd characters in `backticks`, as a
-        coefficient's: "-`p:Intercept` / `p:dose`"."""
-        estimation, confidence = self._bounded(), Confidence(level, method, side, rng)
-        found = answers.formula(estimation, formula, self._record.fixed, policy.resolved(estimation, confidence, 1))
-        return self._estimate(formula, None, found, confidence)
-
-    @quietly
     def test(self, hypothesis: str, method: Method = "auto", rng: object = None) -> Test:
         """A two-sided test of one equation in the parameters, such as "shape = 1" or "`p:age` = `p:dose`". Its p-value
         is below 0.05 just when the 95% interval by the same method leaves the value out."""
@@ -147,20 +138,19 @@ class Fit(RegressionView, DistributionView[Estimate], Plotted):
 
         return test_of_value(self, hypothesis, Confidence(method=method, rng=rng))
 
-    def _answer(self, name: str, at: np.ndarray | None, confidence: Confidence) -> Estimate:
-        self._require_one_distribution()
-        if name == "new_value":
+    def _answer(self, question: Question, confidence: Confidence) -> Estimate:
+        of_parameters = question.is_formula and not calls_distribution(question.name)
+        if not of_parameters:
+            self._require_one_distribution()
+        if question.name == "new_value":
             self._require_estimate()
-        estimation, arguments = self._bounded(), np.zeros(1) if at is None else at.ravel()
-        chosen = policy.resolved(estimation, confidence, new_value.INTERVALS if name == "new_value" else len(arguments))
-        found = QUESTIONS[name](Fitted.of(estimation, len(arguments)), arguments, chosen)
-        return self._estimate(name, at, found, confidence)
-
-    def _estimate(self, name: str, at: np.ndarray | None, answer: answers.Answer, confidence: Confidence) -> Estimate:
-        shape = np.shape(at) if at is not None else ()
-        interval, reason = Interval.of(answer.bounds, confidence, shape), None if self.has_estimate else self.reason
-        argument = None if at is None else shaped(at.ravel(), shape)
-        return Estimate(name, argument, interval, shaped(answer.value, shape), shaped(answer.error, shape), reason)
+        estimation = self._bounded()
+        chosen = policy.resolved(estimation, confidence, question.size * question.cost(self.family.discrete))
+        if of_parameters:
+            found = answers.formula(estimation, question.name, self._record.fixed, chosen)
+        else:
+            found = question.answer(Fitted.of(estimation, question.size), chosen)
+        return Estimate.of(question, found, confidence, None if self.has_estimate else self.reason, question.shape)
 
     def to_scipy(self) -> Any:
         """The fitted distribution, frozen, from `scipy.stats`. Columns of trials or fixed values stay arrays."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,13 +15,13 @@ from thetahat.data.given import gather
 from thetahat.data.sample import Known, Sample
 from thetahat.errors import InputError, NoEstimateError
 from thetahat.families.family import SIZES
-from thetahat.inference import answers, new_value, policy
+from thetahat.inference import answers, policy
 from thetahat.inference.answers import Answer
-from thetahat.inference.confidence import Bounds, Confidence, Method, Side
+from thetahat.inference.confidence import Confidence, Method, Side
 from thetahat.inference.fitted import Fitted
 from thetahat.inference.intervals import CELLS
 from thetahat.inference.linear_model import is_linear_model
-from thetahat.inference.questions import QUESTIONS
+from thetahat.inference.questions import Question
 from thetahat.progress import track
 from thetahat.results.distribution import DistributionView, quietly
 from thetahat.results.estimate import Estimate, Interval, shaped
@@ -34,8 +35,6 @@ if TYPE_CHECKING:
 
     from thetahat.render.summary import Summary
     from thetahat.results.fit import Fit
-
-_TAILS_TRIED = 8  # for the quantile of a count, each with an interval of its own
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -115,42 +114,38 @@ class Prediction(DistributionView[Estimate], Shown):
             return Estimate(name, None, interval, value, se, one.reason, self._described)
         unexposed = replace(self, _known={key: values for key, values in self._known.items() if key not in SIZES})
         confidence = Confidence(level, method, side, rng)
-        found = unexposed._ask(name, None, lambda at, _, each: answers.parameter(at, name, each), confidence)
+        found = unexposed._ask(Question(name), lambda _, at, each: answers.parameter(at, name, each), confidence)
         return replace(found, _rows=self._described)
 
-    def _at(self, name: str, argument: str, at: ArrayLike, confidence: Confidence) -> Estimate:
-        if self._labels is not None and _labels(at) is not None and np.shape(at) == (self._rows,):
-            import pandas
+    def _asked(
+        self, name: str, argument: Mapping[str, ArrayLike], confidence: Confidence, given: ArrayLike | None = None
+    ) -> Estimate:
+        for key, at in {**argument, "given": given}.items():
+            if self._labels is not None and (labels := _labels(at)) is not None and len(labels) == self._rows:
+                import pandas
 
-            # Gathered as two columns, they are refused where pairing by position and by label would differ.
-            gather({"new_data": pandas.Series(0.0, self._labels), argument: pandas.Series(0.0, _labels(at))}, None)
-        return super()._at(name, argument, at, confidence)
+                # Gathered as two columns, they are refused where pairing by position and by label would differ.
+                gather({"new_data": pandas.Series(0.0, self._labels), key: pandas.Series(0.0, labels)}, None)
+        return super()._asked(name, argument, confidence, given)
 
-    def _answer(self, name: str, at: np.ndarray | None, confidence: Confidence) -> Estimate:
-        if name == "new_value":
+    def _answer(self, question: Question, confidence: Confidence) -> Estimate:
+        if question.name == "new_value":
             self.fit._require_estimate()
-        if at is not None:
-            if at.ndim > 1 or (self._rows > 1 and at.size not in (1, self._rows)):
-                raise InputError(
-                    f"Give {name} one number, or one for each of the {self._rows:,} rows; it has {at.size:,}."
-                )
-            at = np.broadcast_to(at, max(self._rows, at.size))
-        return self._ask(name, at, QUESTIONS[name], confidence)
+        if len(question.shape) > 1 or (self._rows > 1 and question.size not in (1, self._rows)):
+            raise InputError(
+                f"Give {question.name} one number, or one for each of the {self._rows:,} rows; it has"
+                f" {question.size:,}."
+            )
+        return self._ask(question, Question.answer, confidence)
 
     @quietly
     def _ask(
-        self,
-        name: str,
-        at: np.ndarray | None,
-        ask: Callable[[Fitted, np.ndarray, Confidence], Answer],
-        confidence: Confidence,
+        self, question: Question, ask: Callable[[Question, Fitted, Confidence], Answer], confidence: Confidence
     ) -> Estimate:
         """A batch of rows at a time."""
-        estimation, arguments = self.fit._bounded(), np.zeros(self._rows) if at is None else at
-        count, k = len(arguments), len(estimation.solution.u)
-        searched = self.fit.family.discrete and name in ("quantile", "return_level")
-        intervals = count * (new_value.INTERVALS if name == "new_value" else _TAILS_TRIED if searched else 1)
-        chosen = policy.resolved(estimation, confidence, intervals)
+        estimation, count = self.fit._bounded(), max(self._rows, question.size)
+        question, k = question.map(lambda each: np.broadcast_to(each, count)), len(estimation.solution.u)
+        chosen = policy.resolved(estimation, confidence, count * question.cost(self.fit.family.discrete))
         closed_form = (
             chosen.large or chosen.method.startswith("wald") or estimation.sandwich or is_linear_model(estimation)
         )
@@ -159,15 +154,14 @@ class Prediction(DistributionView[Estimate], Shown):
             CELLS
             // max(4 * k * len(estimation.model.links) if closed_form and self.fit.has_estimate else 2 * k * k, 1),
         )
-        found = []
+        found = Answer.blank(count)
         for start in track(range(0, count, step), "Predicting"):
             rows = np.arange(start, min(start + step, count))
             some = self._some(rows % self._rows)
-            found.append(ask(Fitted.at(estimation, len(rows), some._known, some._covariates), arguments[rows], chosen))
-        values, errors, bounds = zip(*found)
-        answer = Answer(np.concatenate(values), np.concatenate(errors), Bounds(*map(np.concatenate, zip(*bounds))))
-        estimate = self.fit._estimate(name, arguments, answer, confidence)
-        return replace(estimate, at=None if at is None else estimate.at, _rows=self._described)
+            at = Fitted.at(estimation, len(rows), some._known, some._covariates)
+            found.put(rows, ask(question.map(itemgetter(rows)), at, chosen))
+        reason = None if self.fit.has_estimate else self.fit.reason
+        return replace(Estimate.of(question, found, confidence, reason, (count,)), _rows=self._described)
 
     def estimates(
         self, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: object = None
@@ -223,7 +217,7 @@ def _labels(values: object) -> "pandas.Index | None":
 def estimate_columns(estimates: list[Estimate]) -> dict[str, list[Any]]:
     columns: dict[str, list[Any]] = {}
     for each in estimates:
-        name = each.name if each.at is None else f"{each.name}({each.at[0]:.15g})"
+        name = each._label(0)
         value, se = (np.full(len(each.ci.low), np.nan),) * 2 if each.reason else (each.value, each.se)
         parts = {"": value, "_se": se, "_low": each.ci.low, "_high": each.ci.high}
         columns |= {name + part: values.tolist() for part, values in parts.items()}

@@ -153,6 +153,8 @@ def _express(
                 refuse(formula, node.at, f"An operator is missing (write {node.text}*(...), not {node.text}(...))")
             refuse(formula, node.at, unknown(node, "function", sorted(filter(str.isidentifier, functions))))
         count, builder = functions[node.text]
+        if count is None and not node.args:
+            refuse(formula, node.at, f"{node.text} needs an argument")
         if count not in (None, len(node.args)):
             refuse(formula, node.at, f"{node.text} takes {count} argument{'s' * (count != 1)}, not {len(node.args)},")
         if compared and node.text in _JUMPS and _names_in(node, defined) & names.keys() <= compared.keys():

@@ -109,6 +109,8 @@ class _Parser:
             self.tokens.pop()
             if not self.accept("("):
                 return token._replace(text=token.text.strip("`"))
+            if self.accept(")"):
+                return Node("call", token.text, (), token.at)
             args = [self.expression(0, depth)]
             while self.accept(","):
                 args.append(self.expression(0, depth))

@@ -21,6 +21,8 @@ _FIRST_ROUND, _KEPT = 8, 5
 def screened(search: Search, starts: list[np.ndarray]) -> list[np.ndarray]:
     """The few distinct places that many starts lead to, with NaN where a sample has no more."""
     problem, best, sample = search.problem, search.best, search.problem.sample
+    if not len(best.u):  # every parameter is fixed
+        return []
     likelihood, rough = problem.likelihood, bool(problem.model.nondifferentiable.surely)
     if problem.family.costly and sample.x.ndim == 1 and likelihood.rows > 2 * _QUANTILES:
         likelihood = likelihood_of(problem.parameters, subsample(sample.take(sample.x.argsort()), _QUANTILES))

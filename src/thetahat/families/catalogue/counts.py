@@ -5,7 +5,7 @@ import numpy as np
 from thetahat.families.composed.base import named
 from thetahat.families.composed.shares import zero_inflated
 from thetahat.families.family import BuiltIn
-from thetahat.families.records import About, Case, Hints, Limit, Relations
+from thetahat.families.records import About, Case, Hints, Limit, Moments, Relations
 
 poisson = BuiltIn(
     "poisson",
@@ -16,6 +16,7 @@ poisson = BuiltIn(
     logsf="log_gamma_p(x + 1, log(rate))",
     logcdf="log_gamma_q(x + 1, log(rate))",
     mean="rate",
+    moments=Moments(variance="rate", stein_kernel="rate"),
     sample=lambda rng, size, rate: rng.poisson(rate, size),
     exposure="rate",
     regress="rate",
@@ -47,6 +48,7 @@ negative_binomial = BuiltIn(
     logsf="log_beta_p(x + 1, r, log(dispersion * mean))",
     logcdf="log_beta_p(r, x + 1, -log(dispersion * mean))",
     mean="mean",
+    moments=Moments(variance="mean * (1 + dispersion * mean)", stein_kernel="mean * (1 + dispersion * x)"),
     sample=_negative_binomial,
     exposure="mean",
     regress="mean",
@@ -118,6 +120,10 @@ zipf = BuiltIn(
     logcdf="log_harmonic1p(x, exponent - 1) - log(zeta(exponent))",
     mean="zeta(exponent - 1) / zeta(exponent)",
     mean_needs="exponent > 2",
+    moments=Moments(
+        variance="zeta(exponent - 2) / zeta(exponent) - (zeta(exponent - 1) / zeta(exponent))^2",
+        variance_needs="exponent > 3",
+    ),
     sample=lambda rng, size, exponent: rng.zipf(exponent, size),
     regress="exponent",
     hints=Hints(start={"exponent": "1 + 1 / (mean(log(x)) + 0.3)"}),

@@ -3,7 +3,7 @@
 from thetahat.families.catalogue.lifetimes import DETECTION_LIMIT, POSITIVE
 from thetahat.families.catalogue.symmetric import LOCATION_SCALE, SAME_NAMES, STANDARD
 from thetahat.families.family import BuiltIn
-from thetahat.families.records import About, Case, Hints, Limit, Relations
+from thetahat.families.records import About, Case, Hints, Limit, Moments, Relations
 
 gumbel = BuiltIn(
     "gumbel",
@@ -14,6 +14,7 @@ gumbel = BuiltIn(
     logcdf="-exp(-z)",
     quantile="loc - scale * log(-log(q))",
     mean="loc + 0.5772156649015329 * scale",
+    moments=Moments(variance="(pi * scale)^2 / 6"),
     regress="loc",
     paper="gumbel",
     hints=Hints(start={"loc": "mean(x) - 0.45 * sd(x)", "scale": "0.78 * sd(x)"}, widths={"loc": "scale"}),
@@ -35,6 +36,7 @@ gumbel_min = BuiltIn(
     logsf="-exp(z)",
     quantile="loc + scale * log(-log1p(-q))",
     mean="loc - 0.5772156649015329 * scale",
+    moments=Moments(variance="(pi * scale)^2 / 6"),
     regress="loc",
     paper="gumbel_min",
     hints=Hints(start={"loc": "mean(x) + 0.45 * sd(x)", "scale": "0.78 * sd(x)"}, widths={"loc": "scale"}),
@@ -56,6 +58,12 @@ frechet = BuiltIn(
     quantile="scale * (-log(q))^(-1 / shape)",
     mean="scale * gamma(1 - 1 / shape)",
     mean_needs="shape > 1",
+    moments=Moments(
+        variance="(scale * gamma(1 - 1 / shape))^2 * expm1(lgamma(1 - 2 / shape) - 2 * lgamma(1 - 1 / shape))",
+        variance_needs="shape > 2",
+        mean_above="scale * exp(lgamma(1 - 1 / shape) + log_gamma_p(1 - 1 / shape, -shape * log(x / scale))"
+        " - log_cloglog(-shape * log(x / scale)))",
+    ),
     regress="scale",
     paper="frechet",
     hints=Hints(start={"shape": "1.28 / sd(log(x))", "scale": "exp(mean(log(x)) - 0.45 * sd(log(x)))"}),
@@ -81,6 +89,7 @@ _REVERSED_EXPONENTIAL = BuiltIn(
     logcdf="(x - high) / scale",
     quantile="high + scale * log(q)",
     mean="high - scale",
+    moments=Moments(variance="scale^2"),
     hints=Hints(start={"high": "greatest(x) + sd(x) / 4", "scale": "sd(x)"}),
     about=About(summary="An exponential that runs down from an upper end."),
 )
@@ -101,6 +110,12 @@ gev = BuiltIn(
     mean="loc + scale * where(abs(shape) > 1e-4, expm1(lgamma(1 - shape)) / shape,"
     " 0.5772156649015329 + shape * (0.9890559953279725 + 0.9074790760808863 * shape))",
     mean_needs="shape < 1",
+    moments=Moments(
+        variance="(scale * gamma(1 - shape))^2 * where(abs(shape) > 1e-3,"
+        " expm1(lgamma(1 - 2 * shape) - 2 * lgamma(1 - shape)) / shape^2,"
+        " pi^2 / 6 + shape * (2.4041138063191885 + shape * (5.141035360127907 + 10.17617523145481 * shape)))",
+        variance_needs="shape < 1 / 2",
+    ),
     regress="loc",
     paper="gumbel",
     hints=Hints(
@@ -147,6 +162,12 @@ generalized_pareto = BuiltIn(
     quantile="scale * g * exprel(shape * g)",
     mean="scale / (1 - shape)",
     mean_needs="shape < 1",
+    moments=Moments(
+        variance="(scale / (1 - shape))^2 / (1 - 2 * shape)",
+        variance_needs="shape < 1 / 2",
+        limited_mean="where(shape * z > -1, scale * y * exprel((shape - 1) * y), scale / (1 - shape))",
+        mean_above="(scale + x) / (1 - shape)",
+    ),
     regress="scale",
     paper="exponential",
     hints=Hints(

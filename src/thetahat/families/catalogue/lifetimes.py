@@ -1,7 +1,7 @@
 """Times to an event, and other positive amounts."""
 
 from thetahat.families.family import BuiltIn
-from thetahat.families.records import About, Case, Hints, Limit, Relations, Reparameterization
+from thetahat.families.records import About, Case, Hints, Limit, Moments, Relations, Reparameterization
 
 POSITIVE = "(0, inf)"
 DETECTION_LIMIT = "A 0 that stands for a value below a detection limit is that limit, flagged with left_censored."
@@ -14,6 +14,7 @@ exponential = BuiltIn(
     logsf="-rate * x",
     quantile="-log1p(-q) / rate",
     mean="1 / rate",
+    moments=Moments(variance="1 / rate^2", limited_mean="-expm1(-rate * x) / rate", mean_above="x + 1 / rate"),
     regress="rate",
     exact="chi_square",
     paper="weibull",
@@ -34,6 +35,12 @@ weibull = BuiltIn(
     logsf="-(x / scale)^shape",
     quantile="scale * (-log1p(-q))^(1 / shape)",
     mean="scale * gamma(1 + 1 / shape)",
+    moments=Moments(
+        variance="(scale * gamma(1 + 1 / shape))^2 * expm1(lgamma(1 + 2 / shape) - 2 * lgamma(1 + 1 / shape))",
+        limited_mean="scale * exp(lgamma(1 + 1 / shape) + log_gamma_p(1 / shape, shape * log(x / scale)))",
+        mean_above="x + scale * exp(lgamma(1 + 1 / shape) + log_gamma_q(1 / shape, shape * log(x / scale))"
+        " + (x / scale)^shape)",
+    ),
     regress="scale",
     paper="weibull",
     hints=Hints(start={"shape": "1.28 / sd(log(x))", "scale": "exp(mean(log(x)) + 0.45 * sd(log(x)))"}),
@@ -62,6 +69,11 @@ rayleigh = BuiltIn(
     logsf="-x^2 / (2 * scale^2)",
     quantile="scale * sqrt(-2 * log1p(-q))",
     mean="scale * sqrt(pi / 2)",
+    moments=Moments(
+        variance="(2 - pi / 2) * scale^2",
+        limited_mean="scale * sqrt(pi / 2) * exp(log_gamma_p(1 / 2, log(x^2 / (2 * scale^2))))",
+        mean_above="x + scale * exp(log_mills(x / scale))",
+    ),
     regress="scale",
     paper="weibull",
     hints=Hints(start={"scale": "sqrt(mean(x^2) / 2)"}),
@@ -83,6 +95,13 @@ lognormal = BuiltIn(
     logcdf="log_ndtr((log(x) - meanlog) / sdlog)",
     quantile="exp(meanlog + sdlog * ndtri(q))",
     mean="exp(meanlog + sdlog^2 / 2)",
+    moments=Moments(
+        variance="exp(2 * meanlog + sdlog^2) * expm1(sdlog^2)",
+        limited_mean="exp(meanlog + sdlog^2 / 2 + log_ndtr((log(x) - meanlog) / sdlog - sdlog))"
+        " + x * Phi((meanlog - log(x)) / sdlog)",
+        mean_above="exp(meanlog + sdlog^2 / 2 + log_ndtr((meanlog - log(x)) / sdlog + sdlog)"
+        " - log_ndtr((meanlog - log(x)) / sdlog))",
+    ),
     sample=lambda rng, size, meanlog, sdlog: rng.lognormal(meanlog, sdlog, size),
     regress="meanlog",
     exact="student",
@@ -110,6 +129,13 @@ loglogistic = BuiltIn(
     quantile="scale * exp(logit(q) / shape)",
     mean="scale * (pi / shape) / sin(pi / shape)",
     mean_needs="shape > 1",
+    moments=Moments(
+        variance="(scale * (pi / shape) / sin(pi / shape))^2 * (tan(pi / shape) / (pi / shape) - 1)",
+        variance_needs="shape > 2",
+        mean_above="scale * (pi / shape) / sin(pi / shape)"
+        " * exp(log_beta_p(1 - 1 / shape, 1 + 1 / shape, -shape * log(x / scale))"
+        " + softplus(shape * log(x / scale)))",
+    ),
     regress="scale",
     paper="loglogistic",
     hints=Hints(start={"shape": "1.81 / sd(log(x))", "scale": "exp(mean(log(x)))"}),
@@ -136,6 +162,7 @@ gamma = BuiltIn(
     logsf="log_gamma_q(shape, log(rate * x))",
     logcdf="log_gamma_p(shape, log(rate * x))",
     mean="shape / rate",
+    moments=Moments(variance="shape / rate^2", stein_kernel="x / rate"),
     sample=lambda rng, size, shape, rate: rng.standard_gamma(shape, size) / rate,
     averaging={"shape": 1, "rate": 1},
     regress="mean",
@@ -168,6 +195,12 @@ inverse_gamma = BuiltIn(
     logcdf="log_gamma_q(shape, log(scale / x))",
     mean="scale / (shape - 1)",
     mean_needs="shape > 1",
+    moments=Moments(
+        variance="(scale / (shape - 1))^2 / (shape - 2)",
+        variance_needs="shape > 2",
+        mean_above="scale / (shape - 1)"
+        " * exp(log_gamma_p(shape - 1, log(scale / x)) - log_gamma_p(shape, log(scale / x)))",
+    ),
     sample=lambda rng, size, shape, scale: scale / rng.standard_gamma(shape, size),
     regress="scale",
     hints=Hints(start={"shape": "digamma_gap_root(log(mean(1 / x)) + mean(log(x)))", "scale": "shape / mean(1 / x)"}),
@@ -190,6 +223,7 @@ inverse_gaussian = BuiltIn(
     logsf="log_ndtr(-near) + log1mexp(log_mills(far) - log_mills(near))",
     logcdf="log_ndtr(near) + softplus(log_mills(far) - log_mills(-near))",
     mean="mean",
+    moments=Moments(variance="mean^3 / shape"),
     sample=lambda rng, size, mean, shape: rng.wald(mean, shape, size),
     averaging={"shape": 1},
     regress="mean",

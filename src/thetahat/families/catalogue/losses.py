@@ -4,7 +4,7 @@ import numpy as np
 
 from thetahat.families.catalogue.lifetimes import DETECTION_LIMIT, POSITIVE, gamma
 from thetahat.families.family import BuiltIn
-from thetahat.families.records import About, Case, Hints, Limit, Relations
+from thetahat.families.records import About, Case, Hints, Limit, Moments, Relations
 from thetahat.families.reparameterization import for_regression
 from thetahat.numerics.batch import Numbers
 
@@ -18,6 +18,12 @@ pareto = BuiltIn(
     quantile="minimum * (1 - q)^(-1 / shape)",
     mean="shape * minimum / (shape - 1)",
     mean_needs="shape > 1",
+    moments=Moments(
+        variance="shape * (minimum / (shape - 1))^2 / (shape - 2)",
+        variance_needs="shape > 2",
+        limited_mean="minimum * (1 + log(x / minimum) * exprel((1 - shape) * log(x / minimum)))",
+        mean_above="shape * x / (shape - 1)",
+    ),
     regress="shape",
     exact="log_excesses",
     paper="pareto",
@@ -39,6 +45,12 @@ lomax = BuiltIn(
     quantile="scale * expm1(-log1p(-q) / shape)",
     mean="scale / (shape - 1)",
     mean_needs="shape > 1",
+    moments=Moments(
+        variance="shape * (scale / (shape - 1))^2 / (shape - 2)",
+        variance_needs="shape > 2",
+        limited_mean="scale * log1p(x / scale) * exprel((1 - shape) * log1p(x / scale))",
+        mean_above="x + (scale + x) / (shape - 1)",
+    ),
     regress="scale",
     paper="loglogistic",
     hints=Hints(
@@ -70,6 +82,13 @@ burr = BuiltIn(
     quantile="scale * exp((log1mexp(log1p(-q) / shape1) - log1p(-q) / shape1) / shape2)",
     mean="scale * shape1 * beta(shape1 - 1 / shape2, 1 + 1 / shape2)",
     mean_needs="shape1 * shape2 > 1",
+    moments=Moments(
+        variance="scale^2 * shape1 * (beta(shape1 - 2 / shape2, 1 + 2 / shape2)"
+        " - shape1 * beta(shape1 - 1 / shape2, 1 + 1 / shape2)^2)",
+        variance_needs="shape1 * shape2 > 2",
+        mean_above="scale * shape1 * beta(shape1 - 1 / shape2, 1 + 1 / shape2)"
+        " * exp(log_beta_p(shape1 - 1 / shape2, 1 + 1 / shape2, -z) + shape1 * softplus(z))",
+    ),
     regress="scale",
     paper="loglogistic",
     hints=Hints(
@@ -130,6 +149,7 @@ tweedie = BuiltIn(
     logsf="log_tweedie_sf(k, log(events), log(x / size))",
     logcdf="log_tweedie_cdf(k, log(events), log(x / size))",
     mean="mean",
+    moments=Moments(variance="dispersion * mean^power"),
     sample=_tweedie_draws,
     averaging={"dispersion": -1},
     regress="mean",

@@ -7,7 +7,7 @@ from thetahat.families.catalogue.symmetric import LOCATION_SCALE, SAME_NAMES, ST
 from thetahat.families.composed.base import named
 from thetahat.families.composed.transforms import logged
 from thetahat.families.family import BuiltIn
-from thetahat.families.records import About, Case, Hints, Limit, Relations
+from thetahat.families.records import About, Case, Hints, Limit, Moments, Relations
 from thetahat.numerics.batch import Numbers
 
 LINE = "(-inf, inf)"
@@ -36,6 +36,10 @@ _POWER_FUNCTION = BuiltIn(
     logcdf="shape * log(x / maximum)",
     quantile="maximum * q^(1 / shape)",
     mean="shape * maximum / (shape + 1)",
+    moments=Moments(
+        variance="shape * (maximum / (shape + 1))^2 / (shape + 2)",
+        limited_mean="x * (1 - (x / maximum)^shape / (shape + 1))",
+    ),
     hints=Hints(start={"maximum": "greatest(x) * exp(sd(log(x)) / 4)", "shape": "1 / mean(log(maximum / x))"}),
     about=About(summary="A power law that runs up to a maximum."),
 )
@@ -52,6 +56,7 @@ generalized_gamma = BuiltIn(
     mean="exp(mu + sigma^2 * (1 - (1 + v) * log1prel2(v)) - log1p(v) / 2"
     " + stirling_inverse(shape^2 / (1 + v)) - stirling_inverse(shape^2))",
     mean_needs="sigma * shape > -1",
+    moments=Moments(variance_needs="sigma * shape > -1 / 2"),
     sample=lambda rng, size, mu, sigma, shape: np.exp(mu + sigma * _prentice_draws(rng, size, shape)),
     regress="mu",
     hints=Hints(
@@ -108,6 +113,7 @@ pearson3 = BuiltIn(
     logsf="where(u > -1, log_prentice_sf(skew / 2, w), where(skew > 0, 0, -inf))",
     logcdf="where(u > -1, log_prentice_sf(-skew / 2, -w), where(skew > 0, -inf, 0))",
     mean="mean",
+    moments=Moments(variance="sd^2", stein_kernel="sd^2 * (1 + u)"),
     sample=_pearson3_draws,
     regress="mean",
     hints=Hints(
@@ -192,6 +198,7 @@ skew_normal = BuiltIn(
     logsf="log_skew_normal_sf(shape, z)",
     logcdf="log_skew_normal_sf(-shape, -z)",
     mean="loc + scale * shape * sqrt(2 / (pi * (1 + shape^2)))",
+    moments=Moments(variance="scale^2 * (1 - 2 * shape^2 / (pi * (1 + shape^2)))"),
     sample=_skew_normal_draws,
     regress="loc",
     # Every sample's likelihood is stationary at the normal's fit, so the starts keep to either side of shape 0.

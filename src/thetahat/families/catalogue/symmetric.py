@@ -1,7 +1,7 @@
 """Measurements about a centre, and proportions."""
 
 from thetahat.families.family import BuiltIn
-from thetahat.families.records import About, Case, Hints, Limit, Relations, Reparameterization
+from thetahat.families.records import About, Case, Hints, Limit, Moments, Relations, Reparameterization
 
 LOCATION_SCALE = {"loc": "(-inf, inf)", "scale": "(0, inf)"}
 STANDARD = {"z": "(x - loc) / scale"}
@@ -16,6 +16,7 @@ normal = BuiltIn(
     logcdf="log_ndtr((x - mean) / sd)",
     quantile="mean + sd * ndtri(q)",
     mean="mean",
+    moments=Moments(variance="sd^2", stein_kernel="sd^2"),
     sample=lambda rng, size, mean, sd: rng.normal(mean, sd, size),
     averaging={"sd": -0.5},
     regress="mean",
@@ -40,6 +41,7 @@ logistic = BuiltIn(
     logcdf="-softplus(-z)",
     quantile="loc + scale * logit(q)",
     mean="loc",
+    moments=Moments(variance="(pi * scale)^2 / 3", limited_mean="loc - scale * softplus(-z)"),
     regress="loc",
     paper="logistic",
     hints=Hints(start={"loc": "mean(x)", "scale": "0.55 * sd(x)"}, widths={"loc": "scale"}),
@@ -62,6 +64,7 @@ laplace = BuiltIn(
     logcdf="where(z < 0, z - log(2), log1p(-exp(-z) / 2))",
     quantile="loc + scale * where(q < 0.5, log(2 * q), -log(2 * (1 - q)))",
     mean="loc",
+    moments=Moments(variance="2 * scale^2", stein_kernel="scale^2 * (1 + abs(z))"),
     hints=Hints(start={"loc": "median(x)", "scale": "mean(abs(x - loc))"}, widths={"loc": "scale"}),
     about=About(
         summary="A sharp peak with exponential tails; the location's estimate is the median.",
@@ -87,6 +90,7 @@ cauchy = BuiltIn(
     logcdf="log(atan2(1, -z) / pi)",
     quantile="loc - scale / tan(pi * q)",
     mean_needs="0",
+    moments=Moments(variance="inf", limited_mean="-inf", mean_above="inf"),
     regress="loc",
     hints=Hints(
         start={"loc": "median(x)", "scale": "spread(x) / 2"},
@@ -114,6 +118,9 @@ student_t = BuiltIn(
     logcdf="log_t_sf(-z, df)",
     mean="loc",
     mean_needs="df > 1",
+    moments=Moments(
+        variance="scale^2 * df / (df - 2)", variance_needs="df > 2", stein_kernel="scale^2 * (df + z^2) / (df - 1)"
+    ),
     sample=lambda rng, size, loc, scale, df: loc + scale * rng.standard_t(df, size),
     regress="loc",
     hints=Hints(
@@ -144,6 +151,9 @@ uniform = BuiltIn(
     logcdf="log((x - low) / (high - low))",
     quantile="low + q * (high - low)",
     mean="(low + high) / 2",
+    moments=Moments(
+        variance="(high - low)^2 / 12", limited_mean="x - (x - low)^2 / (2 * (high - low))", mean_above="(x + high) / 2"
+    ),
     exact="ends",
     hints=Hints(start={"low": "least(x) - sd(x) / 4", "high": "greatest(x) + sd(x) / 4"}),
     about=About(
@@ -164,6 +174,7 @@ beta = BuiltIn(
     logsf="log_beta_p(b, a, -logit(x))",
     logcdf="log_beta_p(a, b, logit(x))",
     mean="a / (a + b)",
+    moments=Moments(variance="a * b / ((a + b)^2 * (a + b + 1))", stein_kernel="x * (1 - x) / (a + b)"),
     sample=lambda rng, size, a, b: rng.beta(a, b, size),
     regress="mean",
     hints=Hints(

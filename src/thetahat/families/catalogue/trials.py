@@ -1,7 +1,7 @@
 """Successes in trials, and waits for a success."""
 
 from thetahat.families.family import BuiltIn
-from thetahat.families.records import About, Hints, Relations
+from thetahat.families.records import About, Hints, Moments, Relations
 
 bernoulli = BuiltIn(
     "bernoulli",
@@ -12,6 +12,7 @@ bernoulli = BuiltIn(
     logsf="log(p)",  # the only tail is P(X > 0)
     logcdf="log(1 - p)",
     mean="p",
+    moments=Moments(variance="p * (1 - p)"),
     sample=lambda rng, size, p: rng.random(size) < p,
     regress="p",
     exact="clopper_pearson",
@@ -35,6 +36,7 @@ binomial = BuiltIn(
     logsf="log_beta_p(x + 1, trials - x, logit(p))",
     logcdf="log_beta_p(trials - x, x + 1, -logit(p))",
     mean="trials * p",
+    moments=Moments(variance="trials * p * (1 - p)", stein_kernel="p * (trials - x)"),
     sample=lambda rng, size, p, trials: rng.binomial(trials, p, size),
     regress="p",
     exact="clopper_pearson",
@@ -65,6 +67,7 @@ beta_binomial = BuiltIn(
     " - a * expm1mx(ta) - b * expm1mx(tb) - (ta + tb + log1p(trials / s)) / 2"
     " + stirling(a + x) - stirling(a) + stirling(b + y) - stirling(b) - stirling(s + trials) + stirling(s)",
     mean="trials * p",
+    moments=Moments(variance="trials * p * (1 - p) * (1 + (trials - 1) * rho)"),
     sample=lambda rng, size, p, rho, trials: rng.binomial(
         trials, rng.beta(p * (1 - rho) / (rho + 1e-30), (1 - p) * (1 - rho) / (rho + 1e-30), size)
     ),
@@ -92,6 +95,7 @@ geometric = BuiltIn(
     pdf="p * (1 - p)^(x - 1)",
     logsf="x * log(1 - p)",
     mean="1 / p",
+    moments=Moments(variance="(1 - p) / p^2", limited_mean="-expm1(x * log(1 - p)) / p", mean_above="x + 1 / p"),
     sample=lambda rng, size, p: rng.geometric(p, size),
     regress="p",
     hints=Hints(start={"p": "1 / mean(x)"}),
@@ -111,6 +115,9 @@ geometric_failures = BuiltIn(
     pdf="p * (1 - p)^x",
     logsf="(x + 1) * log(1 - p)",
     mean="(1 - p) / p",
+    moments=Moments(
+        variance="(1 - p) / p^2", limited_mean="-expm1(x * log(1 - p)) * (1 - p) / p", mean_above="x + 1 / p"
+    ),
     sample=lambda rng, size, p: rng.geometric(p, size) - 1,
     regress="p",
     hints=Hints(start={"p": "1 / (1 + mean(x))"}),

@@ -88,12 +88,8 @@ def rows_table(estimates: Sequence[Estimate], most: int | None = None) -> Summar
 def _entry_cells(estimate: Estimate, position: int) -> list[str]:
     """Of one entry of the arrays, counted as if they were flat."""
     parts = (math.nan, math.nan) if estimate.reason else (estimate.value, estimate.se)
-    at, value, se, _ = (
-        float(each.flat[position])
-        for each in np.broadcast_arrays(math.nan if estimate.at is None else estimate.at, *parts, estimate.ci.low)
-    )
-    label = estimate.name if estimate.at is None else f"{estimate.name}({at:.15g})"
+    value, se, _ = (float(each.flat[position]) for each in np.broadcast_arrays(*parts, estimate.ci.low))
     interval = estimate.ci._entry(position)
     finite = [number for number in (value, interval.low, interval.high) if math.isfinite(number)]
     whole = math.isnan(se) and interval.high > 1 and all(number % 1 == 0 for number in finite)
-    return [label, *estimate_cells(value, se, interval, whole)]
+    return [estimate._label(position), *estimate_cells(value, se, interval, whole)]

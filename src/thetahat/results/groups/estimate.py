@@ -7,7 +7,7 @@ import numpy as np
 
 from thetahat.data.keys import Keys
 from thetahat.inference.confidence import Confidence
-from thetahat.results.estimate import Interval
+from thetahat.results.estimate import Interval, label
 from thetahat.results.plain import FORMAT_VERSION, frame, plain
 from thetahat.results.shown import Shown
 
@@ -27,6 +27,7 @@ class GroupEstimate(Shown):
     se: np.ndarray
     ci: Interval
     _keys: Keys
+    given: Any = None  # the value that X is given to be above
 
     @property
     def groups(self) -> np.ndarray:
@@ -34,7 +35,7 @@ class GroupEstimate(Shown):
 
     def entries(self) -> dict[str, tuple[np.ndarray, np.ndarray, Interval]]:
         """The values, errors and intervals at each argument, under names such as "quantile(0.1)"."""
-        names = [self.name] if self.at is None else [f"{self.name}({at:.15g})" for at in np.ravel(self.at)]
+        names = [label(self.name, self.at, self.given, i) for i in range(self.value.size // len(self._keys))]
         parts = np.broadcast_arrays(self.value, self.se, *self.ci, self.ci.description)
         each = zip(names, *(part.reshape(len(self._keys), -1).T for part in parts))
         return {
@@ -55,6 +56,7 @@ class GroupEstimate(Shown):
     def to_dict(self) -> dict[str, Any]:
         record = {"format_version": FORMAT_VERSION, "name": self.name, "at": self.at, "groups": self.groups}
         record |= {"value": self.value, "se": self.se, "ci": np.stack(self.ci, -1), "ci_method": self.ci.method}
+        record |= {} if self.given is None else {"given": self.given}
         return plain(record | {"level": self.ci.level, "side": self.ci.side})
 
     def _summary(self, confidence: Confidence) -> "Summary":

@@ -16,10 +16,11 @@ from thetahat.estimation.solution import HAS_BOUNDS, HAS_ESTIMATE, HAS_LOGLIK, S
 from thetahat.families.family import Family
 from thetahat.inference import answers
 from thetahat.inference.answers import Answer
+from thetahat.inference.answers.formulas import calls_distribution
 from thetahat.inference.confidence import Bounds, Confidence, Method, Side
 from thetahat.inference.fitted import Fitted
 from thetahat.inference.intervals import NO_EXACT
-from thetahat.inference.questions import QUESTIONS
+from thetahat.inference.questions import Question
 from thetahat.likelihood.links import without_offset
 from thetahat.progress import track
 from thetahat.results import reasons
@@ -167,33 +168,21 @@ class GroupFits(DistributionView[GroupEstimate], Plotted):
             for j, name in enumerate(self._names)
         }
 
-    def derived(self, formula: str, level: float = 0.95, method: Method = "auto", side: Side = "both") -> GroupEstimate:
-        """Any formula in the parameters, such as "shape * scale", for each group."""
-        return self._estimate(
-            formula,
-            None,
-            lambda estimation, confidence: answers.formula(estimation, formula, self._fixed, confidence),
-            Confidence(level, method, side),
-        )
-
-    def _answer(self, name: str, at: np.ndarray | None, confidence: Confidence) -> GroupEstimate:
-        arguments = np.zeros(1) if at is None else at.ravel()
-
+    def _answer(self, question: Question, confidence: Confidence) -> GroupEstimate:
         def ask(estimation: Estimation, confidence: Confidence) -> Answer:
-            fitted, count = Fitted.of(estimation, len(arguments)), np.size(estimation.solution.value)
-            found = QUESTIONS[name](fitted, arguments.repeat(count), confidence)
+            if question.is_formula and not calls_distribution(question.name):
+                return answers.formula(estimation, question.name, self._fixed, confidence)
+            fitted, count = Fitted.of(estimation, question.size), np.size(estimation.solution.value)
+            found = question.map(lambda each: each.repeat(count)).answer(fitted, confidence)
             absent = np.isnan(found.value) & np.atleast_1d(estimation.solution.has_estimate)[fitted.owner]
             error, low, high = np.where(absent, np.nan, [found.error, *found.bounds[:2]])
             return Answer(found.value, error, Bounds(low, high, np.where(absent, "", found.bounds.method)))
 
-        return self._estimate(name, at if at is None else frozen(at.copy())[()], ask, confidence)
-
-    def _estimate(self, name: str, at: Any, ask: Ask, confidence: Confidence) -> GroupEstimate:
-        shape = (len(self), *np.shape(at))
-        found = self._gather(ask, np.size(at), confidence)
+        shape, found = (len(self), *question.shape), self._gather(ask, question.size, confidence)
         value, se = (frozen(np.where(self.has_estimate[:, None], part, np.nan).reshape(shape)) for part in found[:2])
         interval = Interval.of(Bounds(*map(np.ravel, found.bounds)), confidence, shape)
-        return GroupEstimate(name, at, value, se, interval, self._keys)
+        asked = question.map(lambda each: frozen(each.copy())[()])
+        return GroupEstimate(question.name, asked.at, value, se, interval, self._keys, asked.given)
 
     @quietly
     def _gather(self, ask: Ask, count: int, confidence: Confidence, only: Sequence[int] | None = None) -> Answer:
