@@ -20,7 +20,11 @@ sea = th.fit("gev", "metres", data="examples/sea_levels.csv")
 kicks = th.fit_groups("poisson", "deaths", by="corps", data="examples/horse_kicks.csv")
 menarche = th.regress("binomial", "reached ~ age", "examples/menarche.csv", trials="girls")
 motors = th.regress("weibull", "hours ~ I(11604.5 / (temp + 273.15))", "examples/motors.csv", event="failed")
+peaks = {"weights": "days", "threshold": 2500, "per_year": 365.25}
+gauged = th.fit("generalized_pareto", "flow", data="examples/garonne_gauged.csv", **peaks)
+floods = th.fit("generalized_pareto", "flow", data="examples/garonne_*.csv", **peaks)
 
+save("garonne.png", (gauged, "threshold"), (floods, "return_level"))
 save("motors.png", (motors, "probability"), (motors, "quantiles"), at={"temp": 130})
 save("fans.png", (fans, "probability"), (fans, "survival"))
 save("sea_levels.png", (sea, "density"), (sea, "return_level"))

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from chunking import Large, tiny_limits  # noqa: F401
 from numpy.testing import assert_allclose
 from pytest import approx
 from scipy import optimize, stats
@@ -104,6 +105,7 @@ def test_a_historical_period_is_a_weighted_row_below_its_level():
     scale, shape, share = fit.params.values()
     unseen = 500 * np.log1p(-share * stats.genpareto.sf(35, shape, scale=scale))
     assert fit.loglik == approx(loglik(scale, shape, share, np.r_[X, 3]) + unseen)
+    assert f"at least {np.sum(X > 25)} values above 25" in " ".join(str(fit).split())
 
 
 def test_trends_are_those_of_two_regressions():
@@ -129,6 +131,20 @@ def test_it_is_a_family_like_any_other(fit):
     assert th.fit(fit.family.name, X).params == fit.params
     assert th.compare(X, families=[GPD, "exponential"], **OVER)[fit.family.name].aic == approx(fit.aic)
     assert "values above 25 in 40 years" in str(fit)
+
+
+def test_it_is_saved_with_its_threshold_and_its_years(fit, tmp_path):
+    loaded = th.load(fit.save(tmp_path / "peaks.json"))
+    assert loaded.return_level(50).value == approx(fit.return_level(50).value)
+    assert tuple(loaded.return_level(50).ci) == approx(tuple(fit.return_level(50, method="wald_link").ci))
+
+
+@pytest.mark.usefixtures("tiny_limits")
+@pytest.mark.parametrize("run", [None, 2])
+def test_rows_that_are_not_in_memory(run):
+    stored, held = (th.fit(GPD, "x", data=rows, threshold=8, decluster=run) for rows in (Large({"x": X}), {"x": X}))
+    assert stored.params == approx(held.params, rel=1e-6)
+    assert "threshold" in stored.plot_kinds
 
 
 def test_short_record_runs_to_its_limit():

@@ -24,6 +24,7 @@ class Series(NamedTuple):
     weights: np.ndarray | None = None
     times: np.ndarray | None = None  # each row's position, where some were left out
     checksum: Checksum = NOTHING_SHARED  # of arrays that are still the caller's
+    floor: float = -np.inf  # below which it is not known in full
 
     def peaks(self, threshold: float, decluster: int) -> np.ndarray:
         """Their positions. A run ends after `decluster` rows that are not above the threshold, or are missing, and
@@ -40,7 +41,7 @@ class Series(NamedTuple):
 
 def as_peaks(peaks: Peaks, given: Given, sample: Sample, below: Numbers | None) -> tuple[Sample, Series | None]:
     """Also the series itself, if it is one sample in which every value above the threshold is exact."""
-    threshold, x = peaks.threshold, sample.x
+    threshold, x, floor = peaks.threshold, sample.x, -np.inf
     if below is not None:
         advice = "Leave truncated_below out: p_exceed is then a share of the rows that could be seen."
         good = (below >= threshold) | (below == -np.inf)
@@ -61,6 +62,7 @@ def as_peaks(peaks: Peaks, given: Given, sample: Sample, below: Numbers | None) 
             cause = f"is right-censored below the threshold, {_UNKNOWN}"
             given.require("x", ~(open_above & (x < threshold)), cause, _HIGHER)
             kind = np.where(open_above | (x > threshold), sample.kind, np.int8(EXACT))
+            floor = x.max(where=kind != sample.kind, initial=floor)
             sample.kind = kind if kind.any() else None
     plain = sample.kind is None and sample.upper is None and below is None
     groups = any(role.partition("[")[0] == BY for role in given.columns)
@@ -76,7 +78,14 @@ def as_peaks(peaks: Peaks, given: Given, sample: Sample, below: Numbers | None) 
     if groups or not plain:
         return sample, None
     own, checksum = owned(Sample(x, weights=sample.weights))
-    return sample, Series(own.x, own.weights, given.kept, checksum)
+    return sample, Series(own.x, own.weights, given.kept, checksum, floor)
+
+
+def known_peaks(peaks: Peaks, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+    """Which of a checked sample's rows are peaks, and which may or may not be."""
+    lower, upper = sample.ends()
+    above = upper > peaks.threshold
+    return above & (lower >= peaks.threshold), above & (lower < peaks.threshold)
 
 
 def _peaks_of_groups(peaks: Peaks, given: Given, x: np.ndarray) -> np.ndarray:

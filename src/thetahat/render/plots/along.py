@@ -160,7 +160,7 @@ def _data(
 ) -> Any:
     family, sample = conditions.fit.family, conditions.sample
     if family.peaks:
-        own = own[(sample.x[own] > family.peaks.threshold) | (sample.kind is not None and sample.kind[own] > 0)]
+        own = own[sample.ends()[1][own] > family.peaks.threshold]
     sample, x = sample.take(own), conditions.columns[along][own] * 1.0
     many = sample.rows > 4 * BINS or sample.weights is not None
     if family.binary and conditions.fit.has_estimate and sample.kind is None and many:

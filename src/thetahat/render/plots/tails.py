@@ -7,7 +7,8 @@ import numpy as np
 from scipy.special import expit
 
 from thetahat.data.sample import RIGHT
-from thetahat.inference.empirical import Empirical
+from thetahat.data.ties import merge_ties
+from thetahat.inference.empirical import Empirical, empirical
 from thetahat.likelihood.distribution import quantile
 from thetahat.render.plots.canvas import MOST_POINTS, Canvas, padded, spaced, thinned
 from thetahat.render.plots.density import given_window
@@ -52,8 +53,8 @@ def return_levels(view: View, canvas: Canvas) -> None:
     periods = 1 / (1 - frame([view], canvas)[0](shares))
     shortest = 1.0  # like the periods, in observations
     if peaks:  # which is that of the threshold
-        seen = view.sample.count(view.sample.x > peaks.threshold) / view.sample.nobs
-        shortest = 1 / (1 - float(view.cdf(peaks.threshold))) if view.params is not None else 1 / (seen or 1.0)
+        cdf = view.cdf if view.params is not None else empirical(merge_ties(view.sample)).cdf
+        shortest = 1 / (1 - cdf(np.array([peaks.threshold]))[0] or 1.0)
         periods = shortest / (1 - shares)
     unit = per_year or 1.0
     shown = thinned(x, np.log(periods))

@@ -82,8 +82,9 @@ def _panel(canvas: Canvas, row: int, rows: int) -> Canvas:
 def _thresholds(series: Series, peaks: Peaks) -> np.ndarray:
     """From where the peaks are several times as many, but no more than half of the series, to where few are left."""
     above = int(np.count_nonzero(series.x > peaks.threshold))
-    most = max(min(max(_TIMES_AS_MANY * above, _AT_LEAST), len(series.x) // 2), above, _FEWEST)
-    lowest = min(np.partition(series.x, -most)[-most], peaks.threshold)
+    half = int(len(series.x) if series.weights is None else series.weights.sum()) // 2
+    most = max(min(max(_TIMES_AS_MANY * above, _AT_LEAST), half, len(series.x)), above, _FEWEST)
+    lowest = min(max(np.partition(series.x, -most)[-most], series.floor), peaks.threshold)
     top = np.sort(series.x[series.peaks(lowest, peaks.decluster)])
     highest = top[-min(len(top), max(_FEWEST, above // 10) + 1)] if len(top) else lowest
     return np.unique(np.linspace(lowest, highest, _THRESHOLDS))

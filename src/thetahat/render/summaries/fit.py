@@ -6,6 +6,9 @@ import math
 import re
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from thetahat.data.peaks import known_peaks
 from thetahat.data.sample import BLANK, EXACT, INTERVAL, LEFT, RIGHT
 from thetahat.estimation.solution import Status
 from thetahat.families.family import Family
@@ -101,9 +104,11 @@ def model_facts(family: Family) -> list[tuple[str, str]]:
     formula = str(family.pdf or family.logpdf)
     left = ("" if family.pdf else "log ") + ("P(x)" if family.discrete else "f(x)")
     support = f"x = {family.support}" if family.discrete else f"x in {family.support}"
-    if family.atom:
-        low = f"{family.values.low:.15g}"
-        support += f" (f({low}) is the chance of no peak)" if family.peaks else f" (f({low}) is a probability)"
+    if family.peaks:  # whose formula is where(x > threshold, this, 1 - p_exceed)
+        formula = formula.partition(", ")[2].rpartition(", ")[0]
+        support = f"x > {family.peaks.threshold:.15g}; the other values have the chance 1 - p_exceed"
+    elif family.atom:
+        support += " (f(0) is a probability)"
     parts: list[str] = []
     for name, meaning in reversed(list(family.where.items())):
         if name in re.findall(r"\w+", " ".join([formula, *parts])):
@@ -113,10 +118,14 @@ def model_facts(family: Family) -> list[tuple[str, str]]:
 
 def _peaks_fact(fit: Fit, peaks: Peaks) -> str:
     rows = fit._estimation.observations
-    count = float(sum(rows.map_chunks(lambda each: each.count((each.x > peaks.threshold) | (each.kind == RIGHT)))))
+    chunks = rows.map_chunks(lambda each: [each.count(among) for among in known_peaks(peaks, each)])
+    count, unsure = np.sum(list(chunks), 0).tolist()
     text = f"{numbers.count(count)} {'peaks of runs' if peaks.decluster else 'values'} above {peaks.threshold:.15g}"
     years = float(rows.nobs) / (peaks.per_year or 1)
-    return text + f" in {years:,.4g} years, or {count / years:,.3g} a year" * bool(peaks.per_year)
+    if not peaks.per_year:
+        return "at least " * bool(unsure) + text
+    text += f" in {round(years, 1):,.15g} years" if years > 10 else f" in {years:.3g} years"
+    return f"at least {text}" if unsure else f"{text}, or {numbers.significant(count / years)} a year"
 
 
 def data_fact(fit: Fit) -> str:
