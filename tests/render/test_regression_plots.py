@@ -85,6 +85,12 @@ def test_data_are_moved_to_the_value_at_which_another_column_is_held():
     assert ax.lines[0].get_ydata() == pytest.approx(ROWS.y + fit.params["mean:log(t)"] * np.log(10 / ROWS.t))
 
 
+def test_quantiles_of_each_level_of_a_factor():
+    ax = drawn(th.regress("normal", "y ~ x + I(x^2) + g", ROWS.assign(g=["a", "b"] * 20)), "quantiles")
+    assert legend(ax) == ["g = a", "g = b", "90%", "50%", "10%, with 95% bands"]
+    assert (ax.get_xlabel(), len(curves(ax))) == ("x", 6)
+
+
 def test_averages_are_drawn_with_their_mean():
     fit = th.regress("gamma", "y ~ x", ROWS, variance_weights="t")
     x, y = curves(drawn(fit))[0].T

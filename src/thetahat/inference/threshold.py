@@ -3,6 +3,7 @@
 import numpy as np
 
 from thetahat.errors import InputError, NoEstimateError
+from thetahat.families.family import Family
 from thetahat.inference.answers import Answer, quantile
 from thetahat.inference.answers.calls import OF_SHARES, OF_VALUES
 from thetahat.inference.answers.formulas import Formula
@@ -44,7 +45,7 @@ def require_tail(at: Fitted, formula: Formula) -> None:
         require_above(at, name, formula.arguments(name), or_at=name not in ("pdf", "hazard"))
     for name in formula.names & OF_SHARES.keys():
         for asked in (np.full(len(at.owner), each) for each in formula.arguments(name)):
-            q = 1 - 1 / rows_in(at, asked) if name == "return_level" else asked
+            q = 1 - 1 / rows_in(at.family, asked) if name == "return_level" else asked
             found = above_threshold(at, name, asked, quantile(at, q, Confidence()))
             if not np.isfinite(found.bounds.low).all():
                 raise NoEstimateError(f"{name}({asked[0]:.15g}) may not be above the threshold, and {silence(at)}.")
@@ -70,9 +71,9 @@ def above_threshold(at: Fitted, name: str, asked: np.ndarray, found: Answer) -> 
     return Answer(value, error, Bounds(low, high, method))
 
 
-def rows_in(at: Fitted, period: np.ndarray) -> np.ndarray:
+def rows_in(family: Family, period: np.ndarray) -> np.ndarray:
     """The observations in a return period."""
-    per_year = at.family.peaks and at.family.peaks.per_year
+    per_year = family.peaks and family.peaks.per_year
     rows = period * (per_year or 1.0)
     if not ((rows > 1) & (rows < _LONGEST)).all():
         if per_year:
@@ -86,7 +87,7 @@ def rows_in(at: Fitted, period: np.ndarray) -> np.ndarray:
 def return_level(at: Fitted, period: np.ndarray, confidence: Confidence) -> Answer:
     """Where every row is truncated below, the period counts values that could not be seen too. That suits the maxima
     of years, but not excesses, and never a level that no row could have had."""
-    found = above_threshold(at, "return_level", period, quantile(at, 1 - 1 / rows_in(at, period), confidence))
+    found = above_threshold(at, "return_level", period, quantile(at, 1 - 1 / rows_in(at.family, period), confidence))
     below = at.estimation.sample.below
     if below is not None and not at.family.peaks:
         least = np.atleast_1d(below.min(-1))[at.owner]

@@ -7,7 +7,6 @@ from types import MappingProxyType
 from thetahat.data.design.covariates import Covariates
 from thetahat.data.design.curve import Curve
 from thetahat.data.design.design import Design
-from thetahat.data.design.factors import role
 from thetahat.data.design.formula import Formula
 from thetahat.data.given import Given
 
@@ -15,7 +14,6 @@ from thetahat.data.given import Given
 Formulas = Mapping[str, Formula | Curve]
 Designs = Mapping[str, Design | Curve]
 NO_DESIGNS: Designs = MappingProxyType({})
-MOST_PLOTTED = 3  # columns of numbers
 
 
 def learned(formulas: Formulas, given: Given, covariates: Covariates) -> dict[str, Design | Curve]:
@@ -25,18 +23,7 @@ def learned(formulas: Formulas, given: Given, covariates: Covariates) -> dict[st
         if isinstance(formula, Curve):
             covariates.update(formula.covariates(given))
         designs[name] = formula if isinstance(formula, Curve) else Design.learn(formula, given, covariates)
-    covariates.update(underlying_columns(designs, given))
     return designs
-
-
-def underlying_columns(designs: Designs, given: Given) -> Covariates:
-    """The columns that terms such as log(volts) are worked out from, if they are few enough for a plot to show."""
-    factors = [each for design in designs.values() for each in design.factors.values() if each.levels is None]
-    of_numbers = [each for each in factors if not (each.bare or each.is_offset or {"'", '"'} & set(each.text))]
-    columns = {key: given.columns[key].values for each in of_numbers for key in map(role, each.columns)}
-    if len(columns) > MOST_PLOTTED or any(values.dtype == object for values in columns.values()):
-        return Covariates()
-    return Covariates({key: values.astype(float, copy=False) for key, values in columns.items()})
 
 
 def curves_among(designs: Designs) -> dict[str, Curve]:

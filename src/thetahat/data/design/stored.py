@@ -9,7 +9,7 @@ import numpy as np
 from thetahat.data.design.covariates import Covariates
 from thetahat.data.design.factors import Factor, distinct, role
 from thetahat.data.design.formula import MAX_COLUMNS
-from thetahat.data.design.recipes import Designs, Formulas, learned, underlying_columns
+from thetahat.data.design.recipes import Designs, Formulas, learned
 from thetahat.data.design.rows import observe_rows
 from thetahat.data.given import Given, Roles, gather_chunks
 from thetahat.data.observations import Observations
@@ -35,7 +35,6 @@ class RowChecker(Checker):
         sample, source, given, _ = observe_rows(self.family, given, self.response, self.success, self.missing)
         for design in self.designs.values():
             sample.covariates.update(design.covariates(given))
-        sample.covariates.update(underlying_columns(self.designs, given))
         return sample, source, given
 
 

@@ -1,6 +1,6 @@
 """A regression along one of the user's columns: its centre, its quantiles and its return levels, over the data."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -10,6 +10,8 @@ import numpy as np
 from thetahat.data.sample import Sample
 from thetahat.errors import InputError, NoEstimateError
 from thetahat.inference.checks.residuals import share_below
+from thetahat.inference.questions import checked_argument
+from thetahat.inference.threshold import rows_in
 from thetahat.likelihood.distribution import by_row, quantile
 from thetahat.render.plots import residuals
 from thetahat.render.plots.canvas import DASHES, GREY, Canvas, Plain, padded, spaced
@@ -19,7 +21,6 @@ from thetahat.render.plots.scatter import BINS, SCATTERED, binned, scatter
 from thetahat.render.plots.view import band_of, short_name
 
 if TYPE_CHECKING:
-    from thetahat.results.estimate import Estimate
     from thetahat.results.prediction import Prediction
 
 _POINTS, _BAND_POINTS = 121, 31
@@ -28,17 +29,25 @@ _FAR = 1e-12  # a share that is nearer to 0 or 1 has too few digits to give a va
 
 class Line(NamedTuple):
     label: str
-    ask: Callable[..., "Estimate"]  # (prediction, level, method)
-    banded: bool
+    share: float | None  # of the values that lie below it; None for the mean
+    banded: bool = True
+
+    def values(self, rows: "Prediction") -> np.ndarray:
+        if self.share is None:
+            return rows.mean(method="wald").value
+        return np.asarray(quantile(rows.fit.family, self.share, rows._known | rows.params))
+
+    def band(self, rows: "Prediction", level: float) -> tuple[np.ndarray, np.ndarray]:
+        return band_of(rows.mean(level) if self.share is None else rows.quantile(self.share, level))
 
 
 def centre(conditions: Conditions, canvas: Canvas) -> None:
     family, known = conditions.fit.family, conditions.sample.known
     # The rows that are averages share their mean with a single value, but not their median.
     if family.discrete or family.atom or "variance_weights" in known:
-        line = Line("fitted mean", lambda rows, *how: rows.mean(*how), True)
+        line = Line("fitted mean", None)
     else:
-        line = Line("fitted median", lambda rows, *how: rows.quantile(0.5, *how), True)
+        line = Line("fitted median", 0.5)
     name = conditions.fit._source.name_or("value")
     side = f"share with {name} = {conditions.fit._source.success or 1}" if family.binary else name
     side += " per trial" if "trials" in known else " per unit of exposure" * ("exposure" in known)
@@ -47,7 +56,8 @@ def centre(conditions: Conditions, canvas: Canvas) -> None:
 
 def quantiles(conditions: Conditions, canvas: Canvas, *shares: float) -> None:
     """For lives it is the life-stress plot, whose band is that of the lowest, on which a design rests."""
-    lines = [Line(f"{100 * q:.6g}%", lambda rows, *how, q=q: rows.quantile(q, *how), q == shares[0]) for q in shares]
+    checked_argument("quantile", np.array(shares))
+    lines = [Line(f"{100 * q:.6g}%", q, q == shares[0]) for q in shares]
     name = conditions.fit._source.name_or("value")
     title = f"Quantiles: {conditions.fit.family.name} regression of {name}"
     _draw(conditions, lines[::-1], canvas, title, name, straighten=paper_of(conditions.fit.family).log)
@@ -57,7 +67,8 @@ def return_levels(conditions: Conditions, canvas: Canvas, *periods: float) -> No
     """Each is the level that would have that period if the conditions stayed as they are at that point."""
     family, name = conditions.fit.family, conditions.fit._source.name_or("value")
     label = "{:,.6g}-year level" if family.peaks and family.peaks.per_year else "level of 1 in {:,.6g}"
-    lines = [Line(label.format(t), lambda rows, *how, t=t: rows.return_level(t, *how), True) for t in periods]
+    rows = rows_in(family, np.array(periods))
+    lines = [Line(label.format(period), 1 - 1 / count) for period, count in zip(periods, rows)]
     _draw(conditions, lines[::-1], canvas, f"Return levels: {short_name(family)} regression of {name}", name)
 
 
@@ -91,13 +102,16 @@ def _draw(
             continue
         reach = np.r_[x[own].min(), x[own].max(), marked]
         grid = spaced(reach.min(), reach.max(), _POINTS, log)
-        few = grid[:: (_POINTS - 1) // (_BAND_POINTS - 1)]
+        # A quantile that may be infinite has its bounds from a search among those of the cdf.
+        few = grid[:: (_POINTS - 1) // (4 if fit.family.defective else _BAND_POINTS - 1)]
         for position, line in enumerate(lines):
             look: dict[str, Any] = {"color": colour, "linestyle": DASHES[position]} if by else {}
-            values = line.ask(conditions.predict(held | level | {along: grid}), canvas.level, "wald").value
+            values = line.values(conditions.predict(held | level | {along: grid}))
+            if fit.family.peaks and not (values > fit.family.peaks.threshold).all():
+                raise InputError(f"The {line.label} is not above the threshold everywhere; take a longer period.")
             canvas.curve(grid, values, None if by else line.label, code if by else position, **look)
             if line.banded:
-                low, high = band_of(line.ask(conditions.predict(held | level | {along: few}), canvas.level))
+                low, high = line.band(conditions.predict(held | level | {along: few}), canvas.level)
                 label = f"{canvas.percent} band" if not by and line is lines[-1] else None
                 _band(
                     canvas,

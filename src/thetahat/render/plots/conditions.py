@@ -10,7 +10,6 @@ import numpy as np
 
 from thetahat.data.design.covariates import Covariates
 from thetahat.data.design.factors import role
-from thetahat.data.design.recipes import MOST_PLOTTED
 from thetahat.data.given import gather
 from thetahat.errors import InputError, brief
 from thetahat.families.family import SIZES
@@ -23,6 +22,8 @@ from thetahat.render.plots.view import SAMPLED
 if TYPE_CHECKING:
     from thetahat.results.fit import Fit
     from thetahat.results.prediction import Prediction
+
+_MOST_COLUMNS = 3  # of numbers; with more, a plot along one would hide too much
 
 Values = Mapping[str, np.ndarray]  # of some columns; of one with levels, their positions
 
@@ -39,9 +40,13 @@ class Conditions:
         self.offsets: list[str] = []
         self._shown_as: dict[str, str] = {}  # each factor that is not worked out from columns
         covariates, known = self.sample.covariates, self.sample.known
+        numbers = {name: factor for name, factor in self.factors.items() if factor.levels is None}
+        used = {column for factor in numbers.values() if not factor.is_offset for column in factor.columns}
+        keys = {each: each if each in numbers else role(each) for each in used}
+        kept = {each: covariates[key] for each, key in keys.items() if key in covariates}
         for name, factor in self.factors.items():
-            if factor.levels is None and not factor.bare and all(role(each) in covariates for each in factor.columns):
-                self.columns |= {each: covariates[role(each)] for each in factor.columns}
+            if name in numbers and not factor.bare and kept.keys() >= set(factor.columns):
+                self.columns |= {each: kept[each] for each in factor.columns}
                 continue
             column = factor._expression.column if factor.levels else None
             shown = self._shown_as[name] = column if column and column not in self.factors.keys() - {name} else name
@@ -63,7 +68,7 @@ class Conditions:
         )
         return (
             self._alike_but_for_size
-            and 1 <= len(self.numeric) <= MOST_PLOTTED
+            and 1 <= len(self.numeric) <= _MOST_COLUMNS
             and all(values.ndim == 1 for values in self.columns.values())
             and [len(levels) <= len(COLOURS) for levels in self.levels.values()] in ([], [True])
             and (movable or not others)

@@ -65,12 +65,15 @@ def return_levels(view: View, canvas: Canvas) -> None:
         grid = np.geomspace(1.02 * shortest, longest, len(grid)) if peaks else grid
         fitted = quantile(view.family, 1 - 1 / grid, view.params)
         canvas.curve(grid / unit, fitted, view.label)
-        low, high = view.interval("quantile", 1 - 1 / grid[::3], canvas.level)
+        banded = grid[::3]
+        if peaks:  # whose levels have no lower bound while they may be below the threshold
+            banded = banded[1 - 1 / banded > view.interval("cdf", np.array([peaks.threshold]), canvas.level)[1]]
+        low, high = view.interval("quantile", 1 - 1 / banded, canvas.level) if len(banded) else (banded, banded)
         least, most = min(fitted[0], x.min(initial=np.inf)), max(fitted[-1], x.max(initial=-np.inf))
-        limits = padded(least, min(max(np.nanmax(high), most), most + (most - least)))
+        limits = padded(least, min(max(np.nanmax(high, initial=most), most), most + (most - least)))
         far = 10 * (limits[1] - limits[0])
         low, high = np.clip([low, high], least - far, most + far)
-        canvas.band(grid[::3] / unit, np.maximum(low, view.family.values.low), high, f"{canvas.percent} band")
+        canvas.band(banded / unit, low, high, f"{canvas.percent} band")
         if least > 0 and most > 50 * fitted[len(grid) // 8] and most > 300 * least:
             canvas.logarithmic("y", *padded(least, 3 * most, True))
         else:
