@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import optimize, stats
+from scipy import optimize, special, stats
 
 import thetahat as th
 
@@ -169,3 +169,19 @@ def test_intervals_of_many_parameters_with_no_maximum():
 def test_bad_arguments(keywords, message):
     with pytest.raises(th.InputError, match=message):
         Linear(3).fit(**keywords)
+
+
+def test_five_rows_with_three_parameters_and_no_maximum():
+    """Student's t runs to the normal, whose log-likelihood is the supremum."""
+    x, calls = np.array([9.1, 10.4, 12.0, 13.3, 14.9]), []
+
+    def loglik(loc, scale, df):
+        calls.append(df)
+        constant = -special.betaln(0.5, df / 2) - np.log(scale * df**0.5)
+        return constant - (df + 1) / 2 * np.log1p(((x - loc) / scale) ** 2 / df)
+
+    fit = th.maximize(loglik, {"loc": 10, "scale": 1, "df": 4}, {"scale": "(0, inf)", "df": "(0, inf)"})
+    assert fit.status == "no_maximum"
+    assert fit.loglik == pytest.approx(stats.norm.logpdf(x, x.mean(), x.std()).sum(), abs=1e-6)
+    assert fit.ci()["df"].high == np.inf
+    assert len(calls) < 20_000

@@ -50,15 +50,16 @@ class ClosedEnds(NamedTuple):
 
 
 class Box:
-    """Its points `z` are 0 at `u`, and a step of 1 in any entry changes the function by about 1."""
+    """Its points `z` are 0 at `u`, and a step of 1 in any entry changes the function by about 1, unless it is level."""
 
     def __init__(self, values: Values, ends: ClosedEnds, u: np.ndarray) -> None:
         self._values, self._ends, self._centre = values, ends, ends.unfolded(u)
         self._limits = ends.bounds
         self.height, self._units = values(u[None])[0], np.full(len(u), 0.1)
+        rooms = np.minimum(abs(self._limits - self._centre), np.where(ends.closed.any(0), 1 / TINY_STEP, 1.0))
         pending = np.arange(len(u))
         for _ in range(_ROUNDS):
-            room = abs(self._limits - self._centre)[:, pending]
+            room = rooms[:, pending]
             self._units[pending] = np.minimum(self._units[pending], room.max(0))
             changes = abs(self.rise((np.where(room[0] > room[1], -1, 1) * np.eye(len(u))[:, pending]).T))
             factors = np.select([changes > 4, (changes < 0.1) & (self._units[pending] < room.max(0))], [1 / 4, 4], 1)
@@ -66,6 +67,9 @@ class Box:
             if not len(pending := pending[factors != 1]):
                 break
         self.low, self.high = (self._limits - self._centre) / self._units
+
+    def around(self, z: np.ndarray) -> "Box":
+        return Box(self._values, self._ends, self.coordinates(z))
 
     def coordinates(self, z: np.ndarray) -> np.ndarray:
         """Of one point, or of each row."""

@@ -48,7 +48,7 @@ def profile_ends(estimation: Estimation, quantity: Quantity, root: np.ndarray, f
 
     if not found and suits_newton(estimation, quantity):
         score = side * np.sqrt(2 * drop)
-        if has_costly_hessians(estimation) and np.isfinite(solution.value):
+        if has_costly_hessians(estimation):
             t, u = ends_without_hessians(estimation, quantity, score)
         if len(index := np.flatnonzero(quantity.of_owners(solution.ended(Termination.INTERIOR)) & np.isnan(t))):
             (t[index], u[:, index]), _ = newton_ends(estimation, quantity.select(index), score[index])
@@ -57,7 +57,7 @@ def profile_ends(estimation: Estimation, quantity: Quantity, root: np.ndarray, f
         t[index], u[:, index] = piecewise_ends(
             ProfilePath.of(estimation, quantity.select(index), side[index], drop[index])
         )
-    doubted = quantity.of_owners(may_have_other_branches(estimation)) & (not has_costly_hessians(estimation))
+    doubted = quantity.of_owners(may_have_other_branches(estimation))
     if len(index := np.flatnonzero(np.isnan(t) | (doubted & np.isfinite(t)))):
         path = ProfilePath.of(estimation, quantity.select(index), side[index], drop[index])
         stalls = estimation.is_users_function and estimation.nondifferentiable.possibly

@@ -1,4 +1,4 @@
-"""The ends for a user's function of many parameters, whose every Hessian would cost thousands of calls.
+"""The ends for a user's function whose Hessians are costly: it has many parameters, or a run that takes many steps.
 
 From an interior maximum, Newton's method is tried with Hessians that it learns on the way. Where bounds come and go
 along the profile, an end is found as the extreme of the quantity at which the likelihood is at least the cut-off (Neale
@@ -23,11 +23,13 @@ from thetahat.numerics.sampled import MANY_COORDINATES
 from thetahat.numerics.tolerances import NEGLIGIBLE
 
 _BACK = 0.25  # a step in the coordinates
-_SEARCHES = 3  # an end counts once a fresh search from it has gone no further
+_SEARCHES = 5  # an end counts once a fresh search from it has gone no further
 
 
 def has_costly_hessians(estimation: Estimation) -> bool:
-    return estimation.is_users_function and len(estimation.solution.u) >= MANY_COORDINATES
+    if not (estimation.is_users_function and np.isfinite((top := estimation.solution).value)):
+        return False
+    return len(top.u) >= MANY_COORDINATES or bool(len(top.u) > 1 and top.ended(Termination.DIVERGES))
 
 
 def ends_without_hessians(estimation: Estimation, quantity: Quantity, score: np.ndarray) -> Ends:
@@ -48,7 +50,7 @@ def ends_without_hessians(estimation: Estimation, quantity: Quantity, score: np.
     if len(index := np.flatnonzero(np.isnan(ends.t))):
         box = Box(likelihood.sampled.values, likelihood.ends, u)
         for i in index:
-            if found := _extreme(box, quantity.select(np.array([i])), score[i], top.value):
+            if found := _extreme(box, quantity.select(np.array([i])), np.sign(score[i]), top.value - score[i] ** 2 / 2):
                 ends.t[i], ends.u[:, i] = found
     return ends
 
@@ -59,20 +61,21 @@ def _drawn_back(likelihood: FunctionLikelihood, u: np.ndarray, way: np.ndarray, 
     return np.vstack([u, points[np.minimum.accumulate(likelihood.sampled.values(points)) > floor]])[-1]
 
 
-def _extreme(box: Box, quantity: Quantity, score: float, top: Numbers) -> tuple[float, np.ndarray] | None:
+def _extreme(box: Box, quantity: Quantity, side: float, cutoff: Numbers) -> tuple[float, np.ndarray] | None:
     """It must be on the cut-off, or else at an end of the quantity's range, and clear of hidden constraints."""
-    z, side, drop = np.zeros(len(box.low)), np.sign(score), score**2 / 2 - (top - box.height)
-    if not 0 < (unit := abs(box.slopes(partial(_natural, box, quantity, 1.0), z)).max()) < np.inf:
-        return None
-    outward = partial(_natural, box, quantity, side / unit)
+    origin = np.zeros(len(box.low))
     for turn in range(_SEARCHES):
-        last, (z, reached) = z, box.maximum(outward, z, -drop)
+        if not 0 < (unit := abs(box.slopes(partial(_natural, box, quantity, 1.0), origin)).max()) < np.inf:
+            return None
+        outward = partial(_natural, box, quantity, side / unit)
+        z, reached = box.maximum(outward, origin, cutoff - box.height)
+        u, excess = box.coordinates(z), box.height + box.rise(z[None])[0] - cutoff
+        t = quantity.reached(u[:, None])[0]
         if box.is_beside_impossible(z):
             return None
-        if turn and reached and np.diff(outward(np.array([last, z])))[0] < NEGLIGIBLE:
-            u, excess = box.coordinates(z), box.rise(z[None])[0] + drop
-            t = quantity.reached(u[:, None])[0]
+        if turn and reached and abs(np.diff(outward(np.array([origin, z])))[0]) < NEGLIGIBLE:
             return (t, u) if abs(excess) < NEGLIGIBLE or (excess > 0 and t == side * np.inf) else None
+        box = box.around(z)  # units that do not suit a place can make it pass for the extreme
     return None
 
 
