@@ -11,7 +11,7 @@ import numpy as np
 
 from thetahat.estimation.result import Estimation
 from thetahat.estimation.solution import Termination
-from thetahat.numerics.batch import YES, full
+from thetahat.numerics.batch import YES, Numbers, full
 from thetahat.numerics.linear import solve
 from thetahat.numerics.objective import Restricted
 from thetahat.numerics.tolerances import NEGLIGIBLE, curvature_tolerance, limit_tolerance
@@ -30,6 +30,12 @@ def with_extended_limit(estimation: Estimation) -> Estimation:
     return replace(estimation, solution=solution, limits=[*estimation.limits, extended])
 
 
+def level_directions(hessian: np.ndarray, noise: Numbers) -> np.ndarray:
+    """As orthonormal columns."""
+    curvatures, axes = np.linalg.eigh(-hessian)
+    return axes[:, abs(curvatures) < _LEVEL + curvature_tolerance(noise)]
+
+
 def _extended(estimation: Estimation) -> Estimation | None:
     solution = estimation.solution
     if not solution.ended(Termination.DIVERGES) or solution.value == np.inf or estimation.penalized:
@@ -37,8 +43,7 @@ def _extended(estimation: Estimation) -> Estimation | None:
     value, gradient, hessian, noise = Restricted(estimation.likelihood, solution.active)(solution.u)
     if not (np.isfinite(hessian).all() and value > solution.value - limit_tolerance(noise)):
         return None
-    curvatures, axes = np.linalg.eigh(-hessian)
-    level = axes[:, abs(curvatures) < _LEVEL + curvature_tolerance(noise)]
+    level = level_directions(hessian, noise)
     hessian = hessian - level @ level.T  # any curvature will do there, since nothing that is estimated depends on it
     across = solve(hessian, gradient)
     if not (level.size and across.definite and across.increase < NEGLIGIBLE):

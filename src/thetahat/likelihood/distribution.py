@@ -20,7 +20,8 @@ from thetahat.likelihood.links import off_boundary
 from thetahat.numerics.batch import Numbers, scalar
 from thetahat.numerics.jets import JetFunction
 from thetahat.numerics.roots import solve_increasing
-from thetahat.symbolic.algebra import symbol
+from thetahat.symbolic import functions as fn
+from thetahat.symbolic.algebra import Expr, lift, symbol
 from thetahat.symbolic.codegen import elementwise
 
 Params = Mapping[str, Numbers]
@@ -98,6 +99,22 @@ def quantile(family: Family, q: Numbers | float, params: Params) -> Numbers:
         return solve_increasing(
             excess, low, high, (q, *(np.asarray(v, float)[()] for v in params.values())), integer=True
         )
+
+
+def mean(family: Family, params: Params) -> Numbers:
+    """Not finite where there is none."""
+    with np.errstate(all="ignore"):
+        return _compiled_mean(family)(*_arguments(family, params))[0]
+
+
+def mean_expression(family: Family) -> Expr:
+    formula, needs = family.expressions.mean(family.symbols), family.mean_needs
+    return fn.where(family.express(needs, family.symbols), formula, lift(np.inf)) if needs else formula
+
+
+@lru_cache(maxsize=256)
+def _compiled_mean(family: Family) -> JetFunction:
+    return elementwise([mean_expression(family)], list(family.symbols))
 
 
 def draw(

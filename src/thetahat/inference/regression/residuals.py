@@ -20,7 +20,7 @@ from thetahat.likelihood.links import off_boundary
 from thetahat.numerics.jets import JetFunction
 from thetahat.numerics.roots import solve_increasing
 from thetahat.symbolic import functions as fn
-from thetahat.symbolic.algebra import Expr, lift, symbol
+from thetahat.symbolic.algebra import Expr, symbol
 from thetahat.symbolic.calculus import differentiator, substitute
 from thetahat.symbolic.codegen import elementwise
 from thetahat.symbolic.shape import crossing
@@ -196,7 +196,7 @@ def _expression(family: Family, what: str) -> Expr | None:
         return _moment(family, 0 if what == "mass" else 2)
     mean = expressions.mean(symbols)
     if what == "mean":
-        return fn.where(family.express(family.mean_needs, symbols), mean, lift(np.inf)) if family.mean_needs else mean
+        return distribution.mean_expression(family)
     if what == "main at mean":
         return crossing(mean - x, family.main[0])
     slope = differentiator(family.main[0])
