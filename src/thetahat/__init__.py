@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from thetahat.results.estimate import Estimate as Estimate
     from thetahat.results.estimate import Interval as Interval
     from thetahat.results.fit import Fit as Fit
+    from thetahat.results.forecast import Forecast as Forecast
     from thetahat.results.grid import GridSearch as GridSearch
     from thetahat.results.groups.estimate import GroupEstimate as GroupEstimate
     from thetahat.results.groups.fits import GroupFits as GroupFits
@@ -86,6 +87,7 @@ _HOMES = {
     "Math": "derivation.board",
     "Grid": "derivation.board",
     "Estimate": "results.estimate",
+    "Forecast": "results.forecast",
     "Family": "families.family",
     "File": "io",
     "Fit": "results.fit",

@@ -200,10 +200,10 @@ def of_expression(
     t = fn.log(expression) if scale == "log" else fn.elementary("asinh", expression)
     moved = np.flatnonzero(directions.any((0, 2)) & estimation.one_sample)
     coordinate, reach = np.full(len(owner), moved[0] if len(moved) == 1 else -1), np.full(len(owner), _REACH)
-    return Quantity(owner, scale, compiled(t), _INVERSES[scale], args, coordinate, reach, constant=not names)
+    return Quantity(owner, scale, compiled(t), INVERSES[scale], args, coordinate, reach, constant=not names)
 
 
-_INVERSES: dict[str, Callable[..., tuple[np.ndarray, np.ndarray]]] = {
+INVERSES: dict[str, Callable[..., tuple[np.ndarray, np.ndarray]]] = {
     "log": lambda t, *_: (np.exp(t), np.exp(t)),
     "odds": lambda t, *_: (p := expit(np.sinh(t)), p * expit(-np.sinh(t)) * np.cosh(t)),
     "signed": lambda t, *_: (np.sinh(t), np.cosh(t)),

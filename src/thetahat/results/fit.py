@@ -30,6 +30,7 @@ from thetahat.likelihood.links import without_offset
 from thetahat.results import export
 from thetahat.results.distribution import DistributionView, quietly
 from thetahat.results.estimate import Estimate, shaped
+from thetahat.results.forecast import Forecast, forecast_of
 from thetahat.results.names import ByName
 from thetahat.results.plain import frame
 from thetahat.results.prediction import Prediction
@@ -137,6 +138,14 @@ class Fit(RegressionView, DistributionView[Estimate], Plotted):
         from thetahat.results.hypothesis import test_of_value
 
         return test_of_value(self, hypothesis, Confidence(method=method, rng=rng))
+
+    @quietly
+    def forecast(
+        self, horizon: ArrayLike, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: object = None
+    ) -> Forecast:
+        """The expected number of events among the right-censored rows in their next `horizon`, each from its own age
+        and at its own covariates, with no unit replaced. Its `prediction` is an interval for the count itself."""
+        return forecast_of(self, horizon, Confidence(level, method, side, rng))
 
     def _answer(self, question: Question, confidence: Confidence) -> Estimate:
         of_parameters = question.is_formula and not calls_distribution(question.name)

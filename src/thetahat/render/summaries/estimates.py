@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from thetahat.render.summary import Summary, SummaryTable
 
 if TYPE_CHECKING:
     from thetahat.results.estimate import Estimate, Interval
+    from thetahat.results.forecast import Forecast
 
 SHOWN_ROWS = 20  # of a prediction
 _METHODS = {
@@ -36,6 +37,11 @@ def estimate_cells(value: float, error: float, interval: Interval, whole: bool =
 
 def _ends_text(low: str, high: str, side: str) -> str:
     return {"both": f"{low} to {high}", "lower": f"at least {low}", "upper": f"at most {high}"}[side]
+
+
+def count_text(count: Interval) -> str:
+    low, high = (numbers.MISSING if math.isnan(end) else numbers.count(end) for end in (count.low, count.high))
+    return _ends_text(low, high, count.side)
 
 
 def new_value_table(interval: Interval, title: str, labels: Sequence[str], whole: bool) -> SummaryTable:
@@ -68,7 +74,13 @@ def first_rows_note(count: int) -> list[str]:
 
 def estimates_table(estimates: Sequence[Estimate]) -> SummaryTable:
     """A row for each entry of each estimate; they share a level and a side."""
-    rows = [_entry_cells(estimate, i) for estimate in estimates for i in range(np.size(estimate.ci.low))]
+    rows = []
+    for estimate in estimates:
+        for position in range(np.size(estimate.ci.low)):
+            rows.append(_entry_cells(estimate, position))
+            if prediction := getattr(estimate, "prediction", None):
+                count, at_risk = prediction._entry(position), numbers.count(cast("Forecast", estimate).at_risk)
+                rows.append([f"count, of {at_risk} at risk", "", "", count_text(count), count.description])
     return estimate_table(rows, estimates[0].ci.level, estimates[0].ci.side)
 
 

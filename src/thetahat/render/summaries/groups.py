@@ -12,7 +12,7 @@ from thetahat.data.keys import Keys
 from thetahat.estimation.solution import Status, Termination
 from thetahat.inference.confidence import Confidence
 from thetahat.render import numbers
-from thetahat.render.summaries.estimates import estimate_cells, estimate_table
+from thetahat.render.summaries.estimates import count_text, estimate_cells, estimate_table
 from thetahat.render.summaries.fit import model_facts
 from thetahat.render.summary import Summary, SummaryTable
 from thetahat.render.words import listed
@@ -47,7 +47,26 @@ def groups_summary(fits: GroupFits, confidence: Confidence) -> Summary:
 
 def group_estimate_summary(estimate: GroupEstimate) -> Summary:
     table, footer = _table(estimate._keys, estimate.entries(), {})
-    return Summary("", tables=[table], footer=footer)
+    return Summary("", tables=[table, *_count_tables(estimate)], footer=footer)
+
+
+def _count_tables(estimate: GroupEstimate) -> list[SummaryTable]:
+    """Of a forecast."""
+    if estimate.prediction is None or estimate.at_risk is None:
+        return []
+    keys, names, counts = estimate._keys, list(estimate.entries()), estimate.prediction
+    heading = estimate_table([], counts.level, counts.side).header[3]
+    header = [*(column.name for column in keys.columns), "at risk"]
+    header += [f"{heading} for the count" + f" of {name}" * (len(names) > 1) for name in names]
+    rows = [
+        [
+            *(str(column.values[i]) for column in keys.columns),
+            numbers.MISSING if np.isnan(estimate.at_risk[i]) else numbers.count(estimate.at_risk[i]),
+            *(count_text(counts._entry(i * len(names) + j)) for j in range(len(names))),
+        ]
+        for i in _shown(len(keys))
+    ]
+    return [SummaryTable(header, rows, [len(keys.columns)])]
 
 
 def _shown(count: int) -> list[int]:

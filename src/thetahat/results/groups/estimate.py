@@ -28,6 +28,8 @@ class GroupEstimate(Shown):
     ci: Interval
     _keys: Keys
     given: Any = None  # the value that X is given to be above
+    prediction: Interval | None = None  # of a forecast: for the count itself
+    at_risk: np.ndarray | None = None  # likewise, the weight of each group's rows that have had no event
 
     @property
     def groups(self) -> np.ndarray:
@@ -46,8 +48,10 @@ class GroupEstimate(Shown):
     def to_columns(self) -> dict[str, Any]:
         """A row for each group."""
         columns: dict[str, Any] = {}
-        for name, entry in self.entries().items():
+        for position, (name, entry) in enumerate(self.entries().items()):
             columns |= estimate_columns(name, *entry)
+            for side, end in zip(("low", "high"), self.prediction or ()):
+                columns[f"{name}_count_{side}"] = end.reshape(len(self._keys), -1)[:, position]
         return with_keys(self._keys, columns)
 
     def to_frame(self) -> "pandas.DataFrame":
@@ -57,6 +61,8 @@ class GroupEstimate(Shown):
         record = {"format_version": FORMAT_VERSION, "name": self.name, "at": self.at, "groups": self.groups}
         record |= {"value": self.value, "se": self.se, "ci": np.stack(self.ci, -1), "ci_method": self.ci.method}
         record |= {} if self.given is None else {"given": self.given}
+        if self.prediction:
+            record |= {"prediction": np.stack(self.prediction, -1), "at_risk": self.at_risk}
         return plain(record | {"level": self.ci.level, "side": self.ci.side})
 
     def _summary(self, confidence: Confidence) -> "Summary":

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from thetahat.data.keys import Keys
 from thetahat.data.observe import Source
@@ -27,6 +28,7 @@ from thetahat.results import reasons
 from thetahat.results.distribution import DistributionView, quietly
 from thetahat.results.estimate import Interval
 from thetahat.results.fit import Fit
+from thetahat.results.forecast import checked_horizon
 from thetahat.results.groups.estimate import GroupEstimate, estimate_columns, frozen, with_keys
 from thetahat.results.plain import FORMAT_VERSION, frame
 from thetahat.results.shown import Plotted
@@ -178,7 +180,33 @@ class GroupFits(DistributionView[GroupEstimate], Plotted):
             error, low, high = np.where(absent, np.nan, [found.error, *found.bounds[:2]])
             return Answer(found.value, error, Bounds(low, high, np.where(absent, "", found.bounds.method)))
 
-        shape, found = (len(self), *question.shape), self._gather(ask, question.size, confidence)
+        return self._estimate(question, self._gather(ask, question.size, confidence), confidence)
+
+    def forecast(
+        self, horizon: ArrayLike, level: float = 0.95, method: Method = "auto", side: Side = "both"
+    ) -> GroupEstimate:
+        """As `Fit.forecast`, for each group. Its `prediction` has the intervals for the counts themselves."""
+        from thetahat.inference.forecast import forecast
+
+        question, confidence = checked_horizon(horizon), Confidence(level, method, side)
+
+        def ask(estimation: Estimation, confidence: Confidence) -> Answer:
+            """The expected numbers, and after them the counts, with the numbers at risk as their values."""
+            expected, count, at_risk = forecast(estimation, np.ravel(np.asarray(question.at)), confidence)
+            value, error = np.append(expected.value, at_risk), np.append(expected.error, at_risk)
+            return Answer(value, error, Bounds(*map(np.append, expected.bounds, count)))
+
+        both = self._gather(ask, 2 * question.size, confidence)
+        expected, counts = (
+            Answer(value, error, Bounds(*bounds))
+            for value, error, *bounds in zip(*(np.hsplit(field, 2) for field in (*both[:2], *both.bounds)))
+        )
+        prediction = self._estimate(question, counts, confidence).ci
+        estimate = self._estimate(question, expected, confidence)
+        return replace(estimate, prediction=prediction, at_risk=frozen(counts.value[:, 0]))
+
+    def _estimate(self, question: Question, found: Answer, confidence: Confidence) -> GroupEstimate:
+        shape = (len(self), *question.shape)
         value, se = (frozen(np.where(self.has_estimate[:, None], part, np.nan).reshape(shape)) for part in found[:2])
         interval = Interval.of(Bounds(*map(np.ravel, found.bounds)), confidence, shape)
         asked = question.map(lambda each: frozen(each.copy())[()])
