@@ -42,6 +42,7 @@ class Files:
 
     def __init__(self, options: dict[str, Any], *tables: Table | None) -> None:
         self.options, self.tables = options, list[SummaryTable]()  # a command adds the tables of its extras
+        self.answers: list[SummaryTable] = []  # which a report leads with
         inputs = [path for table in tables for path in getattr(table, "paths", ())] + [Path("/dev/stdin")]
         paths = {name: options[name] for name in ("plot", "report", "save") if options.get(name) is not None}
         self.targets = {name: destination(path, inputs) for name, path in paths.items()}
@@ -75,7 +76,7 @@ class Files:
             told = (summary or result._summary)(confidence)
             command = shlex.join(["thetahat", *click.get_current_context().meta[WORDS]])
             told = replace(told, tables=told.tables + self.tables)
-            contents["report"] = page(result, confidence, told, command, self.at)
+            contents["report"] = page(result, confidence, told, command, self.at, self.answers)
         if "save" in self.targets:
             from thetahat.results.saved import files
 

@@ -3,12 +3,13 @@ from typing import Any
 import click
 
 import thetahat as th
-from thetahat.cli import NO_ESTIMATE, completion, extras
+from thetahat.cli import NO_ESTIMATE, answers, completion, extras
 from thetahat.cli import options as shared
 from thetahat.cli.files import Files, output_options, save_option
 from thetahat.cli.output import Output
 from thetahat.errors import InputError
-from thetahat.render.summaries.estimates import estimates_table, new_value_table
+from thetahat.render.summaries.estimates import new_value_table
+from thetahat.render.text import table_text
 
 
 @click.command("fit", short_help="Fit a family to a sample, or to each group.")
@@ -20,7 +21,8 @@ from thetahat.render.summaries.estimates import estimates_table, new_value_table
 @shared.observed_options
 @shared.fix_option
 @shared.start_option
-@click.option("--quantile", multiple=True, metavar="Q", help="Also estimate this quantile, such as 0.1 for B10.")
+@answers.answer_options()
+@answers.forecast_option
 @extras.new_value_option
 @extras.test_option
 @click.option("--lr-test", is_flag=True, help="With --by, also test whether one distribution serves all the groups.")
@@ -36,6 +38,7 @@ def command(name: str | None, file: str | None, **options: Any) -> None:
 
     Each COLUMN may be a number too, which then holds for every row. With --pdf, leave FAMILY out.
     """
+    calls = answers.asked(options)
     family, file = shared.family_and_file(name, file, options)
     keywords = shared.data_keywords(file, options)
     files = Files(options, keywords["data"])
@@ -46,20 +49,17 @@ def command(name: str | None, file: str | None, **options: Any) -> None:
     if options["by"]:
         from thetahat.cli.groups import show_groups
 
-        show_groups(family, keywords, options, files)
+        show_groups(family, keywords, calls, options, files)
     if options["lr_test"]:
         raise InputError("--lr-test compares groups with their pooled fit; name them with --by COLUMN.")
     fit = th.fit(family, **keywords)
-    confidence = shared.confidence_keywords(options)
-    output = Output(options["form"], fit, confidence)
-    if (shares := shared.numbers("--quantile", options["quantile"])) and fit.has_bounds:
-        quantiles = [fit.quantile(q, **confidence) for q in shares]
-        output.add_estimates("quantiles", quantiles)
-        files.tables.append(estimates_table(quantiles))
+    output = Output(options["form"], fit, shared.confidence_keywords(options))
+    answers.add_answers(output, files, fit, calls, options)
     if options["prediction_interval"] and fit.has_estimate:
         interval = fit.prediction_interval(options["level"], options["side"])
         table = new_value_table(interval, "", [""], family.discrete)
-        extras.add_table(output, files, "prediction_interval", table, extras.interval_record(interval))
+        output.add("prediction_interval", lambda: table_text(table), lambda: extras.interval_record(interval))
+        files.answers.append(table)
     extras.add_tests(output, files, fit, options)
     if options["check"] and fit.has_estimate:
         checks = fit.check(options["seed"])

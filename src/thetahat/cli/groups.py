@@ -6,7 +6,7 @@ import click
 
 import thetahat as th
 from thetahat.cli import NO_ESTIMATE, extras
-from thetahat.cli import options as shared
+from thetahat.cli.answers import Call, answer_records
 from thetahat.cli.files import Files
 from thetahat.cli.output import Output
 from thetahat.errors import InputError
@@ -18,13 +18,16 @@ from thetahat.render.summaries.estimates import new_value_table
 from thetahat.render.summaries.groups import group_estimate_summary
 from thetahat.render.text import table_text
 from thetahat.results.estimate import Interval
+from thetahat.results.groups.estimate import GroupEstimate
 from thetahat.results.groups.fits import GroupFits
 
 _ONE_FIT_ONLY = ("check", "explain", "test")
 _SHOWN = 20  # groups, in a printed table
 
 
-def show_groups(family: Family, keywords: dict[str, Any], options: dict[str, Any], files: Files) -> NoReturn:
+def show_groups(
+    family: Family, keywords: dict[str, Any], calls: list[Call], options: dict[str, Any], files: Files
+) -> NoReturn:
     """The exit status is 0 if any group has an estimate: in a large fleet, some never will."""
     for name in _ONE_FIT_ONLY:
         if options.get(name):
@@ -32,16 +35,8 @@ def show_groups(family: Family, keywords: dict[str, Any], options: dict[str, Any
     fits = th.fit_groups(family, by=_labels(options["by"], keywords["data"]), **keywords)
     confidence = {name: options[name] for name in ("level", "method", "side")}
     output = Output(options["form"], fits, confidence)
-    for q in shared.numbers("--quantile", options["quantile"]):
-        quantile = fits.quantile(q, **confidence)
-        files.tables += group_estimate_summary(quantile).tables
-        if output.form == "csv":
-            columns = list(quantile.to_columns().items())[len(fits._keys.columns) :]
-            output.columns |= dict(columns, reason=output.columns.pop("reason"))
-        elif output.form == "json":
-            _add_to_each(output.record["groups"], quantile.to_dict())
-        else:
-            output.texts.append(repr(quantile))
+    if calls:
+        _add_answers(output, files, [call.answer(fits, confidence) for call in calls], calls)
     if options["prediction_interval"]:
         _add_new_values(output, files, fits, fits.prediction_interval(options["level"], options["side"]))
     if options["lr_test"]:
@@ -57,7 +52,7 @@ def show_groups(family: Family, keywords: dict[str, Any], options: dict[str, Any
 def _add_new_values(output: Output, files: Files, fits: GroupFits, interval: Interval) -> None:
     labels = [fits._keys.shown(group) for group in range(min(len(fits), _SHOWN))]
     title = "group" if len(labels) == len(fits) else f"first {_SHOWN} groups"
-    files.tables.append(table := new_value_table(interval, title, labels, fits.family.discrete))
+    files.answers.append(table := new_value_table(interval, title, labels, fits.family.discrete))
     if output.form == "csv":
         output.columns |= dict(extras.interval_columns(interval), reason=output.columns.pop("reason"))
     elif output.form == "json":
@@ -73,9 +68,21 @@ def _labels(items: tuple[str, ...], table: Table | None) -> list[Any]:
     return [name for item in items for name in ([item] if item in table.names else item.split(","))]
 
 
-def _add_to_each(groups: list[dict[str, Any]], quantile: dict[str, Any]) -> None:
+def _add_answers(output: Output, files: Files, estimates: list[GroupEstimate], calls: list[Call]) -> None:
+    files.answers += [table for each in estimates for table in group_estimate_summary(each).tables]
+    if output.form == "csv":
+        for estimate in estimates:
+            columns = list(estimate.to_columns().items())[len(estimate._keys.columns) :]
+            output.columns |= dict(columns, reason=output.columns.pop("reason"))
+    elif output.form == "json":
+        records = [estimate.to_dict() for estimate in estimates]
+        for position, group in enumerate(output.record["groups"]):
+            group |= answer_records([_of_group(record, position) for record in records], calls)
+    else:
+        output.texts += map(repr, estimates)
+
+
+def _of_group(record: dict[str, Any], position: int) -> dict[str, Any]:
     """As a single fit has it."""
-    shared_keys = {key: quantile[key] for key in ("name", "at", "ci_method", "level", "side")}
-    for i, group in enumerate(groups):
-        own = {key: quantile[key][i] for key in ("value", "se", "ci", "ci_method") if isinstance(quantile[key], list)}
-        group.setdefault("quantiles", []).append(shared_keys | own)
+    kept = {key: value for key, value in record.items() if key not in ("format_version", "groups")}
+    return {key: value[position] if isinstance(value, list) else value for key, value in kept.items()}

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from itertools import zip_longest
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
@@ -11,9 +12,7 @@ import click
 from thetahat.errors import NoEstimateError
 from thetahat.inference.confidence import Confidence, Method
 from thetahat.render.spreadsheet import numbers_to_csv, to_csv
-from thetahat.render.summaries.estimates import estimates_table
-from thetahat.render.text import printable, table_text
-from thetahat.results.estimate import Estimate
+from thetahat.render.text import printable
 from thetahat.results.plain import plain, to_json
 from thetahat.results.shown import Shown
 
@@ -42,22 +41,14 @@ class Output:
         else:
             self.texts.append(text())
 
-    def add_estimates(self, key: str, estimates: Sequence[Estimate]) -> None:
-        if self.form != "csv":
-            self.add(
-                key, lambda: table_text(estimates_table(estimates)), lambda: [each.to_dict() for each in estimates]
-            )
-            return
-        for record in (estimate.to_dict() for estimate in estimates):
-            cells = [
-                f"{record['name']}({record['at']})",
-                record["value"],
-                record["se"],
-                *record["ci"],
-                record["ci_method"],
-            ]
-            for column, cell in zip(self.columns.values(), cells):
-                column.append(cell)
+    def add_row(self, cells: Sequence[object]) -> None:
+        """Blank in any further columns."""
+        for column, cell in zip_longest(self.columns.values(), cells):
+            column.append(cell)
+
+    @property
+    def is_replaced(self) -> bool:
+        return self._spool is not None
 
     def replace_table(self, parts: Iterable[Mapping[str, Any]]) -> None:
         """By columns of numbers, some rows at a time. They wait in a temporary file, since they may be very many."""

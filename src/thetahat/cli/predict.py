@@ -3,10 +3,10 @@ from typing import Any
 import click
 
 import thetahat as th
-from thetahat.cli import completion
+from thetahat.cli import answers, completion, extras
 from thetahat.cli import options as shared
 from thetahat.cli.output import Output
-from thetahat.cli.predictions import add_predictions, prediction_options
+from thetahat.cli.predictions import add_predictions
 from thetahat.results.plain import FORMAT_VERSION
 
 _GIVEN = ("trials", "exposure", "variance_weights", "offset")
@@ -21,7 +21,8 @@ _GIVEN = ("trials", "exposure", "variance_weights", "offset")
         for name in _GIVEN
     )
 )
-@prediction_options
+@answers.answer_options("--pdf")
+@extras.new_value_option
 @shared.confidence_options
 @shared.format_option
 @shared.file_options
@@ -30,9 +31,10 @@ def command(model: str, file: str, **options: Any) -> None:
 
     Each COLUMN may be a number too, which then holds for every row. As CSV, the FILE may be larger than memory.
     """
+    calls = answers.asked(options)
     fit, table = th.load(model), shared.opened(file, options)
     given = {name: shared.column_or_values(options[name], table, name) for name in _GIVEN}
     output = Output(options["form"])
     output.record = {"format_version": FORMAT_VERSION, "family": fit.family.name, "status": fit.status.value}
-    add_predictions(output, fit, table, options, given)
+    add_predictions(output, fit, table, calls, options, given)
     output.show()

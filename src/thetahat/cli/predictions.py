@@ -1,50 +1,61 @@
 """Predictions for the rows of a file, as `predict` and `regress --predict` give them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
 from typing import Any
-
-import click
 
 from thetahat.cli import extras
 from thetahat.cli import options as shared
+from thetahat.cli.answers import Call, answers_of
 from thetahat.cli.output import Output
 from thetahat.io.table import Rows, Table
-from thetahat.render.summaries.estimates import new_value_table, rows_table
+from thetahat.render.summaries.estimates import SHOWN_ROWS, new_value_table, rows_table
 from thetahat.render.summary import SummaryTable
 from thetahat.render.text import table_text
 from thetahat.results.estimate import Estimate, Interval
 from thetahat.results.fit import Fit
 from thetahat.results.prediction import Prediction, estimate_columns
 
-prediction_options = shared.together(
-    click.option("--quantile", multiple=True, metavar="Q", help="Also predict this quantile for each row."),
-    extras.new_value_option,
-)
-
 
 def add_predictions(
-    output: Output, fit: Fit, table: Table, options: dict[str, Any], given: Mapping[str, Any] = {}
+    output: Output, fit: Fit, table: Table, calls: list[Call], options: dict[str, Any], given: Mapping[str, Any] = {}
 ) -> list[SummaryTable]:
-    """`given` has keywords of `Fit.predict`. Returns the tables that belong in a report."""
+    """`given` has keywords of `Fit.predict`. Returns the tables that belong in a report, which has the first rows."""
+    parts = _Chunks(table) if table.is_large and output.form == "csv" else [table]
+    found = (_answers(fit.predict(part, **given), calls, output, options) for part in parts)
+    estimates, limits = next(found)
+    count = len(estimates[0].ci.low)
+
+    def tables(rows: int) -> list[SummaryTable]:
+        labels = [str(row + 1) for row in range(min(rows, count))]
+        more = [] if limits is None else [new_value_table(limits, "row", labels, fit.family.discrete)]
+        return [rows_table(estimates, rows), *more]
+
     if output.form == "csv":
-        parts = _Chunks(table) if table.is_large else [table]
-        output.replace_table(_columns(*_answers(fit.predict(part, **given), output, options)) for part in parts)
-        return []
-    estimates, limits = _answers(prediction := fit.predict(table, **given), output, options)
-    output.add("predictions", lambda: table_text(rows_table(estimates)), lambda: [e.to_dict() for e in estimates])
-    if limits is None:
-        return []
-    shown = new_value_table(limits, "row", [str(row + 1) for row in range(len(prediction))], fit.family.discrete)
-    output.add("prediction_interval", lambda: table_text(shown), lambda: extras.interval_record(limits))
-    return [shown]
+        output.replace_table(_columns(*each) for each in chain([(estimates, limits)], found))
+    elif output.form == "text":
+        output.texts += map(table_text, tables(count))
+    else:
+        output.record["predictions"] = [each.to_dict() for each in estimates]
+        output.record |= {} if limits is None else {"prediction_interval": extras.interval_record(limits)}
+    shown = tables(SHOWN_ROWS)
+    if count > SHOWN_ROWS:
+        shown = [replace(each, rows=[*each.rows, ["...", *[""] * (len(each.header) - 1)]]) for each in shown]
+    return shown
 
 
-def _answers(prediction: Prediction, output: Output, options: dict[str, Any]) -> tuple[list[Estimate], Interval | None]:
-    confidence, shares = shared.confidence_keywords(options), shared.numbers("--quantile", options["quantile"])
-    estimates = [*prediction.estimates(**confidence), *(prediction.quantile(q, **confidence) for q in shares)]
+def _answers(
+    prediction: Prediction, calls: list[Call], output: Output, options: dict[str, Any]
+) -> tuple[list[Estimate], Interval | None]:
+    usual = prediction.estimates(**shared.confidence_keywords(options))
+    given = {each._label(0) for each in usual}
+    asked = [
+        each for each in answers_of(prediction, calls, output, options, len(prediction)) if each._label(0) not in given
+    ]
     output.notes |= dict.fromkeys(prediction.notes)
     wanted = options["prediction_interval"] and prediction.fit.has_estimate
-    return estimates, prediction.prediction_interval(options["level"], options["side"]) if wanted else None
+    return usual + asked, prediction.prediction_interval(options["level"], options["side"]) if wanted else None
 
 
 def _columns(estimates: list[Estimate], limits: Interval | None) -> dict[str, list[float]]:

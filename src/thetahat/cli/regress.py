@@ -3,11 +3,11 @@ from typing import Any
 import click
 
 import thetahat as th
-from thetahat.cli import NO_ESTIMATE, completion, extras
+from thetahat.cli import NO_ESTIMATE, answers, completion, extras
 from thetahat.cli import options as shared
 from thetahat.cli.files import Files, output_options, save_option
 from thetahat.cli.output import Output
-from thetahat.cli.predictions import add_predictions, prediction_options
+from thetahat.cli.predictions import add_predictions
 from thetahat.errors import InputError
 from thetahat.families.family import Family
 from thetahat.inference.confidence import Confidence
@@ -36,7 +36,9 @@ from thetahat.results.fit import Fit
     shell_complete=completion.files,
     help="Also predict for these rows. As CSV, they replace the coefficients.",
 )
-@prediction_options
+@answers.answer_options()
+@answers.forecast_option
+@extras.new_value_option
 @extras.test_option
 @click.option("--margins", is_flag=True, help="Also give each variable's average effect on the mean.")
 @click.option("--anova", is_flag=True, help="Also test each term.")
@@ -57,15 +59,11 @@ def command(arguments: tuple[str, ...], **options: Any) -> None:
 
     Each COLUMN may be a number too, which then holds for every row. With --pdf, leave FAMILY out.
     """
+    calls = answers.asked(options)
     if len(arguments) != (3 if options["pdf"] is None and options["logpdf"] is None else 2):
         raise InputError('Give a FAMILY, a FILE and a FORMULA in quotes, as in: regress poisson visits.csv "y ~ age".')
     *name, file, formula = arguments
-    family, shares = (
-        shared.chosen_family(next(iter(name), None), options),
-        shared.numbers("--quantile", options["quantile"]),
-    )
-    if (shares or options["prediction_interval"]) and not options["predict"]:
-        raise InputError("In a regression each row has its own quantile and limits; name the rows with --predict FILE.")
+    family = shared.chosen_family(next(iter(name), None), options)
     reading = {name: options[name] for name in ("encoding", "missing_values", "keep_totals")}
     new_rows = options["predict"] and open_table(File(options["predict"], **reading))
     keywords = {key: options[key] for key in ("link", "offset", "penalty", "sandwich", "cluster")}
@@ -73,10 +71,16 @@ def command(arguments: tuple[str, ...], **options: Any) -> None:
     keywords |= shared.data_keywords(file, options)
     files = Files(options, keywords["data"], new_rows)
     fit = th.regress(family, formula, **keywords)
+    by_row = [call for call in calls if call.is_by_row(fit)]
+    if (by_row or options["prediction_interval"]) and not new_rows:
+        raise InputError(
+            "In a regression each row has its own quantile, limits and the like; name the rows with --predict FILE."
+        )
     confidence = shared.confidence_keywords(options)
     output = Output(options["form"], fit, confidence)
     if new_rows and fit.has_bounds:
-        files.tables += add_predictions(output, fit, new_rows, options)
+        files.answers += add_predictions(output, fit, new_rows, by_row, options)
+    answers.add_answers(output, files, fit, [call for call in calls if call not in by_row], options)
     extras.add_tests(output, files, fit, options)
     if options["margins"] and fit.has_estimate:
         margins = fit.margins(**confidence)

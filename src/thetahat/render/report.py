@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -17,19 +17,31 @@ from thetahat.render import plots
 from thetahat.render.call import call_text
 from thetahat.render.files import destination, write_whole
 from thetahat.render.html import TEMPLATES
-from thetahat.render.summary import Summary
+from thetahat.render.summary import Summary, SummaryTable
 
 if TYPE_CHECKING:
-    from thetahat.results.shown import Plotted
+    from thetahat.results.shown import Plotted, Shown
 
 _SIZE = (5.0, 3.8)  # inches; small, so that the text is still legible on a phone
 _EACH = 4  # parameters that get a plot of their own
 
 
-def write_report(result: Plotted, path: str | PathLike[str], confidence: Confidence) -> Path:
+def write_report(
+    result: Plotted, path: str | PathLike[str], confidence: Confidence, answers: Sequence[Shown], at: plots.At
+) -> Path:
     target = destination(path, result._origin.paths if result._origin else ())
-    write_whole(target, page(result, confidence))
+    write_whole(target, page(result, confidence, at=at, answers=_tables(answers, confidence)))
     return target
+
+
+def _tables(answers: Sequence[Shown], confidence: Confidence) -> list[SummaryTable]:
+    """Neighbours with the same columns become one."""
+    tables: list[SummaryTable] = []
+    for summary in (answer._summary(confidence) for answer in answers):
+        for table in summary.tables:
+            above = tables.pop().rows if tables and tables[-1].header == table.header else []
+            tables.append(replace(table, rows=[*above, *table.rows]))
+    return tables
 
 
 def page(
@@ -38,6 +50,7 @@ def page(
     summary: Summary | None = None,
     command: str | None = None,
     at: plots.At = None,
+    answers: Sequence[SummaryTable] = (),
 ) -> bytes:
     """A caller may have a fuller `summary` than the result's own, and a shell `command` in place of the call."""
     summary, assessment = summary or result._summary(confidence), result._assessment(confidence)
@@ -45,6 +58,7 @@ def page(
         summary = replace(summary, facts=[fact for fact in summary.facts if fact[0] != "Verdict"])
     text = TEMPLATES.get_template("report.html").render(
         summary=summary,
+        answers=answers,
         **assessment._asdict(),
         figures=list(_figures(result, confidence.level, at)),
         code=(command or _script(result, confidence)).split("\n"),

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from thetahat.data.origin import Origin
+from thetahat.errors import InputError, brief
 from thetahat.inference.confidence import Confidence, Method, Side
 
 if TYPE_CHECKING:
@@ -72,15 +73,25 @@ class Plotted(Shown):
         method: Method = "auto",
         side: Side = "both",
         rng: object = None,
+        *,
+        answers: "Shown | Sequence[Shown]" = (),
+        at: Any = None,
     ) -> Path:
         """Write one HTML page that needs no network, with the plots, and a fit's checks and derivation.
+
+        Args:
+            answers: What the page leads with, such as `[fit.quantile(0.1), fit.forecast(3000)]`.
+            at: A condition at which to draw a regression too, as for `plot`.
 
         Raises:
             InputError: The file cannot be written, or is the one that the data came from.
         """
         from thetahat.render.report import write_report
 
-        return write_report(self, path, Confidence(level, method, side, rng))
+        listed = [answers] if isinstance(answers, Shown) else answers
+        if not (isinstance(listed, Sequence) and all(isinstance(each, Shown) for each in listed)):
+            raise InputError(f"answers takes a list such as [fit.quantile(0.1), fit.mean()]; it is {brief(answers)}.")
+        return write_report(self, path, Confidence(level, method, side, rng), listed, at)
 
     def _plots(self) -> "dict[str, Kind]":
         raise NotImplementedError
