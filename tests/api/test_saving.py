@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from saved_kinds import KINDS, rows
-from scipy import stats
+from scipy import special, stats
 
 import thetahat as th
 
@@ -98,6 +98,29 @@ def test_an_estimate_on_an_edge_has_no_interval_and_says_why(tmp_path):
     interval = kept("end_on_a_row").ci()["minimum"]
     assert np.isnan(interval).all()
     assert interval.description == "none (needs the rows)"
+    tanks = th.Family("tanks", params={"N": "[1, inf)"}, support="1, ..., N", pdf="1 / N")
+    median = reloaded(th.fit(tanks, [3, 5, 9]), tmp_path).quantile(0.5)
+    assert (median.value, median.ci.description) == (5, interval.description)
+    assert np.isnan(median.ci).all()
+
+
+@pytest.mark.parametrize("kind", ["built_in", "peaks", "two_formulas"])
+def test_every_answer_is_given(kind):
+    asks = [("hazard", 8), ("pdf", 8), ("tvar", 0.9), ("return_level", 50), ("derived", "sf(9) / sf(8)")]
+    for name, *arguments in asks + [("variance",), ("limited_mean", 8)] * (kind != "peaks"):
+        ours, theirs = (getattr(each.predict(rows().head(2)), name) for each in (kept(kind), fitted(kind)))
+        assert_allclose(numbers(ours(*arguments)), numbers(theirs(*arguments, method="wald_link")), rtol=1e-4)
+
+
+def test_the_mean_of_trials_has_the_interval_of_their_chance(tmp_path):
+    loaded = reloaded(th.fit("binomial", [1, 2], trials=10), tmp_path)
+    ends = special.logit(0.15) + np.array([-Z, Z]) / np.sqrt(20 * 0.15 * 0.85)
+    assert_allclose(loaded.mean().ci, 10 * special.expit(ends))
+
+
+def test_a_family_with_no_mean_predicts_its_median(tmp_path):
+    loaded = reloaded(th.fit("cauchy", [-3.0, -1.0, 0.0, 1.0, 3.0]), tmp_path)
+    assert_allclose(loaded.predict({"id": [1, 2]}).to_frame()["quantile(0.5)"], 0, atol=1e-8)
 
 
 def test_a_fit_with_no_estimate_keeps_its_reason():
@@ -115,6 +138,7 @@ NEED_ROWS = {
     "residuals": lambda fit: fit.residuals(),
     "predict": lambda fit: fit.predict(),
     "score": lambda fit: fit.score,
+    "forecast": lambda fit: fit.forecast(1),
     "loglik_at": lambda fit: fit.loglik_at(),
     "plot": lambda fit: fit.plot(),
     "explain or anova": lambda fit: fit.anova() if fit.formulas else fit.explain(),

@@ -166,7 +166,8 @@ class Prediction(DistributionView[Estimate], Shown):
     def estimates(
         self, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: object = None
     ) -> list[Estimate]:
-        """Each parameter that has a formula, and the mean where it exists and is none of them."""
+        """Each parameter that has a formula, and the mean where it exists and is none of them. With neither, the
+        median."""
         found = [self.parameter(name, level, method, side, rng) for name in self.fit.formulas]
         family, names = self.fit._estimation.model.family, self.fit._estimation.model.by_row
         formula = family.mean and family.express(family.mean, names).terms
@@ -174,7 +175,7 @@ class Prediction(DistributionView[Estimate], Shown):
             try:
                 mean = self.mean(level, method, side, rng)
             except NoEstimateError:
-                return found
+                return found or [self.quantile(0.5, level, method, side, rng)]
             found.append(replace(mean, name="expected") if "mean" in self.fit.formulas else mean)
         return found
 

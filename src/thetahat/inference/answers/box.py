@@ -57,7 +57,12 @@ def over_box(
         found if miss else end + np.zeros_like(value)
         for found, miss, end in zip((least, most), confidence.misses, extent)
     )
-    return Answer(value, np.full(len(value), np.nan), Bounds(low, high, np.full(len(value), BOX, object)))
+    box = Bounds(low, high, np.full(len(value), BOX, object))
+    if not at.estimation.has_rows:  # and so no interval for a parameter on an edge
+        index = np.flatnonzero(np.isnan(sum(map(sum, ends.values())) + np.zeros(len(value))))
+        box = Bounds(*map(np.array, box))
+        box.put(index, Bounds.blank(len(index))._replace(method=np.array("none (needs the rows)", object)))
+    return Answer(value, np.full(len(value), np.nan), box)
 
 
 def _box(at: Fitted, confidence: Confidence) -> tuple[dict[str, np.ndarray], dict[str, tuple[np.ndarray, np.ndarray]]]:

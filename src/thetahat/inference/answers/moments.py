@@ -9,7 +9,7 @@ from thetahat.families import moments
 from thetahat.inference.answers import calls
 from thetahat.inference.answers.answer import Answer, answer, scale_of_values, within
 from thetahat.inference.answers.box import of_distribution
-from thetahat.inference.confidence import Confidence
+from thetahat.inference.confidence import Bounds, Confidence
 from thetahat.inference.fitted import Fitted
 from thetahat.inference.quantity import value_and_error
 from thetahat.symbolic.algebra import symbol
@@ -25,7 +25,12 @@ def mean(at: Fitted, confidence: Confidence) -> Answer:
         raise NoEstimateError(f"{family.name} has no mean, since some lives never end. Use a quantile, or sf.")
     if family.mean_needs:
         exists = value_and_error(estimation, at.quantity(family.express(family.mean_needs, at.params), "line"))[0] > 0.5
-    quantity = at.quantity(family.expressions.mean(at.params), scale_of_values(at))
+    expression = family.expressions.mean(at.params)
+    if odds := (expression / at.params.get("trials", 1)).lone("expit"):  # a chance, whose link is the logit
+        value, error, (low, high, method) = answer(estimation, at.quantity(odds.args[0], "odds"), confidence)
+        trials = at.given.get("trials", 1.0)
+        return Answer(trials * value, trials * error, Bounds(trials * low, trials * high, method))
+    quantity = at.quantity(expression, scale_of_values(at))
     exists = exists & np.isfinite(value_and_error(estimation, quantity)[0])
     if estimation.solution.u.ndim == 1 and not np.any(exists) and (estimation.solution.has_estimate or not family.mean):
         needs = f"; it would need {family.mean_needs}" if family.mean_needs and (family.mean or family.parts) else ""
