@@ -33,6 +33,7 @@ nav:
       - guides/insurance-losses.md
       - guides/composed-families.md
       - guides/regression.md
+      - guides/categories.md
       - guides/groups.md
       - guides/large-data.md
       - guides/your-own-model.md

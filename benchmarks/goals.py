@@ -14,9 +14,10 @@ from iminuit import Minuit
 from iminuit.cost import UnbinnedNLL
 from lifelines import GeneralizedGammaFitter, WeibullAFTFitter, WeibullFitter
 from numba_stats import t as numba_t
-from scipy import special, stats
+from scipy import optimize, special, stats
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
 from sklearn.mixture import GaussianMixture
+from statsmodels.miscmodels.ordinal_model import OrderedModel
 from timing import Peer, Race, whole_fit
 
 import thetahat as th
@@ -186,6 +187,41 @@ def large_factor(rng):
     return Race(_regression("poisson", frame, [*names, "site"]), _poisson_peers(frame, [*names, "site"])[0])
 
 
+def multinomial(rng, n=100_000):
+    frame, names, _ = _covariates(rng, n, 10)
+    utility = frame.to_numpy() @ rng.normal(0, 0.4, (10, 5)) + rng.normal(0, 0.5, 5) + rng.gumbel(size=(n, 5))
+    frame["y"] = level = utility.argmax(1)
+    peer = Peer(
+        lambda: LogisticRegression(C=np.inf).fit(frame[names], frame.y),
+        lambda model: model.predict_log_proba(frame[names])[np.arange(n), level].sum(),
+    )
+    return Race(_regression("categorical", frame, names), {"scikit-learn": peer})
+
+
+def ordinal(rng, n=100_000):
+    frame, names, eta = _covariates(rng, n, 10)
+    frame["y"] = np.digitize(3 * eta + rng.logistic(size=n), [-2, -0.5, 0.7, 2.2])
+    peer = Peer(lambda: OrderedModel(frame.y, frame[names], distr="logit").fit(method="lbfgs", disp=0).llf)
+    return Race(_regression("ordinal", frame, names), {"statsmodels": peer})
+
+
+def logistic_curve(rng, n=100_000):
+    def curve(dose, bottom, top, ec50, hill):
+        return bottom + (top - bottom) / (1 + (ec50 / dose) ** hill)
+
+    dose, start = np.exp(rng.uniform(-3, 5, n)), {"bottom": 0, "top": 2, "ec50": 3, "hill": 1}
+    y = curve(dose, 0.2, 2.4, 4.5, 1.3) + rng.normal(0, 0.15, n)
+    formula = "y ~ bottom + (top - bottom) / (1 + (ec50 / dose)^hill)"
+
+    def loglik(found):
+        residuals = y - curve(dose, *found[0])
+        return stats.norm.logpdf(residuals, 0, np.sqrt(np.mean(residuals**2))).sum()
+
+    peer = Peer(lambda: optimize.curve_fit(curve, dose, y, list(start.values())), loglik)
+    ours = partial(whole_fit, "normal", formula, {"dose": dose, "y": y}, call=th.regress, start=start)
+    return Race(ours, {"SciPy": peer})
+
+
 def two_normals(rng, n):
     x = np.where(rng.random(n) < 0.35, rng.normal(10, 2, n), rng.normal(17, 3, n))
     peer = Peer(lambda: GaussianMixture(2, random_state=0).fit(x[:, None]), lambda model: n * model.score(x[:, None]))
@@ -274,6 +310,9 @@ GOALS = [
     ("Poisson regression, 1e6 x 20", 2, poisson_regression),
     ("negative binomial regression, 1e6 x 20", 2, negative_binomial_regression),
     ("Poisson regression, 1e6, a factor of 500 levels", 2, large_factor),
+    ("multinomial logit, 1e5 x 10, 5 levels", 2, multinomial),
+    ("ordinal logit, 1e5 x 10, 5 levels", 100, ordinal),
+    ("four-parameter logistic curve, 1e5", 2, logistic_curve),
     ("2,000 bootstrap refits, Weibull, 100", 100, bootstrap),
     ("fit and profile intervals, Student t, 1,000", 1, profile),
     ("two normals mixed, 1e6", 10, partial(two_normals, n=MILLION)),

@@ -75,6 +75,16 @@ def test_the_maximum_may_lie_beyond_infinity():
     assert_allclose([fit.params["top"], fit.params["half"]], [a / b, 1 / b], rtol=1e-5)
 
 
+def test_rows_that_lie_on_a_curve_to_thirteen_digits_are_no_exact_fit():
+    """NIST's Lanczos1 is these values, rounded. Its residuals are some hundred times the spacing of the numbers."""
+    x, formula = np.arange(24) / 20, "y ~ a * exp(-i * x) + b * exp(-j * x) + c * exp(-k * x)"
+    exact = 0.0951 * np.exp(-x) + 0.8607 * np.exp(-3 * x) + 1.5576 * np.exp(-5 * x)
+    start = {"a": 0.5, "i": 0.7, "b": 3.6, "j": 4.2, "c": 4, "k": 6.3}
+    fit = th.regress("normal", formula, {"x": x, "y": [float(f"{y:.12e}") for y in exact]}, start=start)
+    assert 24 * fit.params["sd"] ** 2 == pytest.approx(1.4307867721e-25, rel=0.01, abs=0)
+    assert th.regress("normal", formula, {"x": x, "y": exact}, start=start).status == "no_maximum"
+
+
 def test_verdicts():
     rows = {"x": [1, 2, 3, 4, 5, 6], "y": [5.1, 4.9, 5.2, 4.8, 5.1, 4.9], "step": [0.1, 0, -0.1, 1.1, 0.9, 1]}
     assert th.regress("normal", "y ~ a * b * x", rows, start={"a": 1, "b": 2}).status == "not_identified"

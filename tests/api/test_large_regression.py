@@ -43,6 +43,8 @@ def test_a_file_agrees_with_statsmodels(frame, tmp_path):
         ("bernoulli", "I(y > 0.5) ~ age * C(line)", {"sandwich": True}),
         ("poisson", "calls ~ age", {"exposure": "line", "truncated_above": 30}),
         ("gamma", "hours ~ 1", {}),
+        ("categorical", "site ~ age + y", {}),
+        ("ordinal", "line ~ age + site", {"link": "probit"}),
         ("bernoulli", "ill ~ age + site + offset(line / 10)", {"link": "probit", "fixed": {"p:age": 0.02}}),
         ("bernoulli", "failed ~ hours", {"link": "log"}),
         ("gamma", "hours ~ age", {"variance_weights": "line"}),
@@ -74,6 +76,14 @@ def test_separation_by_a_rare_level(frame):
     assert_same_fit(fit, th.regress("bernoulli", "ill ~ age + site", frame))
     assert fit.status == "no_maximum"
     assert "p:site[T.rare] runs off" in fit.reason
+
+
+def test_levels_that_only_some_chunks_have(frame):
+    assert_same_fit(*(th.fit("categorical", "site", data=data) for data in (Large(dict(frame.items())), frame)))
+    frame.loc[frame.site == "rare", "line"] = 3
+    found, expected = (th.regress("ordinal", "line ~ site", data) for data in (Large(dict(frame.items())), frame))
+    assert_same_fit(found, expected)
+    assert "loc:site[T.rare] runs off" in found.reason
 
 
 def test_columns_are_aliased_only_if_they_are_so_in_every_row(frame):

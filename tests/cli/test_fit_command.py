@@ -77,7 +77,11 @@ def test_bad_input_exits_with_2_and_prints_nothing(args, message):
 
 
 def test_families():
-    assert [line.split()[0] for line in run("families").stdout.splitlines()[1:-3]] == list(FAMILIES)
+    assert [line.split()[0] for line in run("families").stdout.splitlines()[1:-3]] == [
+        *FAMILIES,
+        "categorical",
+        "ordinal",
+    ]
     assert "c=-shape" in run("families", "GEV").stdout
 
 

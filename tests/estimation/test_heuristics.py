@@ -78,6 +78,13 @@ def extra_zeros_at_one_edge():
     return fit.status == "no_maximum" and fit.loglik == pytest.approx(height, abs=1e-4)
 
 
+@needs("LEVEL_SEPARATION")
+def a_first_level_that_lies_apart():
+    """Both other levels' predictors must move together."""
+    fit = th.regress("categorical", "y ~ x", {"x": range(9), "y": list("cbbcbcaaa")})
+    return "separate some levels" in fit.reason
+
+
 @needs("ENUMERATION")
 def three_values_with_nothing_between():
     pdf = "where(t == 1, where(x == 0, 0.9, 0.1), where(t == 2, 0.5, where(x == 0, 0.2, 0.8)))"

@@ -161,6 +161,8 @@ def _on_ends(fits: Sequence[Fit]) -> list[str]:
 def _named(families: Any) -> list[Family]:
     several = isinstance(families, Iterable) and not isinstance(families, str)
     named = list(dict.fromkeys(map(as_family, families if several else [families])))
+    for family in (family for family in named if family.levels is not None):
+        raise InputError(f"To rank {family.name} among other models, fit each, and give compare the list of fits.")
     if len({family.peaks for family in named}) > 1:
         raise InputError("Families can be ranked only on the same peaks: give all of them one threshold, or none.")
     if not named:

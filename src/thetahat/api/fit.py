@@ -1,6 +1,6 @@
 """Fitting a family to one sample."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, Literal
 
@@ -16,6 +16,7 @@ from thetahat.api.inputs import (
     roles_of,
     unused_flag_note,
 )
+from thetahat.api.levels import with_levels
 from thetahat.data.changes import NOTHING_SHARED, Checksum, owned
 from thetahat.data.given import gather
 from thetahat.data.keywords import observed_among, peaks_among
@@ -29,7 +30,7 @@ from thetahat.estimation.estimate import carry_out
 from thetahat.estimation.problem import Request
 from thetahat.estimation.result import Estimation
 from thetahat.estimation.sufficient import SufficientStatistics
-from thetahat.io import as_column
+from thetahat.io import as_column, open_table
 from thetahat.likelihood.links import off_boundary
 from thetahat.numerics.tolerances import NOTICEABLE
 from thetahat.results.fit import Fit
@@ -49,6 +50,7 @@ def fit(
     weights: Values = None,
     variance_weights: Values = None,
     success: Any = None,
+    levels: Sequence[Any] | None = None,
     right_censored: Values = None,
     event: Values = None,
     left_censored: Values = None,
@@ -76,6 +78,7 @@ def fit(
         weights: Frequencies: a row of weight 3 is three rows.
         variance_weights: How many values each row is the average of. The parameters are those of one value.
         success: The label that counts as 1.
+        levels: The labels of categorical or ordinal, in order. By default those that occur, sorted.
         right_censored: True where only X > x is known. Like `event` and `left_censored`, it may be a condition on the
             columns of `data`, such as "status == 'Running'".
         event: The opposite flag: true where x was observed, as in "status == 'Failed'".
@@ -96,7 +99,7 @@ def fit(
     if (
         None is data is fixed is start is trials is exposure is weights is variance_weights is success is interval
         and None is right_censored is event is left_censored is truncated_below is truncated_above is cause
-        and None is threshold is per_year is decluster
+        and None is threshold is per_year is decluster is levels is family.levels
         and not family.peaks
         and missing == "raise"
         and (type(x) is list or (type(x) is np.ndarray and x.ndim == 1))
@@ -106,7 +109,8 @@ def fit(
             return Fit(FitRecord.of_closed_form(family, found), DeferredData(family, found[0]))
     observed, peaks = observed_among(locals()), peaks_among(locals())
     given = {"family": family, "x": x, "data": data, "fixed": fixed, "start": start, "missing": missing}
-    family = over_threshold(family, peaks)
+    data = data if data is None else open_table(data)
+    family = with_levels(over_threshold(family, peaks), levels, x, data, observed)
     roles, table = roles_of(family, x, data, fixed, observed, success)
     with np.errstate(all="ignore"):
         start = checked_start(family, start)
@@ -119,7 +123,9 @@ def fit(
             request = Request(family, observations, start=start)
         if x is None and table is not None:
             source.notes += unused_flag_note(family, table, roles, observations.at_hand)
-        source.origin = Origin.of("fit", given | observed | peaks | {"success": success}, paths_of(table))
+        source.origin = Origin.of(
+            "fit", given | observed | peaks | {"success": success, "levels": levels}, paths_of(table)
+        )
         return fit_of(request, source, named_columns(roles) if table else {})
 
 

@@ -47,6 +47,8 @@ class Specification(NamedTuple):
                 raise InputError(f"{response.text} is the response, so it cannot be a term of {name} too.")
             if FIXED + name in roles:
                 raise InputError(f"{name} has a formula, so it cannot be fixed too.")
+        if family.levels and isinstance(parsed[main[0]], Curve):
+            raise InputError(f"{family.name} takes only a linear formula.")
         if len(main) > 1 and isinstance(parsed[main[0]], Curve):
             raise InputError(f"One nonlinear formula cannot drive {listed(main)}, which would then be equal.")
         return parsed
@@ -62,12 +64,13 @@ class Specification(NamedTuple):
         if offset:
             parse_formula(text, unused)  # so that a fault is told in the user's own text
             text += f" + offset({offset if offset.isidentifier() else f'`{offset}`'})"
+        owner = family.owner(name)
         held = {
-            key.removeprefix(f"{name}:"): v
+            key.removeprefix(f"{owner}:"): v
             for key, v in self._numbers(self.held, "fixed").items()
-            if key.startswith(f"{name}:")
+            if key.startswith(f"{owner}:")
         }
-        return replace(parse_formula(text, unused), owner=name, link=link, held=held)
+        return replace(parse_formula(text, unused), owner=owner, link=link, held=held, has_cuts=bool(family.cuts))
 
     def _curve(self, family: Family, text: str, link: str | None, table: Table) -> Curve:
         curve = Curve.of(text, self._numbers(self.start, "start"), self._numbers(self.held, "fixed"), link)
@@ -112,8 +115,8 @@ def _main(family: Family, roles: Mapping[str, Any]) -> list[str]:
 
 
 def _require_other(family: Family, name: str, main: list[str]) -> None:
-    if name in main or name not in family.params:
-        rest = quoted([name for name in family.params if name not in main]) or "none"
+    if name in main or name not in family.params or name in family.cuts:
+        rest = quoted([name for name in family.params if name not in (*main, *family.cuts)]) or "none"
         raise InputError(
             f"formulas names {name!r}. The main formula drives {listed(main)}; the other parameters of a"
             f" {family.name} regression are {rest}."

@@ -8,6 +8,7 @@ import numpy as np
 
 from thetahat.api.fit import refuse_impossible
 from thetahat.api.inputs import FamilyLike, Values, as_family, checked_start, over_threshold, roles_of
+from thetahat.api.levels import with_levels
 from thetahat.data.given import Given, gather
 from thetahat.data.groups import Groups, HeldGroups
 from thetahat.data.keys import BY, Keys, encode, key_columns, labelled_rows, note_on_lost_groups
@@ -38,6 +39,7 @@ def fit_groups(
     weights: Values = None,
     variance_weights: Values = None,
     success: Any = None,
+    levels: Sequence[Any] | None = None,
     right_censored: Values = None,
     event: Values = None,
     left_censored: Values = None,
@@ -62,7 +64,8 @@ def fit_groups(
     """
     observed, peaks = observed_among(locals()), peaks_among(locals())
     family, table = over_threshold(asked := as_family(family), peaks), None if data is None else open_table(data)
-    roles, table = roles_of(family, x, table, fixed, observed | _key_roles(by, table), success)
+    family = with_levels(family, levels, x, table, columns := observed | _key_roles(by, table))
+    roles, table = roles_of(family, x, table, fixed, columns, success)
     first_guess = checked_start(family, start)
     with np.errstate(all="ignore"):
         checker = Checker(family, success, missing)
@@ -71,7 +74,9 @@ def fit_groups(
         else:
             groups, keys, source = _in_memory(checker, gather(roles, table))
         given = {"family": asked, "x": x, "by": by, "data": data, "fixed": fixed, "start": start, "missing": missing}
-        source.origin = Origin.of("fit_groups", given | observed | peaks | {"success": success}, paths_of(table))
+        source.origin = Origin.of(
+            "fit_groups", given | observed | peaks | {"success": success, "levels": levels}, paths_of(table)
+        )
         estimations = GroupEstimations(family, groups, first_guess)
         return GroupFits.of(estimations, _possible(estimations, keys), keys, source)
 

@@ -81,7 +81,7 @@ def roles_of(
         if table is None:
             raise InputError("There are no values to fit: give x, or interval=(lower, upper).")
         roles["x"] = _only_column(family, table, roles)
-    if success is not None and isinstance(roles.get("x"), str):
+    if (success is not None or family.levels is not None) and isinstance(roles.get("x"), str):
         roles["x"] = AsLabels(roles["x"])
     return roles, table
 
@@ -152,7 +152,7 @@ def _unused(table: Table, roles: Mapping[str, Any]) -> list[str]:
 
 def _only_column(family: Family, table: Table, roles: Mapping[str, Any]) -> str:
     unused = _unused(table, roles)
-    if len(unused) > 1 and not family.binary:  # whose outcomes may be labels
+    if len(unused) > 1 and not family.binary and family.levels is None:  # whose outcomes may be labels
         unused = [name for name in table.numeric_names() if name in unused] or unused
     if len(unused) != 1:
         choices = ", ".join(map(repr, (unused or table.names)[:20]))

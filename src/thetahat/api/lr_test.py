@@ -114,7 +114,7 @@ def _simulated(null: Fit, alternative: Fit, statistic: float, rng: object) -> tu
 
 
 def degrees(null: Fit, alternative: Fit) -> int:
-    return alternative._estimation.size - null._estimation.size
+    return alternative._estimation.df - null._estimation.df
 
 
 def _relation(alternative: Fit, null: Fit) -> Relation:

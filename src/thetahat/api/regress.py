@@ -1,6 +1,6 @@
 """Regression: parameters that depend on covariates."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 from thetahat.api.fit import estimated
 from thetahat.api.formulas import Specification
 from thetahat.api.inputs import FamilyLike, Values, as_family, named_columns, over_threshold, roles_of
+from thetahat.api.levels import levels_without_rows, with_levels
 from thetahat.data.changes import NOTHING_SHARED, Checksum
 from thetahat.data.design.curve import response_of
 from thetahat.data.design.factors import Factor, distinct, role
@@ -24,10 +25,12 @@ from thetahat.data.stored.checking import is_chunked
 from thetahat.data.stored.observations import StoredObservations
 from thetahat.errors import InputError, brief
 from thetahat.estimation.problem import Request
+from thetahat.families.family import Family
+from thetahat.families.labelled import Labelled
 from thetahat.families.reparameterization import for_regression
 from thetahat.inference.regression.sandwich import with_sandwich
 from thetahat.io import open_table
-from thetahat.io.names import folded
+from thetahat.io.names import folded, quoted
 from thetahat.io.table import Table
 from thetahat.likelihood.predictors.rank import of_full_rank
 from thetahat.numerics.threads import one_blas_thread
@@ -53,6 +56,7 @@ def regress(
     weights: Values = None,
     variance_weights: Values = None,
     success: Any = None,
+    levels: Sequence[Any] | None = None,
     right_censored: Values = None,
     event: Values = None,
     left_censored: Values = None,
@@ -91,6 +95,7 @@ def regress(
         weights: Frequencies: a row of weight 3 is three rows.
         variance_weights: How many values each row is the average of. The parameters are those of one value.
         success: The label that counts as 1.
+        levels: The labels of categorical or ordinal, in order. By default those that occur, sorted.
         right_censored: True where only X > x is known. Like `event` and `left_censored`, it may be a condition on the
             columns of `data`, such as "status == 'Running'".
         event: The opposite flag: true where x was observed, as in "status == 'Failed'".
@@ -116,15 +121,24 @@ def regress(
         if not (named is None or (isinstance(named, Mapping) and all(isinstance(name, str) for name in named))):
             raise InputError(f"{keyword} must map names to {'formulas' if keyword == 'formulas' else 'numbers'}.")
     family, table = for_regression(over_threshold(asked := as_family(family), peaks)), open_table(data)
-    held = {name: value for name, value in (fixed or {}).items() if name not in family.params}
-    of_family = {name: value for name, value in (fixed or {}).items() if name not in held}
-    response = _response(formula, interval)
-    roles, _ = roles_of(family, response and response.columns[0], table, of_family, observed, success)
-    column, values = _offset(offset, table)
-    model = Specification(formula, formulas or {}, link, column, start or {}, held)
+    response, (column, values) = _response(formula, interval, family), _offset(offset, table)
+    x = response and response.columns[0]
+
+    def prepared(family: Family) -> tuple[Family, Specification, _Read]:
+        family, main_link = (family.for_regression(link), None) if isinstance(family, Labelled) else (family, link)
+        held = {name: value for name, value in (fixed or {}).items() if name not in family.params}
+        of_family = {name: value for name, value in (fixed or {}).items() if name not in held}
+        roles, _ = roles_of(family, x, table, of_family, observed, success)
+        model = Specification(formula, formulas or {}, main_link, column, start or {}, held)
+        checker, parsed = RowChecker(family, success, missing, response), model.formulas(family, roles, table)
+        return family, model, _read(checker, parsed, roles | values, table, whole=bool(penalty))
+
     with np.errstate(all="ignore"), one_blas_thread():
-        checker = RowChecker(family, success, missing, response)
-        read = _read(checker, model.formulas(family, roles, table), roles | values, table, whole=bool(penalty))
+        family, model, read = prepared(with_levels(family, levels, x, table, observed, regression=True))
+        if absent := levels_without_rows(family, read.observations):
+            present = [level for level in family.levels or () if level not in absent]
+            family, model, read = prepared(with_levels(family, present, x, table, observed, regression=True))
+            read.source.notes += (f"Levels that no row has were left out: {quoted(absent, 10)}.",)
         request = Request(
             family, read.observations, read.designs, model.checked_start(family, read.designs), firth=bool(penalty)
         )
@@ -132,7 +146,7 @@ def regress(
         if sandwich or cluster is not None:
             estimation = with_sandwich(estimation, read.clusters)
         given = {"family": asked, "formula": formula, "data": data, "formulas": formulas, "link": link}
-        given |= {"offset": offset, "fixed": fixed}
+        given |= {"offset": offset, "fixed": fixed, "levels": levels}
         given |= {"start": start, "penalty": penalty, "sandwich": sandwich, "missing": missing, "success": success}
         read.source.origin = Origin.of("regress", given | observed | peaks, read.paths)
         return Fit.of(estimation, read.source, checksum, read.columns)
@@ -166,7 +180,7 @@ def _read(checker: RowChecker, parsed: Formulas, roles: dict[str, Any], table: T
     return _Read(sample, designs, source, named, checksum, paths_of(table), clusters)
 
 
-def _response(formula: str, interval: Any) -> Factor | None:
+def _response(formula: str, interval: Any, family: Family) -> Factor | None:
     response = response_of(formula)
     if response is None and interval is None:
         raise InputError(f"The formula {formula!r:.80} has no response: write 'y ~ ...', or give interval=.")
@@ -174,6 +188,10 @@ def _response(formula: str, interval: Any) -> Factor | None:
         raise InputError("Beside interval= the formula has no response: write it as '~ age'.")
     if response is not None and not response.is_plain:
         raise InputError(f"The response {response.text} must be a column, or arithmetic on columns.")
+    if response and not response.bare and family.levels is not None:
+        raise InputError(
+            f"The response of {family.name} is a column of labels: write its name in place of {response.text}."
+        )
     return response
 
 

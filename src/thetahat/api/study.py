@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from thetahat.api.inputs import FamilyLike, as_family, number_in
+from thetahat.api.levels import levels_of_shares
 from thetahat.data.arguments import is_float
 from thetahat.data.support import known_ends
 from thetahat.errors import InputError, brief
@@ -66,7 +67,7 @@ def study(
     Raises:
         InputError: The input cannot be used. Replicates with no estimate do not raise; they are counted.
     """
-    family, random = as_family(family), generator(rng)
+    family, random = levels_of_shares(as_family(family), at), generator(rng)
     confidence = Confidence(level, method, side, random)
     several = np.iterable(n) and not isinstance(n, str)
     replicates = checked_count("replicates", replicates, 2, MAX_REPLICATES)

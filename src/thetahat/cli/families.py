@@ -2,6 +2,7 @@ import click
 
 from thetahat.cli import completion
 from thetahat.families.composed.calls import COMBINATORS
+from thetahat.families.labelled import FOR_LABELS
 from thetahat.families.registry import FAMILIES, lookup
 from thetahat.render.summaries.families import family_summary
 from thetahat.render.summary import SummaryTable
@@ -16,6 +17,7 @@ def command(family: str | None) -> None:
         click.echo(summary_text(family_summary(lookup(family))))
         return
     rows = [[name, ", ".join(each.params), each.support] for name, each in FAMILIES.items()]
+    rows += [[name, ", ".join(each.params), "labels"] for name, each in FOR_LABELS.items()]
     click.echo(table_text(SummaryTable(["family", "parameters", "values"], rows)))
     click.echo(f"\nMake others from these with {', '.join(COMBINATORS)}:")
     click.echo('  thetahat families "cure(shifted(weibull))"')

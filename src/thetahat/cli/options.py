@@ -42,6 +42,7 @@ observed_options = together(
     *(click.option("--" + name.replace("_", "-"), metavar="COLUMN", help=text) for name, text in COLUMNS.items()),
     click.option("--interval", nargs=2, metavar="LOWER UPPER", help="In place of -x: LOWER < X <= UPPER."),
     *(click.option("--" + name.replace("_", "-"), type=float, metavar="NUMBER", help=t) for name, t in PEAKS.items()),
+    click.option("--levels", metavar="A,B,C", help="The labels of categorical or ordinal, in order."),
     click.option("--success", metavar="LABEL", help="The label that counts as 1."),
     click.option(
         "--missing",
@@ -130,6 +131,8 @@ def data_keywords(file: str | None, options: dict[str, Any]) -> dict[str, Any]:
     keywords = {name: column_or_values(options.pop(name), table, name) for name in COLUMNS}
     keywords |= {name: options.pop(name) for name in PEAKS}
     keywords |= {"data": table, "success": options.pop("success"), "missing": options.pop("missing")}
+    if (levels := options.pop("levels")) is not None:
+        keywords["levels"] = parse_values(levels).as_labels().tolist()
     if x is not None or values is not None:
         keywords["x"] = x if values is None else parse_values(values)
     if interval:

@@ -1,6 +1,6 @@
 """From the caller's columns to a checked Sample, or a refusal that names the cause and the rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
@@ -11,6 +11,7 @@ from thetahat.data.causes import with_causes_coded
 from thetahat.data.conditions import with_conditions_evaluated
 from thetahat.data.given import Given, blanks, is_missing
 from thetahat.data.keywords import FLAGS
+from thetahat.data.levels import coded
 from thetahat.data.origin import Origin
 from thetahat.data.peaks import Series, as_peaks
 from thetahat.data.sample import RIGHT, Sample
@@ -61,7 +62,12 @@ def observe(family: Family, given: Given, success: object = None, missing: str =
     _check_roles(family, given, success)
     first = given.columns.get("x") or given.columns["lower"]
     source = Source(first.name, given.rows.notes)
-    if len(given.columns) == 1 and not (given.scalars or family.peaks) and support.plainly_inside(family, first):
+    if (
+        len(given.columns) == 1
+        and not (given.scalars or family.peaks)
+        and not family.levels
+        and support.plainly_inside(family, first)
+    ):
         return Sample(first.values), source
     if "cause" in given.columns and len(given):
         given, notes = with_causes_coded(family, given)
@@ -71,6 +77,8 @@ def observe(family: Family, given: Given, success: object = None, missing: str =
     if given.scalars:
         given = with_conditions_evaluated(given)
 
+    if family.levels:
+        given = replace(given, columns=given.columns | {"x": (first := coded(given, family.levels))})
     if family.binary and "x" in given.columns:
         successes, source.success = labels.outcomes(given, success)
         x = successes.astype(float)
@@ -127,6 +135,8 @@ def _check_roles(family: Family, given: Given, success: object) -> None:
     flags = roles & FLAGS.keys()
     if flags and "lower" in roles:
         raise InputError(f"{min(flags)} cannot go with interval=; leave an end blank or infinite instead.")
+    if family.levels and roles & {*flags, "lower", "truncated_below", "truncated_above"}:
+        raise InputError(f"{family.name} takes one label for each row, with no censoring or truncation.")
     if family.periodic and roles & {*flags, "lower", "truncated_below", "truncated_above"}:
         raise InputError(f"{family.name} takes exact rows only: a circle has no left or right to censor or truncate.")
 

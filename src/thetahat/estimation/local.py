@@ -15,7 +15,7 @@ from thetahat.numerics.surrogate import maximize_with_surrogate
 from thetahat.numerics.tolerances import BOUNDARY
 
 _ITERATIONS = 100  # more is crawling toward a limit or a singularity; near the start, the classifier takes it further
-_WIDE, _MANY_CHUNKS = 10, 50  # coefficients and chunks, from which estimating the first Hessian saves time
+_WIDE, _MUCH_WORK = 10, 1.5e7  # coefficients, and their square times the rows, from which rough Hessians save time
 
 
 def local_maximum(
@@ -50,6 +50,7 @@ def _with_pilot(problem: Problem, u: np.ndarray, active: np.ndarray | None) -> O
         # With many levels a step costs about as much on the pilot as on all the rows, so it only gives the start.
         result = maximize(likelihood, maximize(pilot, u, active, iterations=3).u, active)
         return result if result.value > -np.inf else maximize(likelihood, u, active)
-    if type(likelihood) is RowwiseLikelihood and len(u) >= _WIDE and len(likelihood.chunks) >= _MANY_CHUNKS:
-        return maximize_with_surrogate(likelihood, pilot, u, active, likelihood.with_estimated_hessian)
+    if type(likelihood) is RowwiseLikelihood and len(u) >= _WIDE and len(u) ** 2 * likelihood.rows >= _MUCH_WORK:
+        error = (len(u) / likelihood.rows) ** 0.5  # about that of a Hessian from some of the rows
+        return maximize_with_surrogate(likelihood, pilot, u, active, likelihood.roughly, error)
     return maximize_with_surrogate(likelihood, pilot, u, active)

@@ -84,7 +84,7 @@ class Problem:
         if given := observations.at_hand.known:
             observations = observations.with_known(partial(off_boundary, family.domains))
             request = request._replace(observations=observations)
-        if family.parts:
+        if family.parts or family.levels:
             family = by_shares(family, given)
         elif family.hints is None and not designs:
             family = by_landmarks(family, given)

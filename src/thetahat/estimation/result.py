@@ -16,6 +16,7 @@ from thetahat.estimation.breakpoints import breakpoints
 from thetahat.estimation.ends import covering
 from thetahat.estimation.search import Separation
 from thetahat.estimation.solution import Solution, Termination
+from thetahat.families.composed.simplex import simplexes
 from thetahat.families.family import Family
 from thetahat.families.landmarks import lettered
 from thetahat.likelihood.assembly import likelihood_of
@@ -74,8 +75,13 @@ class Estimation:
 
     @property
     def size(self) -> int:
-        """How many parameters are free. Weights that sum to 1 are one fewer than are reported."""
+        """How many coordinates there are."""
         return len(self.parameters.links)
+
+    @property
+    def df(self) -> int:
+        """How many parameters are free. Weights that sum to 1 are one fewer than are reported."""
+        return self.size - bool(self.family.levels and self.parameters.reporting and simplexes(self.family))
 
     @property
     def sample(self) -> Sample:
@@ -308,7 +314,10 @@ class Estimation:
         jacobian = reporting.jacobian(self._searched)
         held = ((jacobian != 0) & (variances == 0)).any(1)
         jacobian = jacobian * slopes
-        return np.einsum("ia...,ab...,jb...->ij...", jacobian, cov, jacobian), np.where(held, np.nan, 1.0)
+        cov = np.einsum("ib...,jb...->ij...", np.einsum("ia...,ab...->ib...", jacobian, cov), jacobian)
+        if self.df < self.size:  # a level that never occurred has no bearing on the others
+            held = (self.estimates == 0) | (self.estimates == 1) | (self.df == 0)
+        return cov, np.where(held, np.nan, 1.0)
 
     @property
     def errors(self) -> np.ndarray:
@@ -328,7 +337,10 @@ class Estimation:
             score = np.where(on_boundary, end_score, score)
             hessian = np.where(on_boundary | on_boundary[:, None], end_hessian, hessian)
         if reporting := self.parameters.reporting:
-            inverse = _left_inverse(reporting.jacobian(self._searched))
+            jacobian = reporting.jacobian(self._searched)
+            if self.df < self.size:  # the rates of a categorical, which keep their sum too
+                jacobian = np.vstack([jacobian, np.ones(self.size)])
+            inverse = _left_inverse(jacobian)[:, : len(self.names)]
             score = inverse.T @ score
             hessian = inverse.T @ (hessian - reporting.curvature(self._searched, score)) @ inverse
         return score, hessian

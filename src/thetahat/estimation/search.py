@@ -1,6 +1,6 @@
 """A search in progress: the best local maximum so far, and what else was met on the way."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -35,7 +35,7 @@ _SAME_ON_PILOT = 100.0  # a squared distance in standard errors, within which tw
 
 
 class Separation(NamedTuple):
-    parameter: str
+    parameters: Collection[str]  # whose predictors move
     direction: np.ndarray  # in the coordinates
     rows: np.ndarray  # the way that each row's predictor runs: -1, 0 or +1
 

@@ -55,7 +55,10 @@ def in_singular_region(problem: Problem, u: np.ndarray, index: Index = None) -> 
 
 def has_collapsed(problem: Problem, result: OptimizerResult, index: Index = None) -> Mask:
     """The distribution has shrunk to the spacing of floating-point numbers, where a maximum is only rounding."""
-    return -diagonal(result.hessian).min(0, initial=0.0) > _COLLAPSED * pick(problem.observations.nobs, index)
+    sharp = -diagonal(result.hessian).min(0, initial=0.0) > _COLLAPSED * pick(problem.observations.nobs, index)
+    return (
+        sharp & negate(result.regular) if problem.parameters.curves else sharp
+    )  # a curve's noise counts that rounding
 
 
 def has_common_point(sample: Sample, support: Domain | None = None) -> Mask:

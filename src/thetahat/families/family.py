@@ -70,6 +70,7 @@ class Family:
     sample: Callable[..., np.ndarray] | None = None  # (rng, size, **params), where that beats inverting the tail
 
     atom: bool = False  # the formulas give P(X = 0) at x == 0, and a density above that
+    levels: tuple[object, ...] | None = None  # the labels that x = 0, 1, ... stand for; empty until data show them
     periodic: str | None = None  # an angle; the values are angles too
     exposure: str | None = None
     averaging: Mapping[str, float] = field(default_factory=dict)  # a mean of n values has each times this power of n
@@ -121,7 +122,7 @@ class Family:
 
     @cached_property
     def binary(self) -> bool:
-        return self.discrete and (self.values.low, self.values.high) == (0, 1)
+        return self.discrete and (self.values.low, self.values.high) == (0, 1) and self.levels is None
 
     @cached_property
     def needs_trials(self) -> bool:
@@ -132,6 +133,20 @@ class Family:
     def main(self) -> tuple[str, ...]:
         """The parameters that the main formula of a regression drives."""
         return (self.regress,) if self.regress else tuple(self.params) if len(self.params) == 1 else ()
+
+    @cached_property
+    def cuts(self) -> tuple[str, ...]:
+        """The parameters that each stand in place of the main formula's intercept."""
+        return ()
+
+    @cached_property
+    def chances(self) -> list[str]:
+        """The name of each level's probability, where those are reported."""
+        return []
+
+    def owner(self, name: str) -> str:
+        """What the coefficients of a parameter's formula are named after."""
+        return name
 
     @cached_property
     def exposed(self) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from thetahat.errors import InputError
 from thetahat.families.catalogue import circular, counts, extremes, lifetimes, losses, skewed, symmetric, trials
 from thetahat.families.family import Family
+from thetahat.families.labelled import FOR_LABELS
 
 FAMILIES: dict[str, Family] = {
     family.name: family
@@ -22,6 +23,7 @@ _FOREIGN = {
     **{"gpd": "generalized_pareto", "zip": "zero_inflated_poisson", "zinb": "zero_inflated_negative_binomial"},
     **{"negbin": "negative_binomial", "nb": "negative_binomial", "zeta": "zipf", "pareto2": "lomax"},
     **{"sev": "gumbel_min", "smallest_extreme_value": "gumbel_min", "lev": "gumbel", "inverse_weibull": "frechet"},
+    **{"multinomial": "categorical", "mnlogit": "categorical", "polr": "ordinal", "ordered_logit": "ordinal"},
     **{"gg": "generalized_gamma", "p3": "pearson3", "sn": "skew_normal", "compound_poisson": "tweedie"},
 }
 _COMPOSED = {
@@ -46,9 +48,9 @@ def lookup(name: str | Family) -> Family:
     if "(" in name:
         return _composed(name)
     key = name.strip().lower().replace("-", "_").replace(" ", "_")
-    if key in FAMILIES:
-        return FAMILIES[key]
-    meanings = _FOREIGN | _COMPOSED | {known: known for known in FAMILIES}
+    if key in FAMILIES or key in FOR_LABELS:
+        return FAMILIES.get(key) or FOR_LABELS[key]
+    meanings = _FOREIGN | _COMPOSED | {known: known for known in (*FAMILIES, *FOR_LABELS)}
     (nearest,) = difflib.get_close_matches(key[:50], meanings, n=1, cutoff=0)
     raise InputError(
         f"There is no family {name!r}. The nearest is {meanings[nearest]!r}; `thetahat families` lists them all."

@@ -33,11 +33,23 @@ def exact_ends(estimation: Estimation, name: str, low: float, high: float) -> tu
 def _clopper_pearson(estimation: Estimation, _: dict[str, Numbers], __: str, low: float, high: float) -> Ends:
     sample = estimation.observations
     successes = sample.total("x")
-    failures = sample.total("trials") - successes
+    return _binomial_ends(successes, sample.total("trials") - successes, low, high)
+
+
+def _binomial_ends(successes: Numbers, failures: Numbers, low: float, high: float) -> Ends:
     return (
         np.where(successes > 0, special.betaincinv(successes, failures + 1, low), 0.0),
         np.where(failures > 0, special.betainccinv(successes + 1, failures, high), 1.0),
     )
+
+
+def _share_of_level(estimation: Estimation, estimates: dict[str, Numbers], name: str, low: float, high: float) -> Ends:
+    """The count of one level is binomial. Once other shares are fixed, it is not all that the rows say of this one."""
+    total = estimation.observations.nobs
+    if estimation.sample.known:
+        return scalar(np.nan), scalar(np.nan)
+    count = np.rint(estimates[name] * total)
+    return _binomial_ends(count, total - count, low, high)
 
 
 def _garwood(estimation: Estimation, _: dict[str, Numbers], __: str, low: float, high: float) -> Ends:
@@ -97,6 +109,7 @@ def _chances_beyond(low: float, high: float, outward: int) -> tuple[float, float
 # Each method with its title. The one named "student" is in `linear_model.py`.
 _METHODS: dict[str, tuple[Callable[..., Ends], str]] = {
     "clopper_pearson": (_clopper_pearson, "Clopper-Pearson"),
+    "share_of_level": (_share_of_level, "Clopper-Pearson"),
     "garwood": (_garwood, "Garwood"),
     "chi_square": (_chi_square, "chi-square"),
     "ends": (_ends, "from the range"),

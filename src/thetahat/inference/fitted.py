@@ -43,6 +43,11 @@ class Fitted:
             variables[variable] = np.zeros((len(axes), count))
             variables[variable][each.span], given[f"{each.name}.offset"] = each.affine(covariates, count)
             predictors[each.name] = symbol(variable) + symbol(f"{each.name}.offset")
+            if model.family.cuts:  # the same is added to all, so that each is what is reported
+                absorbed = np.zeros((len(axes), 1))
+                absorbed[each.span, 0], at_origin = each.absorbed
+                variables = {name: direction + absorbed for name, direction in variables.items()}
+                given |= {name: given[name] + at_origin for name in given if name.endswith((".offset", ".anchor"))}
         params = model.scaled(model.parameters(predictors), [size for size in SIZES if size in known])
         return cls(estimation, model.family, params, variables, given, owner)
 

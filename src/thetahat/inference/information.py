@@ -28,6 +28,8 @@ def population(family: Family, params: Known, known: Known, stopping: Stopping =
     u = np.clip(parameters.coordinates([params[name] for name in parameters.names]), -BOUNDARY, BOUNDARY)
     scores = np.hstack([terms.scores for terms in likelihood.by_row(u)])
     information = (scores * chances) @ scores.T
+    if family.chances:  # whose scores always sum to 0, as their rates do not
+        information = -likelihood(u).hessian
     spread = np.diagonal(information)
     # The bound needs a truth inside the space, a support that stays put, and a score of mean 0 and finite variance.
     inside = (abs(u) < BOUNDARY).all() and not problem.model.bounds

@@ -149,6 +149,11 @@ def _bootstrap(estimation: Estimation, quantity: Quantity, confidence: Confidenc
 def _exact(estimation: Estimation, quantity: Quantity, confidence: Confidence) -> Bounds:
     result = Bounds.blank(len(quantity))
     estimated = quantity.of_owners(estimation.solution.has_estimate)
+    if quantity.parameter and estimation.family.levels and estimation.family.exact:
+        *ends, title = exact_ends(estimation, quantity.parameter, *confidence.misses)
+        result.low[:], result.high[:] = (np.where(estimated, quantity.of_owners(end), np.nan) for end in ends)
+        result.method[:] = f"exact ({title})"
+        return result
     for j, name in enumerate(estimation.model.free if estimation.one_sample and estimation.family.exact else ()):
         if len(index := np.flatnonzero((quantity.coordinate == j) & estimated)):
             *ends, title = exact_ends(estimation, name, *confidence.misses)

@@ -83,6 +83,8 @@ def informative_rows(estimation: Estimation) -> Numbers:
     count = exact + rows.count_of(INTERVAL) + np.minimum(rows.count_of(LEFT), rows.count_of(RIGHT))
     if not (family.discrete and estimation.sample.kind is None and family.values.low == 0):
         return count
+    if family.levels:
+        return count
     events = rows.total("x")
     if family.binary or family.needs_trials:
         events = np.minimum(events, rows.total("trials") - events)

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from typing import Literal
 
 import numpy as np
 from scipy.special import expit
 
 from thetahat.estimation.result import Estimation
+from thetahat.families.composed.simplex import simplexes
 from thetahat.likelihood.model import Model
 from thetahat.likelihood.parameter_map import ParameterMap
 from thetahat.numerics.batch import Index, Numbers, columns, inner, pick
@@ -42,6 +43,7 @@ class Quantity:
     constant: bool = False
     # It has no corner, jump or fold where each of these keeps its sign. The innermost come first.
     switches: Sequence["Quantity"] = ()
+    parameter: str | None = None  # the reported one that it is, if the search had others in its place
 
     def __len__(self) -> int:
         return len(self.owner)
@@ -151,9 +153,11 @@ def of_parameters(estimation: Estimation, expression: Expr, scale: Scale | None 
 def of_reported(estimation: Estimation, name: str) -> Quantity:
     """A parameter that the search had others in place of."""
     expression = estimation.parameters.expressions()[name]
-    if any(name in group.weights for group in estimation.family.groups):
-        return of_parameters(estimation, fn.logit(expression), "odds")
-    return of_parameters(estimation, expression)
+    is_share = any(name in each for each in simplexes(estimation.family))
+    found = (
+        of_parameters(estimation, fn.logit(expression), "odds") if is_share else of_parameters(estimation, expression)
+    )
+    return replace(found, parameter=name)
 
 
 def of_formula(estimation: Estimation, text: str, known: Mapping[str, float]) -> Quantity:
@@ -186,7 +190,11 @@ def of_expression(
         direction[...] = variables[name]
 
     def compiled(t: Expr) -> Callable[..., Scaled]:
-        return partial(_chain, _compiled(estimation.model, t.terms, (*names, *given, ".centre", ".unit"), len(names)))
+        """On first use, since an exact interval may need none of it."""
+        function = cache(
+            partial(_compiled, estimation.model, t.terms, (*names, *given, ".centre", ".unit"), len(names))
+        )
+        return lambda *arguments: _chain(function(), *arguments)
 
     scale = scale or ("log" if expression.positive and names else "line")
     args = [directions, *given.values(), *np.array([0.0, 1.0])]

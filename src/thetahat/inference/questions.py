@@ -6,7 +6,9 @@ from functools import partial
 
 import numpy as np
 
+from thetahat.data.levels import position_of
 from thetahat.errors import InputError
+from thetahat.families.family import Family
 from thetahat.inference import answers
 from thetahat.inference.answers import Answer
 from thetahat.inference.answers.formulas import Formula, lone_call, of_each
@@ -83,6 +85,15 @@ class Question:
     at: np.ndarray | None = None
     given: np.ndarray | None = None  # that X is above this
     is_formula: bool = False
+    of_level: bool = False  # the argument is the position of a label
+
+    @classmethod
+    def about_label(cls, family: Family, name: str, label: object) -> "Question":
+        """Its probability; or, where the levels have an order, that of being above it or not."""
+        if name != "pdf" and not (family.cuts and name in ("sf", "cdf")):
+            raise InputError(_no_such_answer(family, name))
+        position = position_of(label, family.levels or ())
+        return cls(family.chances[position]) if name == "pdf" else cls(name, np.array(float(position)), of_level=True)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -106,6 +117,10 @@ class Question:
         count = len(at.owner)
         if self.is_formula:
             return _formula(at, self.name, confidence)
+        if self.name in at.family.chances:
+            return answers.parameter(at, self.name, confidence)
+        if at.family.chances and not self.of_level:
+            raise InputError(_no_such_answer(at.family, self.name))
         arguments = np.zeros(count) if self.at is None else self.at.ravel()
         if self.given is None:
             found = QUESTIONS[self.name](at, arguments, confidence)
@@ -114,6 +129,11 @@ class Question:
         if self.name == "hazard":
             found = _only_where(at, ~np.isnan(found.value), found, f"hazard({arguments[0]:.15g})")
         return found
+
+
+def _no_such_answer(family: Family, name: str) -> str:
+    asks = "pdf, cdf or sf" if family.cuts else "pdf"
+    return f"The values of {family.name} are labels, which have no {name.replace('_', ' ')}. Ask {asks} of a label."
 
 
 def _formula(at: Fitted, text: str, confidence: Confidence) -> Answer:

@@ -211,7 +211,8 @@ def _labels(series: Any, dtype: Any, name: str) -> Column | None:
     if library != "pandas" or dtype.name != "category":
         return None
     categories, codes = series.dtype.categories, np.asarray(getattr(series, "cat", series).codes)
-    return _from_codes(categories.astype(str) if categories.dtype.name == "interval" else categories, codes, name)
+    column = _from_codes(categories.astype(str) if categories.dtype.name == "interval" else categories, codes, name)
+    return replace(column, ordered=bool(series.dtype.ordered))
 
 
 def _from_codes(categories: Any, codes: np.ndarray, name: str, declared: bool = True) -> Column:
@@ -232,7 +233,7 @@ def _polars_labels(series: Any, name: str) -> Column | None:
         return None
     labels, codes = encoded(series)
     levels = tuple(dtype.categories.to_list()) if isinstance(dtype, pl.Enum) else None
-    return Column(name, objects([*labels, None])[codes], levels=levels)
+    return Column(name, objects([*labels, None])[codes], levels=levels, ordered=levels is not None)
 
 
 def encoded(series: Any) -> tuple[list[str], np.ndarray]:
@@ -258,4 +259,5 @@ def _arrow_labels(array: Any, name: str) -> Column | None:
         return None
     array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
     codes = array.indices.cast(pa.int64()).fill_null(-1).to_numpy()
-    return _from_codes(array.dictionary.to_pylist(), codes, name, declared=array.type.ordered)
+    column = _from_codes(array.dictionary.to_pylist(), codes, name, declared=array.type.ordered)
+    return replace(column, ordered=array.type.ordered)

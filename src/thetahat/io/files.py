@@ -178,4 +178,5 @@ def _joined(parts: list[Column]) -> Column:
         column.censoring = np.concatenate(signs)
     if all(part.levels is not None for part in parts):
         column.levels = tuple(dict.fromkeys(level for part in parts for level in part.levels or ()))
+        column.ordered = all(part.ordered and part.levels == column.levels for part in parts)
     return column

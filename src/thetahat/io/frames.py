@@ -84,7 +84,7 @@ def rows_per_chunk(columns: int) -> int:
 
 def _sliced(column: Column, rows: slice) -> Column:
     censoring = None if column.censoring is None else column.censoring[rows]
-    return Column(column.name, column.values[rows], censoring, column.levels)
+    return Column(column.name, column.values[rows], censoring, column.levels, ordered=column.ordered)
 
 
 class LazyTable:

@@ -56,6 +56,10 @@ def _number_in(label: Any) -> Decimal | None:
     return None
 
 
+def is_numeral(label: Any) -> bool:
+    return isinstance(label, bool) or _number_in(label) is not None
+
+
 def in_order(labels: list[Any]) -> list[Any]:
     """The order of groups, and of a factor's levels, where none is declared."""
 

@@ -61,7 +61,7 @@ class Parquet:
                 if series.dtype != pl.String:
                     column = as_column(series, series.name)
                     column = integers_as_floats(column) if series.name in with_gaps else column
-                    columns[name] = replace(column, levels=levels[name], codes=None) if levels[name] else column
+                    columns[name] = replace(column, codes=None, **levels[name]) if levels[name] else column
                     continue
                 if first == 1:
                     # The file has a type for numbers, so text is labels unless detection limits made it text.
@@ -71,22 +71,22 @@ class Parquet:
             yield Rows(columns, place, tuple(self._notes) if first == 1 else ())
             first += frame.height
 
-    def _levels(self, name: str) -> tuple[str, ...] | None:
+    def _levels(self, name: str) -> dict[str, Any]:
         """The order that pandas or R gave a categorical. It is in a dictionary that Polars does not show."""
         import polars as pl
 
         if self._schema[name] != pl.Categorical or not self._length:
-            return None
+            return {}
         if find_spec("pyarrow") is None:
             self._notes.append(f"The levels of {name!r} are in sorted order. To read their own, install pyarrow.")
-            return None
+            return {}
         import pyarrow.parquet as pq
 
         with self._errors(), pq.ParquetFile(self._stream.plain_path(), buffer_size=2**20, pre_buffer=False) as file:
             column = next(file.iter_batches(1, columns=[name])).column(0)
             writers = (file.metadata.metadata or {}).keys() & {b"pandas", b"r"}
         is_declared = hasattr(column, "dictionary") and (column.type.ordered or writers)
-        return tuple(column.dictionary.to_pylist()) if is_declared else None
+        return {"levels": tuple(column.dictionary.to_pylist()), "ordered": column.type.ordered} if is_declared else {}
 
     def _frames(self, query: Any, step: int) -> Iterator[Any]:
         with self._errors():

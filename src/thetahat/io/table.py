@@ -26,6 +26,7 @@ class Column:
     levels: tuple[object, ...] | None = None  # a categorical's declared order, unused levels included
     codes: np.ndarray | None = None  # each row's place among the `levels`, or -1, where that came for free
     index: PandasIndex = None  # the row labels of a pandas Series
+    ordered: bool = False  # the `levels` run from the lowest to the highest
 
     def as_labels(self) -> np.ndarray:
         """The values to group by: "<5" and ">5" stay apart from 5."""

@@ -31,7 +31,7 @@ class Link:
     name: str
     domain: Domain
     bounded: tuple[bool, bool] = (False, False)  # the sample sets this end, since the support moves with the parameter
-    linear: bool = False  # just anchor + u, for an angle or a regression coefficient
+    linear: bool = False  # just anchor + u, for an angle, a cut or a regression coefficient
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return Link, (self.name, self.domain, self.bounded, self.linear)  # without the compiled `jet`

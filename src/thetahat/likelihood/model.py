@@ -50,7 +50,12 @@ class Model:
                 self.links += [Link(each, LINE) for each in self.curves[name].coefficients]
             elif name not in scalars and name not in columns:
                 self.links.append(
-                    Link(name, domain, ((name, 0) in bounds, (name, 1) in bounds), name == family.periodic)
+                    Link(
+                        name,
+                        domain,
+                        ((name, 0) in bounds, (name, 1) in bounds),
+                        name in (family.periodic, *family.cuts),
+                    )
                 )
         self.links = list(dict.fromkeys(self.links))  # two curves may share a coefficient
         self.free = [link.name for link in self.links]

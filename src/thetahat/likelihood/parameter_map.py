@@ -80,6 +80,9 @@ class ParameterMap:
         self.links, self._link_constants, self.predictors, self.basis = links, constants, predictors, np.eye(len(links))
         for each in predictors:
             self.basis[each.span, each.span] = each.width * each.preconditioner.basis
+            for j in (j for j, link in enumerate(links) if link.name in self.model.family.cuts):
+                self.basis[j, each.span], at_origin = each.absorbed
+                constants[4 * j] = constants[4 * j] + at_origin
 
     # The layout
 
@@ -119,11 +122,12 @@ class ParameterMap:
         sizes = {}
         for each in filter(lambda each: each.names, self.predictors):
             sizes[each.span.start] = abs(each.anchor) / each.width + abs(u[each.span]).max(0)
-        for j, link in enumerate(self.links if self.curves else ()):
+        noise, squares = sum(size * abs(hessian[j, j]) ** 0.5 for j, size in sizes.items()), 0.0
+        for j, link in enumerate(self.links if self.curves else ()):  # whose terms are rounded independently
             if link.name not in self.model.family.params and not link.linear:
-                anchor, width, _, _ = self.constants_of(j)
-                sizes[j] = 1 + abs(anchor) / width
-        return ROUNDING * sum(size * abs(hessian[j, j]) ** 0.5 for j, size in sizes.items())
+                value, slope, _ = link.jet(u[j], *self.constants_of(j))
+                squares = squares + (value / slope) ** 2 * abs(hessian[j, j])
+        return ROUNDING * (noise + squares**0.5)
 
     @property
     def nondifferentiable(self) -> Nondifferentiable:
@@ -260,7 +264,7 @@ class ParameterMap:
         values = self.jets(u)[0] if self.undriven else u
         params = {self.model.free[i]: values[j][:, None] if u.ndim > 1 else values[j] for i, j in self.undriven.items()}
         for each in self.predictors:
-            predictor = each.at(u, covariates, 1)[0] if each.is_constant else each.at(u, covariates, rows)
+            predictor = each.at(u, covariates, 1)[0] if each.is_constant else each.uncentred(u, covariates, rows)
             params[each.name] = each.link.parameter(predictor)
         for name, curve in self.model.curves.items():
             params[name] = curve.at([params[each] for each in curve.coefficients], covariates)[0] + np.zeros(rows)
@@ -271,7 +275,7 @@ class ParameterMap:
         name = next((name for name in self.designs if name in self.model.family.main), next(iter(self.designs)))
         for each in self.predictors:
             if each.name == name:
-                return each.link.of(name), each.at(u, sample.covariates, sample.rows)
+                return each.link.of(name), each.uncentred(u, sample.covariates, sample.rows)
         return name, self.estimated_at(u, sample.covariates, sample.rows)[name]
 
     def in_rows(self, u: np.ndarray, sample: Sample) -> dict[str, np.ndarray]:

@@ -1,7 +1,7 @@
 """From the parameters that a search is made in to those that the user asked for, where the two differ."""
 
-from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from thetahat.likelihood.model import Model
 from thetahat.numerics.batch import Numbers
 from thetahat.numerics.jets import JetFunction, pairs
 from thetahat.symbolic.algebra import Expr, lift
-from thetahat.symbolic.calculus import jet
+from thetahat.symbolic.calculus import differentiator, jet
 from thetahat.symbolic.codegen import elementwise
 
 
@@ -24,7 +24,8 @@ class _Maps(NamedTuple):
     family: Family
     made: list[str]  # the reported parameters that are not searched
     inputs: list[str]  # the searched ones that they depend on
-    forward: JetFunction  # from the inputs to the jet of each that is made
+    forward: JetFunction  # from the inputs to the value and the slopes of each that is made
+    second: Callable[[], JetFunction]  # to their second derivatives, which are many and seldom wanted
     new: list[str]  # the searched parameters that are not reported
     back: JetFunction  # from all the reported ones that have no formula to those
 
@@ -37,7 +38,7 @@ class Reporting:
         self.names: list[str] = []
         for name in self.family.params:
             own = model.curves[name].coefficients if name in model.curves else [name]
-            self.names += own if name in maps.made else [each for each in links if each.partition(":")[0] in own]
+            self.names += own if name in maps.made else [e for e in links if e in own or e.partition(":")[0] in own]
         self._made = [self.names.index(name) for name in maps.made]
         self._inputs = [self.links.index(name) for name in maps.inputs]
         self._kept = [(i, self.links.index(name)) for i, name in enumerate(self.names) if name not in maps.made]
@@ -64,13 +65,14 @@ class Reporting:
         slopes = np.zeros((len(self.names), *searched.shape))
         for i, j in self._kept:
             slopes[i, j] = 1.0
-        slopes[np.ix_(self._made, self._inputs)] = self._jets(searched)[:, 1 : 1 + len(self._inputs)]
+        slopes[np.ix_(self._made, self._inputs)] = self._jets(searched)[:, 1:]
         return slopes
 
     def curvature(self, searched: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """The Hessian in the searched parameters of a weighted sum of the reported ones, for a single problem."""
         inputs, hessian = self._inputs, np.zeros((len(searched), len(searched)))
-        for (i, j), entry in zip(pairs(len(inputs)), weights[self._made] @ self._jets(searched)[:, 1 + len(inputs) :]):
+        second = self._table(_maps(self.model).second(), searched, len(pairs(len(inputs))))
+        for (i, j), entry in zip(pairs(len(inputs)), weights[self._made] @ second):
             hessian[inputs[i], inputs[j]] = hessian[inputs[j], inputs[i]] = entry
         return hessian
 
@@ -79,9 +81,13 @@ class Reporting:
         return [values[name] for name in self.links]
 
     def _jets(self, searched: np.ndarray) -> np.ndarray:
-        k, found = len(self._inputs), _maps(self.model).forward(*searched[self._inputs], *self.known.values())
-        entries = np.broadcast_arrays(*found, np.zeros(searched.shape[1:]))[:-1]
-        return np.reshape(entries, (len(self._made), 1 + k + len(pairs(k)), *searched.shape[1:]))
+        return self._table(_maps(self.model).forward, searched, 1 + len(self._inputs))
+
+    def _table(self, function: JetFunction, searched: np.ndarray, width: int) -> np.ndarray:
+        """A row for each parameter that is made."""
+        found = function(*searched[self._inputs], *self.known.values())
+        entries = np.broadcast_arrays(*found, np.zeros(searched.shape[1:]))[:-1] if searched.ndim > 1 else found
+        return np.reshape(entries, (len(self._made), width, *searched.shape[1:]))
 
 
 def reporting_of(model: Model, constants: Sequence[Numbers], links: Sequence[Link]) -> Reporting | None:
@@ -113,7 +119,13 @@ def _maps(model: Model) -> _Maps:
     by_row = {*model.driven, *model.curves}
     made = {name: each for name, each in made.items() if not each.symbols & by_row}
     inputs = [name for name in model.free if any(name in each.symbols for each in made.values())]
-    forward = elementwise([part for each in made.values() for part in jet(each, inputs)], [*inputs, *model.scalars])
+    slopes, arguments = list(map(differentiator, inputs)), [*inputs, *model.scalars]
+    forward = elementwise([part for each in made.values() for part in (each, *(d(each) for d in slopes))], arguments)
+
+    @cache
+    def second() -> JetFunction:
+        return elementwise([part for each in made.values() for part in jet(each, inputs)[1 + len(inputs) :]], arguments)
+
     new = [name for name in model.free if name in searched.params and name not in family.params]
     back = elementwise([family.express(usual.at[name], family.symbols) for name in new], list(family.params))
-    return _Maps(family, list(made), inputs, forward, new, back)
+    return _Maps(family, list(made), inputs, forward, second, new, back)

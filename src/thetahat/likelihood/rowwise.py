@@ -109,9 +109,11 @@ class RowwiseLikelihood(Likelihood):
         part._tally = part._dense = None
         return part
 
-    def with_estimated_hessian(self, u: np.ndarray) -> Evaluation:
-        """The Hessian is most of the work of a wide design."""
-        return self._total(u, every=_ESTIMATED_FROM)
+    def roughly(self, u: np.ndarray, hessian: np.ndarray | None = None) -> Evaluation:
+        """With this Hessian, or one estimated from some of the rows, since it is most of a wide design's work."""
+        if hessian is None:
+            return self._total(u, every=_ESTIMATED_FROM)
+        return self._total(u, every=0)._replace(hessian=hessian)
 
     def score_products(self, u: np.ndarray) -> np.ndarray:
         """The sum over the rows of the outer product of each one's score."""
@@ -152,11 +154,12 @@ class RowwiseLikelihood(Likelihood):
     # Summing
 
     def _total(self, u: np.ndarray, outer: bool = False, every: int = 1) -> Evaluation:
-        """With `outer`, minus the products of each row's scores take the place of its second derivatives."""
+        """With `outer`, minus the products of each row's scores take the place of its second derivatives. Those
+        are summed in one chunk of `every` so many; with 0, in none."""
         tally, chunks = None if outer else self._tally, self.chunks
         # The shares depend on the data alone, so threads change no digit. Each needs room for a Hessian.
         most = min(1 + self.rows // (20 * len(u) ** 2 + 1), _SHARES if len(u) >= _THREADED_FROM else 1)
-        length = every * math.ceil(len(chunks) / (every * most)) or 1
+        length = (every or 1) * math.ceil(len(chunks) / ((every or 1) * most)) or 1
         shares = [chunks[i : i + length] for i in range(0, len(chunks), length)] or [chunks]
         with one_blas_thread():
             parts = in_order(lambda share: self._sums(u, share, outer, every, _BY_ROW if tally else EXACT), shares)
@@ -177,7 +180,7 @@ class RowwiseLikelihood(Likelihood):
             size += abs(part) + (len(jet[0]) if chunk.weights is None else chunk.weights.sum())
             for span, matrix, slopes in zip(spans, matrices, jet[1:]):
                 gradient[span] += slopes.sum() if matrix is None else matrix.totals(slopes)
-            for (i, j), curvatures in zip(pairs(count), jet[1 + count :] if n % every == 0 else ()):
+            for (i, j), curvatures in zip(pairs(count), jet[1 + count :] if every and n % every == 0 else ()):
                 first, second, block = matrices[i], matrices[j], hessian[spans[i], spans[j]]
                 if first and second:
                     first.add_products(block, curvatures, second)
@@ -188,9 +191,9 @@ class RowwiseLikelihood(Likelihood):
 
     def _with_counts(self, u: np.ndarray, sums: Evaluation, counts: np.ndarray, weights: np.ndarray) -> Evaluation:
         parameters, spans = self.parameters, self.parameters.spans
-        columns = [counts] * (1 + len(parameters.model.inputs))
+        columns, total = [counts] * (1 + len(parameters.model.inputs)), weights.sum()
         jet = _row_jet(parameters.model, _BY_COUNT, True)(*parameters.firsts(u), *parameters.constants, *columns)
-        value, *derivatives = (np.sum(weights * values) for values in jet)
+        value, *derivatives = (weights @ values if values.ndim else values * total for values in jet)
         for span, slope in zip(spans, derivatives):  # which is 0 in a predictor
             sums.gradient[span] += slope
         for (i, j), curvature in zip(pairs(len(spans)), derivatives[len(spans) :]):

@@ -15,7 +15,7 @@ from thetahat.numerics.linear import solve
 from thetahat.numerics.newton import OptimizerResult, maximize
 from thetahat.numerics.objective import Evaluation, Objective, decoupled
 
-_PASSES = 6
+_PASSES = 7
 _HESSIAN_ERROR = 4e-6  # relative: the standard errors are then right to five digits
 _SURROGATE_ERROR = 1 / 75  # the share of a change in the Hessian that the surrogate gets wrong
 
@@ -25,18 +25,22 @@ def maximize_with_surrogate(
     surrogate: Objective,
     u: np.ndarray,
     active: np.ndarray | None = None,
-    first_pass: Callable[[np.ndarray], Evaluation] | None = None,
+    rough: Callable[[np.ndarray, np.ndarray | None], Evaluation] | None = None,
+    rough_error: float = 0.0,
 ) -> OptimizerResult:
     """As `maximize`, for a single problem. Each pass measures how wrong the one before was, which tells when another
-    would change nothing. `first_pass` is a quicker objective whose Hessian is only an estimate."""
+    would change nothing. `rough` is a quicker objective, whose Hessian is an estimate, with this relative error, or
+    the one that it is given."""
     result = maximize(surrogate, u, active)
     if not result.regular:  # the surrogate may have run far where the objective would not
         nearby = np.where(result.active, u, u + np.clip(result.u - u, -3, 3))
         return maximize(objective, nearby if objective(nearby).value > -np.inf else u, active)
-    distance, reached = 0.0, u
+    distance, change, reached, estimated = 0.0, np.inf, u, False
     for done in range(_PASSES):
-        estimated = first_pass is not None and not done
-        at, exact = result.u, (first_pass if first_pass and estimated else objective)(result.u)
+        at, after_estimate = result.u, estimated
+        # A second rough pass is made if an exact one would still be too far from the top to be the last.
+        estimated = rough is not None and done < 2 and _SURROGATE_ERROR * change * rough_error > _HESSIAN_ERROR
+        exact = rough(at, result.hessian if done else None) if rough and estimated else objective(at)
         if not np.isfinite(exact.value):
             break
         hessian = decoupled(exact.hessian, result.active)
@@ -51,17 +55,10 @@ def maximize_with_surrogate(
         previous, distance = distance, float(np.sqrt(abs(step @ hessian @ step)))  # in standard errors
         change = np.abs((hessian - result.hessian) / scales).max()
         # After an estimate the mismatch is that of the estimate, so judge by the change that is to come.
-        if (
-            first_pass
-            and done == 1
-            and distance < 0.5
-            and mismatch < 0.02
-            and _SURROGATE_ERROR * change < _HESSIAN_ERROR
-        ):
-            return result
-        close = distance < 0.1 and change * max(mismatch, _SURROGATE_ERROR) < _HESSIAN_ERROR and not done
-        accurate = close or distance < 1e-7 or (distance < 0.1 and mismatch * distance < _HESSIAN_ERROR * previous)
-        if accurate and not estimated:
+        slight = distance < 0.5 and mismatch < 0.02 and _SURROGATE_ERROR * change < _HESSIAN_ERROR
+        close = distance < 0.1 and change * max(mismatch, _SURROGATE_ERROR) < _HESSIAN_ERROR
+        settled = distance < 1e-7 or (distance < 0.1 and mismatch * distance < _HESSIAN_ERROR * previous)
+        if not estimated and (settled or (close and not done) or (after_estimate and (slight or close))):
             return result
     return maximize(objective, reached, active)
 

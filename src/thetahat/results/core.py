@@ -11,6 +11,7 @@ from thetahat.data.observe import Source
 from thetahat.errors import InputError, NoEstimateError
 from thetahat.estimation.result import Estimation
 from thetahat.estimation.solution import Status
+from thetahat.families.composed.simplex import simplexes
 from thetahat.families.family import Family
 from thetahat.inference import policy
 from thetahat.inference.confidence import Bounds, Confidence, Method, Side
@@ -117,7 +118,7 @@ class FitCore:
     @property
     def _size(self) -> int:
         """How many parameters are free: of each mixture's weights, all but one."""
-        return len(self.se) - sum(any(name in self.se for name in group.weights) for group in self.family.groups)
+        return len(self.se) - sum(any(name in self.se for name in each) for each in simplexes(self.family))
 
     def ci(
         self, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: object = None

@@ -1,12 +1,14 @@
 """The questions that can be put to a fitted distribution. A fit, the fits of groups and a prediction all take them."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from thetahat.data.arguments import broadcast
+from thetahat.families.family import Family
 from thetahat.inference.confidence import Confidence, Method, Side
 from thetahat.inference.questions import Question, checked_argument
 from thetahat.results.estimate import Interval
@@ -131,11 +133,19 @@ class DistributionView(Generic[Result]):
         self, name: str, argument: Mapping[str, ArrayLike], confidence: Confidence, given: ArrayLike | None = None
     ) -> Result:
         """`argument` has the one that it takes, if any, under its name."""
+        if self._family.chances and argument and given is None:
+            (label,) = argument.values()
+            found = self._answer(Question.about_label(self._family, name, label), confidence)
+            return replace(found, name=f"{name}({label!s})", at=None)  # type: ignore[type-var]
         named = {**argument, **({} if given is None else {"given": given})}
         arrays = dict(zip(named, broadcast(named)))
         condition = arrays.pop("given", None)
         at = checked_argument(name, *arrays.values()) if arrays else None
         return self._answer(Question(name, at, condition), confidence)
+
+    @property
+    def _family(self) -> Family:
+        return self.family  # type: ignore[attr-defined]
 
     def _answer(self, question: Question, confidence: Confidence) -> Result:
         raise NotImplementedError

@@ -51,7 +51,7 @@ def _regression_keys(fit: "Fit") -> dict[str, object]:
         "errors": "model" if sandwich is None else "sandwich" if sandwich.clusters is None else "clustered",
         "penalty": "firth" if fit._estimation.penalized else None,
         "penalized_loglik": fit.penalized_loglik,
-        "log_loss": fit.log_loss if fit.family.binary and fit.has_estimate else None,
+        "log_loss": fit.log_loss if (fit.family.binary or fit.family.levels) and fit.has_estimate else None,
     }
 
 

@@ -281,6 +281,10 @@ class Fit(RegressionView, DistributionView[Estimate], Plotted):
         """The derivation of a fit with no formula, with the sample's numbers; or of why there is no estimate."""
         from thetahat.results.derivation import Derivation
 
+        if self.family.chances:
+            raise InputError(
+                "explain() has no derivation of a categorical; each estimate is its level's share of the rows."
+            )
         if self._estimation.is_users_function or self._estimation.designs:
             raise InputError(
                 "explain() derives the fit of a family to one sample, as th.fit makes it. The evidence for this maximum"

@@ -14,7 +14,7 @@ from thetahat.data.design.new_rows import new_rows
 from thetahat.data.given import gather
 from thetahat.data.sample import Known, Sample
 from thetahat.errors import InputError, NoEstimateError
-from thetahat.families.family import SIZES
+from thetahat.families.family import SIZES, Family
 from thetahat.inference import answers, policy
 from thetahat.inference.answers import Answer
 from thetahat.inference.confidence import Confidence, Method, Side
@@ -22,6 +22,7 @@ from thetahat.inference.fitted import Fitted
 from thetahat.inference.intervals import CELLS
 from thetahat.inference.linear_model import is_linear_model
 from thetahat.inference.questions import Question
+from thetahat.likelihood.chances import chances
 from thetahat.progress import track
 from thetahat.results.distribution import DistributionView, quietly
 from thetahat.results.estimate import Estimate, Interval, shaped
@@ -60,7 +61,8 @@ class Prediction(DistributionView[Estimate], Shown):
         rows = new_rows(fit.family, designs, estimation.sample, fit._data.columns, new_data, given)
         prediction = cls(fit, *rows, _labels(new_data), fit._source.kept if new_data is None else None)
         for name, values in prediction._values.items() if fit.has_estimate else ():
-            domain = fit.family.domains[name]
+            if (domain := fit.family.domains.get(name)) is None:
+                continue
             outside = np.flatnonzero(~((values >= domain.low) & (values <= domain.high)))
             if len(outside) and (name in estimation.model.curves or not np.isnan(values[outside[0]])):
                 raise InputError(f"In row {outside[0] + 1} the formula gives {name} no value in its range, {domain}.")
@@ -72,6 +74,10 @@ class Prediction(DistributionView[Estimate], Shown):
     def _some(self, rows: np.ndarray | slice) -> "Prediction":
         known = {name: values[rows] if np.ndim(values) else values for name, values in self._known.items()}
         return replace(self, _covariates=self._covariates.rows(rows), _known=known)
+
+    @property
+    def _family(self) -> Family:
+        return self.fit.family
 
     def __len__(self) -> int:
         return self._rows
@@ -86,12 +92,22 @@ class Prediction(DistributionView[Estimate], Shown):
     @cached_property
     @quietly
     def _values(self) -> dict[str, np.ndarray]:
-        values = self._known | self.fit._estimation.in_rows(Sample(np.empty(self._rows), covariates=self._covariates))
-        return {name: np.broadcast_to(values[name], self._rows) for name in self.fit.family.params}
+        estimation, family = self.fit._estimation, self.fit.family
+        values = self._known | estimation.in_rows(Sample(np.empty(self._rows), covariates=self._covariates))
+        if family.chances and estimation.designs:
+            values |= chances(estimation.parameters, estimation.solution.u, self._covariates, self._rows)
+        return {name: np.broadcast_to(values[name], self._rows) for name in self._names}
+
+    @property
+    def _names(self) -> list[str]:
+        """Of `params`. The probabilities of levels say all that the odds between them do."""
+        family = self.fit.family
+        return [*family.params, *family.chances] if family.cuts else family.chances or list(family.params)
 
     @property
     def params(self) -> dict[str, np.ndarray]:
-        """The family's parameters in each row. A rate is for one unit of exposure, and a spread for one value."""
+        """The family's parameters in each row. A rate is for one unit of exposure, and a spread for one value. An
+        outcome with levels has the probability of each, `p[label]`."""
         if not self.fit.has_estimate:
             raise NoEstimateError(self.fit.reason)
         return ByName((name, shaped(values, values.shape)) for name, values in self._values.items())
@@ -101,11 +117,11 @@ class Prediction(DistributionView[Estimate], Shown):
     ) -> Estimate:
         """One of `params`, with its error and interval."""
         family = self.fit.family
-        if name not in family.params:
+        if name not in self._names:
             raise InputError(
-                f"There is no parameter {name!r}; those of this {family.name} are {', '.join(family.params)}."
+                f"There is no parameter {name!r}; those of this {family.name} are {', '.join(self._names)}."
             )
-        if name in self.fit._record.names:  # the same in every row
+        if name in self.fit._record.names and name not in family.chances:  # the same in every row
             one = self.fit.derived(f"`{name}`", level, method, side, rng)
             value, se, low, high = (
                 shaped(np.full(self._rows, each), (self._rows,)) for each in (one._value, one._se, *one.ci)
@@ -167,7 +183,9 @@ class Prediction(DistributionView[Estimate], Shown):
         self, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: object = None
     ) -> list[Estimate]:
         """Each parameter that has a formula, and the mean where it exists and is none of them. With neither, the
-        median."""
+        median. Of an outcome with levels, the probability of each."""
+        if self.fit.family.chances:
+            return [self.parameter(name, level, method, side, rng) for name in self.fit.family.chances]
         found = [self.parameter(name, level, method, side, rng) for name in self.fit.formulas]
         family, names = self.fit._estimation.model.family, self.fit._estimation.model.by_row
         formula = family.mean and family.express(family.mean, names).terms

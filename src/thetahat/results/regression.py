@@ -39,9 +39,11 @@ class RegressionView(FitCore):
 
     @property
     def log_loss(self) -> float:
-        """Of a binary outcome: minus the mean log of the probability given to what happened."""
-        if not self.family.binary:
-            raise InputError(f"Log loss is for binary outcomes, not {self.family.name}; compare loglik or aic.")
+        """Of a binary outcome, or one with levels: minus the mean log of the probability given to what happened."""
+        if not (self.family.binary or self.family.levels):
+            raise InputError(
+                f"Log loss is for binary outcomes and levels, not {self.family.name}; compare loglik or aic."
+            )
         self._require_estimate()
         return -self.loglik / self.nobs
 

@@ -1,5 +1,7 @@
 """Aliasing and separation in one plain sentence that names the terms."""
 
+import itertools
+
 import numpy as np
 
 from thetahat.data.sample import LEFT, RIGHT
@@ -34,10 +36,10 @@ def aliased(predictor: LinearPredictor) -> str:
 
 def separated(estimation: Estimation, separation: Separation) -> str:
     family, sample = estimation.family, estimation.sample
-    predictor = next(each for each in estimation.parameters.predictors if each.name == separation.parameter)
-    preconditioner, moved = predictor.preconditioner, separation.rows != 0
-    involved = preconditioner.involved(separation.direction[predictor.span, None])
-    names = [predictor.names[i] for i in np.flatnonzero(involved)]
+    predictors = [each for each in estimation.parameters.predictors if each.name in separation.parameters]
+    predictor, moved = predictors[0], separation.rows != 0
+    involved = (each.preconditioner.involved(separation.direction[each.span, None]) for each in predictors)
+    names = [name for each, some in zip(predictors, involved) for name in itertools.compress(each.names, some)]
     binary = len(family.params) == 1 and (family.binary or family.needs_trials)
     outcomes = _alike(estimation, moved, binary)
     if sample.rows < estimation.observations.rows:  # only the rows at hand were looked at one by one
@@ -46,6 +48,8 @@ def separated(estimation: Estimation, separation: Separation) -> str:
         cause = f"The rows have {outcomes}"
     elif (levels := _whole_levels(estimation, predictor, moved)) and outcomes:
         cause = f"The rows where {levels} have {outcomes}"
+    elif moved.all() and family.levels and estimation.solution.value < 0:
+        cause = "The terms separate some levels from the others"
     elif moved.all():
         cause = "The terms separate the outcomes completely"
     else:
@@ -77,7 +81,17 @@ def _alike(estimation: Estimation, rows: np.ndarray, binary: bool) -> str | None
         return "only left-censored values"
     if kinds.any():
         return None
-    x = sample.x[rows]
+    x, levels = sample.x[rows], estimation.family.levels
+    if levels:
+        present = [levels[j] for j in np.unique(x).astype(int)]
+        absent = [level for level in levels if level not in present]
+        return (
+            f"only the level {quoted(present)}"
+            if len(present) == 1
+            else f"no {quoted(absent, _NAMED)}"
+            if absent
+            else None
+        )
     if not x.any():
         return "no successes" if binary else "only zeros"
     if binary:

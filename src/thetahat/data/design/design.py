@@ -66,6 +66,7 @@ class Design:
     offsets: list[tuple[Column, float]]  # the columns whose coefficients are known
     coefficients: dict[str, float | None]  # all that are reported, by their full names, each with any fixed value
     as_written: tuple[tuple[str, ...], ...]  # the formula's terms, with its offsets and whatever a dot stood for
+    has_cuts: bool = False  # which stand in place of an intercept
 
     @classmethod
     def learn(cls, formula: Formula, given: Given, covariates: Covariates) -> "Design":
@@ -81,7 +82,10 @@ class Design:
         """The factors know their levels and their transforms' constants."""
         offsets: list[tuple[Column, float]] = [((Piece(n),), 1.0) for n, each in factors.items() if each.is_offset]
         wanted = tuple(term for term in formula.terms if not (term and factors[term[0]].is_offset))
-        coded = coded_terms(wanted, frozenset(name for name, each in factors.items() if each.levels))
+        wanted = tuple(dict.fromkeys([(), *wanted])) if formula.has_cuts else wanted
+        coded = coded_terms(wanted, frozenset(name for name, each in factors.items() if each.levels))[
+            formula.has_cuts :
+        ]
         terms = [product for _, product in coded]
         choices = [[_pieces(factors[name], reduced) for name, reduced in term] for term in terms]
         _check_size(formula, terms, [math.prod(map(len, term)) for term in choices])
@@ -114,7 +118,7 @@ class Design:
         compared = (factors[name] for term in terms for name, reduced in term if reduced)
         references = {f.text: (f.levels or ())[f.reference] for f in compared if not f.sums_to_zero}
         columns_of = list(dense.values()), indicators, names, owners, np.argsort([*dense, *later])
-        reported = references, offsets, coefficients, formula.terms
+        reported = references, offsets, coefficients, formula.terms, formula.has_cuts
         return cls(formula.text, formula.owner, formula.link, factors, *columns_of, *reported)
 
     def driving(self, owner: str) -> "Design":

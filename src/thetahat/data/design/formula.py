@@ -27,6 +27,7 @@ class Formula:
     owner: str = ""  # what its coefficients are named after: the parameter that it drives
     link: str | None = None  # if it is not that parameter's usual one
     held: Mapping[str, float] = field(default_factory=dict)  # the coefficients that are fixed, by their columns' names
+    has_cuts: bool = False  # which stand in place of an intercept
 
     @cached_property
     def columns(self) -> list[str]:

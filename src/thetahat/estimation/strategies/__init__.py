@@ -8,6 +8,7 @@ from thetahat.estimation.strategies import (
     boundary,
     breakpoints,
     enumeration,
+    level_separation,
     multistart,
     poll,
     regression,
@@ -39,4 +40,5 @@ STRATEGIES: list[Strategy] = [
     poll.COMPASS_SEARCH,
     regression.POLISH,
     separation.SEPARATION,
+    level_separation.LEVEL_SEPARATION,
 ]

@@ -12,6 +12,7 @@ from thetahat.estimation.strategies.breakpoints import is_jagged
 from thetahat.estimation.strategies.screening import screened
 from thetahat.families.composed.simplex import completed
 from thetahat.families.family import Family
+from thetahat.families.labelled import Labelled
 from thetahat.likelihood.model import Model, model_for
 from thetahat.numerics.batch import Mask, Numbers, every, some
 from thetahat.numerics.tolerances import BOUNDARY, NOTICEABLE, OUT_OF_REACH, TINY_STEP
@@ -70,8 +71,8 @@ def _has_several_starts(family: Family) -> bool:
 
 def _may_have_stray_maxima(problem: Problem) -> bool:
     """Of a regression. Most families are log-concave in one predictor, but not once they are truncated."""
-    if problem.parameters.curves:
-        return True
+    if problem.parameters.curves or isinstance(problem.family, Labelled):  # of which the latter are log-concave
+        return bool(problem.parameters.curves)
     if not problem.has_covariates or problem.observations.rows > FEW_ROWS or len(problem.parameters.links) > _WIDEST:
         return False
     hints, several = problem.hints, len(problem.parameters.predictors) > 1

@@ -20,15 +20,19 @@ from thetahat.numerics.newton import OptimizerResult
 from thetahat.numerics.tolerances import level_tolerance
 
 _NEAR_LIMIT = 1e-4  # once the search has converged, a row that is further than this from its limit is not separated
-_NIL = 1e-9
+NIL = 1e-9
 _BATCH = 2000  # rows that enter the linear program at a time
 
 
 def _look_for_separation(search: Search) -> None:
     problem, best = search.problem, search.best
-    if best.value == -np.inf or has_collapsed(problem, best) or not (found := _separation(problem, best)):
-        return
-    search.separation, u = found
+    if best.value > -np.inf and not has_collapsed(problem, best) and (found := _separation(problem, best)):
+        settle(search, *found)
+
+
+def settle(search: Search, separation: Separation, u: np.ndarray) -> None:
+    """Finish the search from a point far along the direction."""
+    search.separation, best = separation, search.best
     further = search.maximize_from(u, active=best.active)
     search.best = (further if further.value > best.value else best)._replace(regular=NO)
     try_active_sets(search)
@@ -48,14 +52,14 @@ def _separation(problem: Problem, result: OptimizerResult) -> tuple[Separation, 
         if not free.size:
             continue
         margins = _movements(likelihood, predictor, free, sides != 0) * sides[sides != 0]
-        way = _no_row_worse(margins, free.T @ result.u[predictor.span])
+        way = no_row_worse(margins, free.T @ result.u[predictor.span])
         if way is None:
             continue
         direction, moves = np.zeros(len(result.u)), way @ margins
         direction[predictor.span] = free @ way / moves.max()
-        if (u := _follow(problem.likelihood, result, direction)) is not None:
-            sides[sides != 0] *= moves > _NIL * np.linalg.norm(margins, axis=0) + 1e-13 * moves.max()
-            return Separation(predictor.name, direction, sides), u
+        if (u := follow(problem.likelihood, result, direction)) is not None:
+            sides[sides != 0] *= moves > NIL * np.linalg.norm(margins, axis=0) + 1e-13 * moves.max()
+            return Separation([predictor.name], direction, sides), u
     return None
 
 
@@ -116,11 +120,11 @@ def _movements(
             matrix = preconditioner.matrix(likelihood.sample.covariates, chunk.rows)
             part = np.array([matrix.times(each)[wanted] for each in coefficients])
             sizes = np.linalg.norm(preconditioner.outer.T @ matrix.with_ones()[:, wanted], axis=0) + 1
-            parts.append(part * (np.linalg.norm(part, axis=0) > _NIL * sizes))
+            parts.append(part * (np.linalg.norm(part, axis=0) > NIL * sizes))
     return np.hstack(parts)
 
 
-def _no_row_worse(margins: np.ndarray, guess: np.ndarray) -> np.ndarray | None:
+def no_row_worse(margins: np.ndarray, guess: np.ndarray) -> np.ndarray | None:
     """A unit vector whose product with no column is negative, and with some is positive."""
     lengths = np.linalg.norm(margins, axis=0)
     margins = margins[:, lengths > 0] / lengths[lengths > 0]
@@ -130,10 +134,10 @@ def _no_row_worse(margins: np.ndarray, guess: np.ndarray) -> np.ndarray | None:
     entered = np.zeros(margins.shape[1], bool)
     while True:
         moves = way @ margins
-        if moves.min() >= -_NIL and moves.max() > 100 * _NIL:
+        if moves.min() >= -NIL and moves.max() > 100 * NIL:
             return way / np.linalg.norm(way)
         waiting = np.flatnonzero(~entered)
-        if entered.any() and not (moves[waiting] < -_NIL).any():
+        if entered.any() and not (moves[waiting] < -NIL).any():
             return None
         from scipy.optimize import linprog
 
@@ -144,7 +148,7 @@ def _no_row_worse(margins: np.ndarray, guess: np.ndarray) -> np.ndarray | None:
             return None
 
 
-def _follow(likelihood: Likelihood, result: OptimizerResult, direction: np.ndarray) -> np.ndarray | None:
+def follow(likelihood: Likelihood, result: OptimizerResult, direction: np.ndarray) -> np.ndarray | None:
     """Go along the direction while that gains anything. None if the likelihood turns out to fall."""
     best, height, slack = result.u, likelihood.value(result.u), level_tolerance(result.noise)
     for power in range(2, 44, 2):
@@ -160,5 +164,6 @@ def _follow(likelihood: Likelihood, result: OptimizerResult, direction: np.ndarr
 
 
 SEPARATION = Strategy(
-    lambda problem: problem.parameters.predictors and not problem.likelihood.penalized, _look_for_separation
+    lambda problem: problem.parameters.predictors and not (problem.likelihood.penalized or problem.family.levels),
+    _look_for_separation,
 )

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -33,6 +34,7 @@ _TOKEN = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[-+]inf\b|\w[\w-
 def call(word: str, arguments: Sequence[Any], options: dict[str, Any], lookup: Lookup) -> Family:
     if word not in COMBINATORS:
         raise InputError(f"{word!r:.40} makes no family from others; those that do are {', '.join(COMBINATORS)}.")
+    lookup = partial(_of_numbers, word, lookup)
     build, defaults = _OF_ONE.get(word, (None, {"shared": 0.0}))
     options = {key: value for key, value in options.items() if value is not None}
     for key in options.keys() - defaults.keys():
@@ -46,6 +48,12 @@ def call(word: str, arguments: Sequence[Any], options: dict[str, Any], lookup: L
         if not isinstance(value, Real) or isinstance(value, bool) or math.isnan(value):
             raise InputError(f"{key} in {word} must be a number; it is {brief(value)}.")
     return build(lookup(arguments[0]), **{key: float(options.get(key, usual)) for key, usual in defaults.items()})
+
+
+def _of_numbers(word: str, lookup: Lookup, part: Any) -> Family:
+    if (family := lookup(part)).levels is not None:
+        raise InputError(f"{word} takes families of numbers, and the values of {family.name} are labels.")
+    return family
 
 
 def _components(word: str, arguments: Sequence[Any], lookup: Lookup) -> tuple[Family, ...]:

@@ -1,4 +1,5 @@
-"""Weights that sum to 1, searched as the shares of a stick that is broken piece by piece (Sethuraman 1994)."""
+"""Weights that sum to 1, searched as the shares of a stick that is broken piece by piece (Sethuraman 1994).
+The probabilities of labels have a way of their own."""
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
@@ -8,6 +9,7 @@ import numpy as np
 
 from thetahat.errors import InputError
 from thetahat.families.family import Family
+from thetahat.families.labelled import Labelled, by_rates
 from thetahat.families.records import Reparameterization
 from thetahat.families.reparameterization import reparameterized
 from thetahat.numerics.batch import Numbers
@@ -23,10 +25,13 @@ def by_shares(family: Family, known: Mapping[str, np.ndarray]) -> Family:
         if any(np.ndim(known.get(name, 0)) for name in weights):
             raise InputError(f"A weight of {family.name} can be fixed at one number, but not row by row.")
         _left_for_others(weights, known)
-    return _by_shares(family, frozenset(known))
+    return (by_rates if isinstance(family, Labelled) else _by_shares)(family, frozenset(known))
 
 
 def simplexes(family: Family) -> list[Sequence[str]]:
+    """Each set of parameters that sum to 1."""
+    if family.chances:
+        return [family.chances] * (family.chances[0] in family.params)
     return [group.weights for group in family.groups if group.weights]
 
 

@@ -1,11 +1,13 @@
 """A quantity with its error and its interval, in each element of a batch."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from thetahat.estimation.result import Estimation
 from thetahat.families.domain import parse_domain
+from thetahat.families.labelled import Labelled
 from thetahat.inference.confidence import Bounds, Confidence
 from thetahat.inference.fitted import Fitted
 from thetahat.inference.intervals import bounds, parameter_bounds
@@ -49,9 +51,13 @@ def estimates(estimation: Estimation, confidence: Confidence, which: list[int] |
 
 def parameter(at: Fitted, name: str, confidence: Confidence) -> Answer:
     """One of the family's, as these rows have it."""
-    expression = at.family.express(name, at.params)
-    odds = expression.lone("expit")
-    quantity = at.quantity(odds.args[0], "odds") if odds else at.quantity(expression)
+    family, expression = at.family, at.family.express(name, at.params)
+    if isinstance(family, Labelled) and name in family.chances:
+        log_odds = family.expressions.log_odds_of(at.params, family.chances.index(name))
+        quantity = replace(at.quantity(log_odds, "odds"), parameter=name)
+    else:
+        odds = expression.lone("expit")
+        quantity = at.quantity(odds.args[0], "odds") if odds else at.quantity(expression)
     domain = at.family.domains.get(name, _CHANCE)
     return within(answer(at.estimation, quantity, confidence), domain.low, domain.high)
 

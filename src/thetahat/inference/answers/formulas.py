@@ -80,10 +80,17 @@ class Formula:
 
     def _parameters(self, params: Parameters) -> dict[str, Expr]:
         """With those that the search has put others in place of."""
-        replaced = {name: self.family.express(name, params) for name in self.family.expressions.replaced}
+        replaced = {
+            name: self.family.express(name, params)
+            for name in (*self.family.expressions.replaced, *self.family.chances)
+        }
         return {**params, **replaced}
 
     def _call(self, name: str, *args: Expr) -> Expr:
+        if self.family.chances:
+            raise InputError(
+                f"Labels have no {name}() in a formula. Write it in `{self.family.chances[0]}` and the like."
+            )
         if args and (number := args[0].constant) is not None:
             if name == "return_level" and not self.family.peaks and number <= 1:
                 raise InputError(f"In the formula, the period of return_level must be above 1; it is {number:g}.")

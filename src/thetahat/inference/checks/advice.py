@@ -72,7 +72,7 @@ AFTER: dict[str, Callable[[Estimation], str]] = {
 
 
 def _score(estimation: Estimation) -> float:
-    return 2 * estimation.size + END_SURCHARGE * estimated_ends(estimation) - 2 * float(estimation.solution.value)
+    return 2 * estimation.df + END_SURCHARGE * estimated_ends(estimation) - 2 * float(estimation.solution.value)
 
 
 def _alternatives(family: Family, sample: Sample) -> Iterator[Estimation]:

@@ -23,7 +23,7 @@ def notes_on_weights(sample: Sample) -> list[str]:
 
 
 def has_two_outcomes(family: Family, sample: Sample) -> bool:
-    return bool(family.binary or np.max(sample.known.get("trials", 2)) < 2)
+    return bool(family.binary or len(family.levels or ()) == 2 or np.max(sample.known.get("trials", 2)) < 2)
 
 
 def variance_of_residuals(excess_spread: float, sample: Sample) -> float:
@@ -32,7 +32,7 @@ def variance_of_residuals(excess_spread: float, sample: Sample) -> float:
 
 
 def why_no_dispersion(family: Family, sample: Sample, estimates: Params) -> str | None:
-    if not family.discrete:
+    if not family.discrete or family.levels:
         return "It is for counts."
     if has_two_outcomes(family, sample):
         return "Single trials cannot show that p varies; count the successes in batches, and check a binomial."

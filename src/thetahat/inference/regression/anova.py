@@ -2,7 +2,7 @@
 it (Fox and Weisberg 2019, "An R Companion to Applied Regression", section 5.3.4)."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from thetahat.estimation.estimate import carry_out
 from thetahat.estimation.problem import Request
 from thetahat.estimation.result import Estimation
 from thetahat.estimation.solution import HAS_LOGLIK
+from thetahat.families.labelled import Multinomial
 from thetahat.inference.linear_model import is_linear_model, residual_df
 from thetahat.inference.profile.surface import profile_at
 from thetahat.inference.regression.leverage import Leverage
@@ -34,20 +35,22 @@ class TermTest(NamedTuple):
 
 def term_tests(estimation: Estimation) -> Iterator[tuple[str, TermTest]]:
     leverage = Leverage(estimation) if _has_few_clusters(estimation) else None
-    for each in estimation.parameters.predictors:
+    predictors, together = estimation.parameters.predictors, isinstance(estimation.family, Multinomial)
+    for each in [predictors] if together else [[one] for one in predictors]:  # a term is dropped from every level
         height = cache(partial(_height_without, estimation, each))
-        for term in filter(None, dict.fromkeys(each.design.terms)):
-            containing = frozenset(other for other in each.design.terms if set(other) > set(term))
+        terms = dict.fromkeys(term for one in each for term in one.design.terms)
+        for term in filter(None, terms):
+            containing = frozenset(other for other in terms if set(other) > set(term))
             own, others = _coefficients(each, frozenset([term])), _coefficients(each, containing)
             if estimation.sandwich or is_linear_model(estimation):
                 found = _by_wald(estimation, own, others, leverage)
             else:
                 found = _by_ratio(estimation, height(containing) - height(containing | {term}), len(own))
-            yield f"{each.name}:{':'.join(term)}", found
+            yield f"{'p' if together else each[0].name}:{':'.join(term)}", found
 
 
-def _coefficients(predictor: LinearPredictor, terms: Terms) -> list[int]:
-    return [j for j, term in enumerate(predictor.design.terms, predictor.span.start) if term in terms]
+def _coefficients(predictors: Sequence[LinearPredictor], terms: Terms) -> list[int]:
+    return [j for each in predictors for j, term in enumerate(each.design.terms, each.span.start) if term in terms]
 
 
 def _by_ratio(estimation: Estimation, increase: float, df: int) -> TermTest:
@@ -57,13 +60,13 @@ def _by_ratio(estimation: Estimation, increase: float, df: int) -> TermTest:
     return TermTest(statistic, float(chdtrc(df, statistic)), df, f"{title} ratio, against chi-square({df})")
 
 
-def _height_without(estimation: Estimation, predictor: LinearPredictor, terms: Terms) -> float:
+def _height_without(estimation: Estimation, predictors: Sequence[LinearPredictor], terms: Terms) -> float:
     if not terms:
         return float(estimation.solution.value)
     if estimation.penalized:  # the penalty must stay that of the whole model
-        which = _coefficients(predictor, terms)
+        which = _coefficients(predictors, terms)
         return float(profile_at(estimation, which, [np.zeros(1)] * len(which))[0])
-    designs = estimation.designs | {predictor.name: predictor.design.without(terms)}
+    designs = estimation.designs | {each.name: each.design.without(terms) for each in predictors}
     solution = carry_out(Request(estimation.family, estimation.observations, designs)).solution
     return float(solution.value) if HAS_LOGLIK[solution.termination] else math.nan
 

@@ -30,7 +30,7 @@ def regression_law(null: Estimation, alternative: Estimation) -> tuple[Mixture, 
             "The fits are of different data: they need the same rows in the same order, with the same response,"
             " weights, censoring, truncation, trials and exposure."
         )
-    found, df = _within(null, alternative), alternative.size - null.size
+    found, df = _within(null, alternative), alternative.df - null.df
     if found is None:
         if null.designs and df < 0 and _within(alternative, null):
             raise InputError("The alternative lies within the null: give the smaller model first.")
@@ -58,6 +58,10 @@ def regression_law(null: Estimation, alternative: Estimation) -> tuple[Mixture, 
 def _within(small: Estimation, large: Estimation) -> Nesting | None:
     """The families must nest, and the larger model must be able to match an arbitrary point of the smaller one."""
     family, sample, data = small.family, small.sample, large.sample
+    if family.levels and not small.designs:  # any one set of shares needs only a constant
+        is_free = not data.known and not any(each.design.offsets for each in large.parameters.predictors)
+        constant = large.family.cuts or all(each.preconditioner.spans_constant for each in large.parameters.predictors)
+        return nesting(large.family, {}, large.family, {}, None) if is_free and constant else None
     found = nesting(family, sample.known, large.family, data.known, data.below)
     values = _somewhere(small)
     point = nesting(family, sample.known | values, large.family, data.known, data.below)

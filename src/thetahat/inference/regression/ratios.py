@@ -1,5 +1,6 @@
 """What exp(coefficient) is a ratio of."""
 
+from thetahat.families.labelled import Labelled
 from thetahat.likelihood.model import Model
 from thetahat.likelihood.predictors.linear import LinearPredictor
 from thetahat.symbolic.algebra import symbol
@@ -12,6 +13,8 @@ _OF_CHANCES = {"logit": "odds ratio", "log": "risk ratio", "cloglog": "hazard ra
 def ratio_name(model: Model, predictor: LinearPredictor) -> str | None:
     """What exp(coefficient) multiplies, or None if nothing."""
     family = model.family
+    if isinstance(family, Labelled):  # of a level against the first, or of being above any one cut
+        return "odds ratio" if family.link == "logit" else None
     if predictor.link.name in _OF_CHANCES and family.domains[predictor.name].high <= 1:
         return _OF_CHANCES[predictor.link.name]
     if family.expressions.has_quantile and family.values.low == 0:  # it stretches every quantile alike

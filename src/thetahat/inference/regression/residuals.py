@@ -77,7 +77,7 @@ class _Rows(NamedTuple):
         sample, family = estimation.sample, estimation.family
         if not sample.complete:
             raise InputError(f"Censored or truncated rows have no {kind} residuals here. {_ANY_FIT}")
-        if family.periodic or family.defective:
+        if family.periodic or family.defective or family.levels:
             raise InputError(f"{family.name} has no mean to measure {kind} residuals from. {_ANY_FIT}")
         family, estimates = _as_regression(family, sample.known | estimation.in_rows(sample))
         rows = cls(family, sample.x, _by_row(family, sample, estimates))

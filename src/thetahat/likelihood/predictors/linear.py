@@ -63,6 +63,18 @@ class LinearPredictor:
         values = self.preconditioner.times(self.coordinates(u), covariates, rows)
         return values + self.design.offset(covariates, slice(0, rows))
 
+    @property
+    def absorbed(self) -> tuple[np.ndarray, float]:
+        """Beside cuts, its columns are centred, and the cuts with them. This is what that takes off: its slopes in the
+        coordinates, and its value at the origin."""
+        slopes = self.preconditioner.absorbed
+        return self.width * slopes, float(slopes @ self.origin)
+
+    def uncentred(self, u: np.ndarray, covariates: Covariates, rows: int) -> np.ndarray:
+        """As the coefficients give it."""
+        slopes, at_origin = self.absorbed
+        return self.at(u, covariates, rows) + (slopes @ u[self.span] + at_origin)
+
     def shift_to(self, value: Numbers) -> Numbers:
         """How far the predictor of every row must move from the origin, in widths, to give the parameter this value."""
         return (self.link.predictor(value) - self.anchor) / self.width

@@ -43,7 +43,7 @@ class CurveFunction:
         return self.jet(*coefficients, *(covariates[column] for column in self.covariates.values()), wrt=wrt)
 
     def needs_care(self, coefficients: Sequence[float], covariates: Covariates) -> bool:
-        """Whether it can leave its parameter's range, or has no derivative in some rows or where a column is nearest 0."""
+        """Whether it can leave its parameter's range, or lacks a derivative in some rows, such as those nearest 0."""
         if self.link.reach[0] < self.domain.low or self.link.reach[1] > self.domain.high:
             return True
         columns = [covariates[column] for column in self.covariates.values()]

@@ -115,6 +115,12 @@ class Preconditioner:
             basis[0, :d] -= self.centre @ basis[:d, :d]
         return basis[self.design.order]
 
+    @cached_property
+    def absorbed(self) -> np.ndarray:
+        """What centring takes off the predictor for each coordinate, where no intercept makes up for it."""
+        centres = np.append(self.centre, 0 * self.scales)[self.design.order]
+        return centres @ self.basis if self.design.has_cuts else 0 * centres
+
     @property
     def spans_constant(self) -> bool:
         return self.design.has_intercept or abs(self.constant @ self.gram @ self.constant - 1) < 1e-9
@@ -143,6 +149,7 @@ def _orthogonalize(
     reach = 1 / np.where(typical > 0, _REMOTE * typical, np.inf)
     # Centring costs a copy of each chunk, so columns that are near 0 already are left alone.
     centre = middle * (abs(middle) > _REMOTE * typical) * design.has_intercept * (np.arange(d) > 0)
+    centre = middle if design.has_cuts else centre
 
     # Remote rows are weighted down: they would otherwise squeeze all the rest into a point.
     triangle = np.zeros((0, d))

@@ -14,6 +14,7 @@ from thetahat.estimation.solution import Status
 from thetahat.families.family import Family
 from thetahat.families.records import Peaks
 from thetahat.inference.confidence import Confidence
+from thetahat.io.names import quoted
 from thetahat.render import numbers
 from thetahat.render.summaries.estimates import estimate_cells, estimate_table
 from thetahat.render.summaries.regression import design_facts, ratio_tables
@@ -55,7 +56,9 @@ def fit_summary(fit: Fit, confidence: Confidence) -> Summary:
     if fit.has_estimate:
         summary.tables.extend(ratio_tables(fit._ratios(intervals), confidence))
         bic = f"   BIC {fit.bic:,.2f}" if fit.nobs > 0 else ""
-        log_loss = f"   log loss {fit.log_loss:.4f}" if fit.formulas and fit.family.binary else ""
+        log_loss = (
+            f"   log loss {fit.log_loss:.4f}" if fit.formulas and (fit.family.binary or fit.family.levels) else ""
+        )
         summary.footer.append(f"log-likelihood {fit.loglik:,.2f}   AIC {fit.aic:,.2f}{bic}{log_loss}")
     elif estimation.solution.has_finite_supremum:
         summary.footer.append(f"The log-likelihood approaches {fit.loglik:,.2f}.")
@@ -109,6 +112,8 @@ def model_facts(family: Family) -> list[tuple[str, str]]:
         support = f"x > {family.peaks.threshold:.15g}; the other values have the chance 1 - p_exceed"
     elif family.atom:
         support += " (f(0) is a probability)"
+    elif family.levels is not None:
+        support = f"x = {quoted(family.levels, 10)}" if family.levels else "each label x"
     parts: list[str] = []
     for name, meaning in reversed(list(family.where.items())):
         if name in re.findall(r"\w+", " ".join([formula, *parts])):

@@ -26,7 +26,7 @@ def pooling_test(pooled: Fit, fits: GroupFits, rng: object) -> Test:
             f"There is no likelihood ratio, since group {fits._keys.shown(first)} is {fits.status[first]}."
             f" {fits.reason[first]}"
         )
-    notes, each = [], null.size + (ends := estimated_ends(null))
+    notes, each = [], null.df + (ends := estimated_ends(null))
     if ends:
         notes.append("An estimated end of the support counts for two degrees of freedom.")
     if without := count - int(fits.has_estimate.sum()):
@@ -38,7 +38,7 @@ def pooling_test(pooled: Fit, fits: GroupFits, rng: object) -> Test:
         against = f"{factor:.4g} times {law}"
         notes.append("The groups are small, so the law is scaled to the statistic's mean in simulated samples.")
     hypothesis = f"one {pooled.family.name} serves all {count:,} groups"
-    method, df = f"twice the log of the likelihood ratio, against {against}", (count - 1) * null.size
+    method, df = f"twice the log of the likelihood ratio, against {against}", (count - 1) * null.df
     return Test(
         "likelihood_ratio", hypothesis, statistic, law.pvalue(statistic / factor), method, df, notes=tuple(notes)
     )
