@@ -37,7 +37,7 @@ def rows():
             "failed": life < 13,
             "two": rng.normal(6 * (rng.random(n) < 0.4), 1),
         }
-    )
+    ).assign(grade=lambda d: pd.cut(d.y, [-9, 0, 1, 9], labels=["low", "mid", "high"]))
 
 
 def fit(family, column="life", **keywords):
@@ -86,6 +86,9 @@ KINDS = {
     "curve": lambda: regress("normal", "rate ~ top * x^h / (K + x^h)", start={"top": 5, "K": 1}, fixed={"h": 1}),
     "clusters": lambda: regress("poisson", "claims ~ x + site", cluster="lot"),
     "constraint": lambda: regress("poisson", "I((x > 2) * claims) ~ x", link="identity"),
+    "categorical": lambda: fit("categorical", "site"),
+    "multinomial": lambda: regress("categorical", "rig ~ z + site", levels=[10, 1, 2]),
+    "ordinal": lambda: regress("ordinal", "grade ~ z + site", link="probit"),
     "firth": lambda: regress("bernoulli", "won ~ z", penalty="firth"),
     "separated": lambda: th.regress(
         "bernoulli", "won ~ z + site", rows().assign(won=lambda d: d.won * (d.site != "west"))

@@ -5,6 +5,7 @@ import datetime
 import json
 import pickle
 from functools import cache
+from operator import methodcaller
 from pathlib import Path
 
 import numpy as np
@@ -56,6 +57,9 @@ def assert_same(loaded, fit, rtol):
     else:
         new = rows().query("site != 'west'").head(3)
         ask = (lambda at: at.mean(method="wald_link")) if fit.formulas else (lambda at: at.sf(7, method="wald_link"))
+        if fit.family.levels:
+            assert loaded.family.levels == fit.family.levels
+            ask = methodcaller("parameter", fit.family.chances[1], method="wald_link")
         ours, theirs = (ask(each.predict(new)) for each in (loaded, fit))
     assert_allclose(numbers(ours), numbers(theirs), rtol=rtol)
 
@@ -92,6 +96,16 @@ def test_nearly_collinear_columns_keep_the_digits_of_their_errors(tmp_path):
     centred = table.time - table.time.mean()
     expected = loaded.params["sd"] * np.sqrt(1 / len(table) + centred**2 / (centred**2).sum())
     assert_allclose(loaded.predict(table).mean().se, expected, rtol=1e-6)
+
+
+def test_so_do_cuts_that_are_nearly_collinear_with_a_column(tmp_path):
+    table = rows().assign(time=lambda d: 1.7e9 + 10 * d.z)
+    loaded, near = (
+        reloaded(th.regress("ordinal", "grade ~ time", table), tmp_path),
+        th.regress("ordinal", "grade ~ z", table),
+    )
+    ours, theirs = (each.predict(table).parameter("p[mid]", method="wald_link") for each in (loaded, near))
+    assert_allclose(numbers(ours), numbers(theirs), rtol=1e-5)
 
 
 def test_an_estimate_on_an_edge_has_no_interval_and_says_why(tmp_path):
@@ -252,7 +266,7 @@ def places(value, place=()):
         yield from places(item, (*place, key))
 
 
-@pytest.mark.parametrize("kind", ["splines", "clusters", "composed_of_typed", "trials"])
+@pytest.mark.parametrize("kind", ["splines", "clusters", "composed_of_typed", "trials", "ordinal"])
 def test_a_wrong_type_in_any_field_is_refused(kind, tmp_path):
     whole = document(kind)
     for place, value in places(whole):

@@ -112,6 +112,33 @@ def test_profile_intervals(name):
         assert lowest.fun == pytest.approx(stats.chi2.ppf(0.95, 1), rel=1e-5)
 
 
+@pytest.mark.parametrize("family", ["categorical", "ordinal"])
+def test_effects_on_the_probability_of_each_level(family):
+    fit, z, wet = regress(family, "grade ~ z + wet"), rows().z.to_numpy(), rows().wet.to_numpy()
+
+    def chances(b, z, wet):
+        if family == "ordinal":
+            below = special.expit(np.subtract.outer([-np.inf, *b[2:], np.inf], b[0] * z + b[1] * wet))
+            return np.diff(below, axis=0).mean(1)
+        return special.softmax([0 * z, b[0] + b[1] * z + b[2] * wet, b[3] + b[4] * z + b[5] * wet], 0).mean(1)
+
+    effects = {
+        "z": lambda b: (chances(b, z + 1e-4, wet) - chances(b, z - 1e-4, wet)) / 2e-4,
+        "wet": lambda b: chances(b, z, 1) - chances(b, z, 0),
+    }
+    margins = fit.margins()
+    assert list(margins) == [f"p[{level}]:{name}" for level in ("low", "mid", "high") for name in effects]
+    for i, (key, found) in enumerate(margins.items()):
+
+        def expected(b, key=key, level=i // 2):
+            return effects[key.partition(":")[2]](b)[level]
+
+        assert_allclose(
+            [found.value, found.se], [expected(list(fit.params.values())), delta_error(expected, fit)], 1e-5
+        )
+        assert found.ci.low < found.value < found.ci.high
+
+
 def same(one, other):
     pd.testing.assert_frame_equal(*(fit.margins(method="wald").to_frame() for fit in (one, other)), rtol=1e-6)
 

@@ -1,7 +1,7 @@
 """An estimation without its rows: what it found, in the parameters that are reported, and the way back from that."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, NoReturn, cast
@@ -188,6 +188,17 @@ def _require_inside(family: Family, found: Findings) -> None:
 def _anchored(model: Model, designs: Designs, known: Known, found: Findings, values: Mapping[str, Any]) -> ParameterMap:
     """With its origin at these values of the searched parameters; anywhere, for those that have none."""
     position = {name: i for i, name in enumerate(found.names)}
+    root = (found.root if found.model_root is None else found.model_root)[:, : len(position) * bool(values)]
+    cuts = [name for name in model.family.cuts if name in position]
+    cut = root[position[cuts[0]]] if cuts and len(cuts) == len(model.family.cuts) else None
+    preconditioners, values = {}, dict(values)
+    for owner, design in linear_among(designs).items():
+        names = [name for name, fixed in design.coefficients.items() if fixed is None]
+        coefficients = np.array([values.get(name, 0.0) for name in names])
+        preconditioners[owner] = each = Preconditioner.around(
+            design, coefficients, root[[position[n] for n in names]], cut
+        )
+        values |= {name: values[name] + each.absorbed @ each.nearest_to_offset for name in cuts if name in values}
     constants: list[Any] = []
     for link in model.links:
         given = found.limits.get(link.name, (None, None))
@@ -195,11 +206,6 @@ def _anchored(model: Model, designs: Designs, known: Known, found: Findings, val
         width = found.errors[position[link.name]] if link.name in position else np.nan
         constants += link.anchored(scalar(values.get(link.name, np.nan)), scalar(width), *ends)
     inside = off_boundary(model.family.domains, known)
-    root, preconditioners = found.root if found.model_root is None else found.model_root, {}
-    for owner, design in linear_among(designs).items():
-        names: Sequence[str] = [name for name, fixed in design.coefficients.items() if fixed is None]
-        spread = root[[position[name] for name in names]] if values else np.zeros((len(names), 0))
-        preconditioners[owner] = Preconditioner.around(design, np.array([values.get(n, 0.0) for n in names]), spread)
     return ParameterMap(
         model, constants + [inside[name] for name in model.scalars], preconditioners, curves_among(designs)
     )

@@ -51,11 +51,12 @@ def bounds(estimation: Estimation, quantity: Quantity, confidence: Confidence) -
 def _methods(estimation: Estimation, confidence: Confidence) -> list[Method]:
     if estimation.has_rows:
         return _IF_LARGE if confidence.large else METHODS[confidence.method]
-    return [*_WITHOUT_ROWS.get(confidence.method, ()), _none]
+    return [*_WITHOUT_ROWS.get(confidence.method, ()), lambda _, quantity, __: without_rows(len(quantity))]
 
 
-def _none(estimation: Estimation, quantity: Quantity, _: Confidence) -> Bounds:
-    return Bounds.blank(len(quantity))._replace(method=np.full(len(quantity), "none (needs the rows)", object))
+def without_rows(count: int) -> Bounds:
+    """What a loaded fit has where there is no Wald's interval."""
+    return Bounds.blank(count)._replace(method=np.full(count, "none (needs the rows)", object))
 
 
 def parameter_bounds(estimation: Estimation, confidence: Confidence, which: Sequence[int] | None = None) -> Bounds:

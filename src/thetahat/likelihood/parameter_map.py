@@ -33,6 +33,7 @@ from thetahat.numerics.tolerances import BOUNDARY, ROUNDING
 from thetahat.symbolic.algebra import Expr
 
 _BELOW_ONE = 1 - 1e-12  # a start that rounds to 1 has no logit
+_RIDGE = 1e-12  # for a direction that changes nothing reported, as the sum of a categorical's rates does
 
 
 class ParameterMap:
@@ -196,7 +197,8 @@ class ParameterMap:
         if jacobian is None:
             steps[free] = changes[free]
         else:  # the normal equations keep its zeros, which part parameters of any two sizes
-            steps[free] = np.linalg.solve(jacobian[:, free].T @ jacobian[:, free], jacobian[:, free].T @ changes)
+            normal = jacobian[:, free].T @ jacobian[:, free]
+            steps[free] = np.linalg.solve(normal + _RIDGE * np.diag(np.diagonal(normal)), jacobian[:, free].T @ changes)
         steps[free] /= slopes[free, None]
         if self.basis is None:
             return steps

@@ -14,6 +14,7 @@ from thetahat.families.family import Family
 from thetahat.inference.answers.answer import Answer, answer
 from thetahat.inference.confidence import Bounds, Confidence
 from thetahat.inference.fitted import Fitted
+from thetahat.inference.intervals import without_rows
 from thetahat.inference.quantity import Quantity, Scale, value_and_error
 from thetahat.likelihood import distribution
 from thetahat.likelihood.links import off_boundary
@@ -61,7 +62,7 @@ def over_box(
     if not at.estimation.has_rows:  # and so no interval for a parameter on an edge
         index = np.flatnonzero(np.isnan(sum(map(sum, ends.values())) + np.zeros(len(value))))
         box = Bounds(*map(np.array, box))
-        box.put(index, Bounds.blank(len(index))._replace(method=np.array("none (needs the rows)", object)))
+        box.put(index, without_rows(len(index)))
     return Answer(value, np.full(len(value), np.nan), box)
 
 

@@ -35,8 +35,8 @@ class Sums(NamedTuple):
 def outcomes(at: Fitted) -> dict[str, Expr]:
     """What the effects are on: the mean, which is NaN in a row that has none, or the probability of each level."""
     family = at.family
-    if chances := getattr(family, "chances", None):
-        return {name: family.express(name, at.params) for name in chances}
+    if family.chances:
+        return {name: family.express(name, at.params) for name in family.chances}
     mean = family.expressions.mean(at.params)
     if family.mean_needs:
         mean = mean * fn.where(family.express(family.mean_needs, at.params), lift(1.0), symbol(".none"))

@@ -65,17 +65,22 @@ class Preconditioner:
         return replace(found, gram=gram, aliased=aliased, constant=constant, nearest_to_offset=nearest, sizes=sizes)
 
     @classmethod
-    def around(cls, design: Design, coefficients: np.ndarray, root: np.ndarray) -> "Preconditioner":
+    def around(
+        cls, design: Design, coefficients: np.ndarray, root: np.ndarray, cut: np.ndarray | None
+    ) -> "Preconditioner":
         """With no rows: the origin is at these coefficients, and the dense coordinates are uncorrelated, if the
-        coefficients' covariance is `root @ root.T`."""
+        coefficients' covariance is `root @ root.T`. So are they with a cut that has this row of the root."""
         size, d, by_column = len(design.names), len(design.dense), design.order.argsort()
         inner, origin = lower_root(root[by_column[:d]]), coefficients[by_column]
         if not (abs(np.diagonal(inner)) > 0).all():
             inner = np.eye(d)
+        centre = np.zeros(d)
+        if cut is not None:
+            centre = np.linalg.solve(inner.T, np.linalg.solve(inner, root[by_column[:d]]) @ cut)
         for i in range(d):  # forward substitution
             origin[i] = (origin[i] - inner[i, :i] @ origin[:i]) / inner[i, i]
         rest = np.eye(size), np.zeros((size, 0)), np.zeros(size), -origin, np.ones(size)
-        return cls(design, np.zeros(d), inner, np.eye(d), np.ones(size - d), *rest)
+        return cls(design, centre, inner, np.eye(d), np.ones(size - d), *rest)
 
     def matrix(self, covariates: Covariates, rows: slice) -> Matrix:
         dense = self.design.dense_rows(covariates, rows, self.centre)

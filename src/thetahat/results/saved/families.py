@@ -7,13 +7,19 @@ from thetahat.errors import InputError
 from thetahat.families.composed.base import Composed
 from thetahat.families.composed.calls import call
 from thetahat.families.family import BuiltIn, Family
+from thetahat.families.labelled import FOR_LABELS, MAX_LEVELS, Labelled
 from thetahat.families.registry import FAMILIES, lookup
-from thetahat.results.saved.layout import Combined, Declared, FromSciPy, Ranges, SavedFamily
+from thetahat.results.saved.formulas import restored_label, saved_label
+from thetahat.results.saved.layout import Combined, Declared, FromSciPy, OfLabels, Ranges, SavedFamily
 from thetahat.results.saved.typed_json import keys_of
 
 
 def saved_family(family: Family) -> SavedFamily:
     """In its usual parameters, though a regression may have others."""
+    if isinstance(family, Labelled):
+        return OfLabels(
+            "ordinal" if family.cuts else "categorical", list(map(saved_label, family.levels or ())), family.link
+        )
     if FAMILIES.get(family.name) is family or (type(family) is BuiltIn and family.name in FAMILIES):
         return family.name
     if isinstance(family, Composed):
@@ -47,9 +53,21 @@ def restored_family(saved: SavedFamily | Ranges) -> Family:
             return Family(**keys_of(saved))
         case FromSciPy():
             return _from_scipy(saved)
+        case OfLabels():
+            return _of_labels(saved)
         case Ranges():
             return BuiltIn("loglik", params=saved.ranges, support="(-inf, inf)", logpdf="0")
-    return lookup(saved)
+    if (family := lookup(saved)).levels is not None:
+        raise InputError(f"{family.name} must have its levels")
+    return family
+
+
+def _of_labels(saved: OfLabels) -> Family:
+    levels = list(map(restored_label, saved.levels))
+    if not 2 <= len(set(map(str, levels))) == len(levels) <= MAX_LEVELS:
+        raise InputError(f"{saved.name} must have from 2 to {MAX_LEVELS} different levels")
+    family = FOR_LABELS[saved.name].with_levels(levels)
+    return family if saved.link is None else family.for_regression(saved.link)
 
 
 def _from_scipy(saved: FromSciPy) -> Family:

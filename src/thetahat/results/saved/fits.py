@@ -35,7 +35,7 @@ def saved_fit(fit: Fit) -> SavedFit:
     description = "" if is_function else data_fact(fit)
     return SavedFit(
         Ranges(dict(fit.family.params)) if is_function else saved_family(fit.family),
-        {name: saved_formula(design, links[name].name) for name, design in estimation.designs.items()},
+        {fit.family.owner(name): saved_formula(each, links[name].name) for name, each in estimation.designs.items()},
         _saved_given(fit),
         Data(source.name, source.success, description, record.nobs, source.dropped, list(source.notes)),
         record.status.value,
@@ -72,9 +72,10 @@ def restored_fit(saved: SavedFit) -> Fit:
     family = for_regression(family) if saved.formulas else family
     fixed = {name: each.fixed for name, each in saved.parameters.items() if isinstance(each, Fixed)}
     free = {name: each for name, each in saved.parameters.items() if isinstance(each, Estimated)}
-    _require(saved.formulas.keys() <= family.params.keys(), f"formulas must name parameters of {family.name}")
+    driven = {family.owner(name): name for name in family.params}
+    _require(saved.formulas.keys() <= driven.keys(), f"formulas must name parameters of {family.name}")
     _require(not data.nobs <= 0 and data.dropped >= 0, "The counts of the data cannot be negative")
-    designs = {name: restored_design(each, name, family.domains[name], fixed) for name, each in saved.formulas.items()}
+    designs = {driven[key]: restored_design(each, family, driven[key], fixed) for key, each in saved.formulas.items()}
     found = _findings(saved, status, free)
     estimation = restored(family, designs, _known(saved, family, fixed), found, isinstance(saved.family, Ranges))
     reported = estimation.reported

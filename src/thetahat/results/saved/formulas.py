@@ -11,7 +11,7 @@ from thetahat.data.design.expression import MAX_BASIS
 from thetahat.data.design.factors import Factor
 from thetahat.data.design.formula import MAX_FACTORS_IN_TERM, Formula
 from thetahat.errors import InputError
-from thetahat.families.domain import Domain
+from thetahat.families.family import Family
 from thetahat.io.labels import Printed
 from thetahat.likelihood.predictors.link_functions import suitable_links
 from thetahat.results.saved.layout import Label, Linear, Nonlinear, OtherLabel, SavedFactor
@@ -43,14 +43,13 @@ def restored_label(label: Label) -> object:
     return Printed(label.printed) if isinstance(label, OtherLabel) else label
 
 
-def restored_design(
-    saved: Linear | Nonlinear, owner: str, domain: Domain, fixed: Mapping[str, float]
-) -> Design | Curve:
+def restored_design(saved: Linear | Nonlinear, family: Family, name: str, fixed: Mapping[str, float]) -> Design | Curve:
     """`fixed` has the fixed coefficients of all the formulas."""
-    if saved.link not in suitable_links(domain):
+    owner = family.owner(name)
+    if saved.link not in suitable_links(family.domains[name]):
         raise InputError(f"{owner} can have no link {saved.link!r:.60}")
     if isinstance(saved, Nonlinear):
-        held = {name: fixed[name] for name in saved.coefficients if name in fixed}
+        held = {key: fixed[key] for key in saved.coefficients if key in fixed}
         link = None if saved.link == "identity" else saved.link
         return Curve.of(saved.formula, dict.fromkeys(saved.coefficients, 0.0), held, link)
     terms = tuple(map(tuple, saved.terms))
@@ -59,8 +58,8 @@ def restored_design(
     if max(map(len, terms)) > MAX_FACTORS_IN_TERM:
         raise InputError(f"A term of {owner} has more than {MAX_FACTORS_IN_TERM} factors")
     factors = {text: _restored_factor(text, each) for text, each in saved.factors.items()}
-    held = {name.removeprefix(f"{owner}:"): value for name, value in fixed.items() if name.startswith(f"{owner}:")}
-    return Design.of(Formula(saved.formula, None, terms, factors, owner, saved.link, held), factors)
+    held = {key.removeprefix(f"{owner}:"): value for key, value in fixed.items() if key.startswith(f"{owner}:")}
+    return Design.of(Formula(saved.formula, None, terms, factors, owner, saved.link, held, bool(family.cuts)), factors)
 
 
 def _restored_factor(text: str, saved: SavedFactor) -> Factor:

@@ -57,9 +57,6 @@ class Ranges:
     ranges: dict[str, str]
 
 
-SavedFamily = str | FromSciPy | Declared | Combined
-
-
 @dataclass
 class OtherLabel:
     """One that JSON has no type for."""
@@ -68,6 +65,16 @@ class OtherLabel:
 
 
 Label = str | bool | int | float | OtherLabel
+
+
+@dataclass
+class OfLabels:
+    name: Literal["categorical", "ordinal"]
+    levels: list[Label]
+    link: str | None  # in a regression
+
+
+SavedFamily = str | FromSciPy | Declared | Combined | OfLabels
 
 
 @dataclass
