@@ -85,9 +85,7 @@ def _draw(
     conditions: Conditions, lines: Sequence[Line], canvas: Canvas, title: str, side: str, straighten: bool = False
 ) -> None:
     fit, sample, asked = conditions.fit, conditions.sample, conditions.asked(canvas.at)
-    along = next((name for name in conditions.numeric if name not in asked), conditions.numeric[0])
-    by, marked = next(iter(conditions.levels), None), asked.get(along, np.empty(0))
-    held = _held(conditions, asked, along)
+    (along, marked, held), by = conditions.course(canvas.at), next(iter(conditions.levels), None)
     x = conditions.columns[along] * 1.0
     least, most = min(x.min(), marked.min(initial=np.inf)), max(x.max(), marked.max(initial=-np.inf))
     log = bool(least > 0 and most > 8 * np.median(x) and most > 50 * least)
@@ -129,8 +127,7 @@ def _draw(
         for line, dashes in zip(lines, DASHES):
             label = line.label + f", with {canvas.percent} bands" * line.banded
             canvas.key(canvas.ax.plot([], [], color=GREY, linestyle=dashes), label)
-    for value in np.unique(marked):
-        canvas.key(canvas.ax.axvline(value, color=GREY, linewidth=1, linestyle="--"), conditions.label({along: value}))
+    conditions.mark(canvas, along, marked)
     canvas.notes += ["A triangle points the way that a censored value lies."] * bool(by and sample.kind is not None)
     canvas.notes += ["The fit is drawn as it is before truncation."] * (sample.truncated and fit.has_estimate)
     if held:
@@ -139,18 +136,6 @@ def _draw(
         canvas.notes.append(f"Drawn at {' and '.join(where)}, to which the fit has moved the data.")
     _scale(conditions, along, (least, most), canvas, log, straighten)
     canvas.name(title, along, side)
-
-
-def _held(conditions: Conditions, asked: dict[str, np.ndarray], along: str) -> dict[str, np.ndarray]:
-    """The other columns of numbers: as asked, or else at their medians."""
-    held = dict.fromkeys(conditions.offsets, np.array(0.0))
-    for name in conditions.numeric:
-        if name != along and np.ptp(
-            values := asked.get(name, np.quantile(conditions.columns[name] * 1.0, [0.5], method="lower"))
-        ):
-            raise InputError(f"This plot runs along {along}, so at must give {name} one value.")
-        held |= {} if name == along else {name: np.array(values[0])}
-    return held
 
 
 def _levels(conditions: Conditions, by: str | None, asked: dict[str, np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:

@@ -128,8 +128,8 @@ class Canvas:
     def say(self, text: str, x: float, y: float, **style: Any) -> None:
         self.ax.text(x, y, text, color=GREY, fontsize=8.5 * self.size, va="center", **_LITERAL, **style)
 
-    def in_percent(self) -> None:
-        self.ax.yaxis.set_major_formatter(lambda share, _: plain(round(100 * share, 10)) + "%")
+    def in_percent(self, which: str = "y") -> None:
+        getattr(self.ax, f"{which}axis").set_major_formatter(lambda share, _: plain(round(100 * share, 10)) + "%")
 
     def logarithmic(self, which: str, low: float, high: float) -> None:
         self.ax.set(**{f"{which}scale": "log", f"{which}lim": (low, high)})

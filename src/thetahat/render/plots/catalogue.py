@@ -13,6 +13,7 @@ from thetahat.families.family import Family
 from thetahat.render.plots import (
     along,
     intervals,
+    levels,
     likelihood,
     papers,
     regression,
@@ -58,13 +59,25 @@ class Kind(NamedTuple):
 
 
 def of_fit(fit: Fit) -> dict[str, Kind]:
-    return (
-        _of_likelihood(fit)
-        if fit._estimation.is_users_function
-        else _of_regression(fit)
-        if fit.formulas
-        else _of_sample(fit)
-    )
+    if fit._estimation.is_users_function:
+        return _of_likelihood(fit)
+    if fit.formulas:
+        return _of_regression(fit)
+    if fit.family.levels:
+        return _of_levels(Conditions(fit)) | {
+            name: k._replace(reported=False) for name, k in _of_likelihood(fit).items()
+        }
+    return _of_sample(fit)
+
+
+def _of_levels(conditions: Conditions) -> dict[str, Kind]:
+    count, found = len(conditions.fit.family.levels or ()), {}
+    if conditions.numeric and all(values.ndim == 1 for values in conditions.columns.values()):
+        found["curve"] = Kind(partial(levels.probabilities, conditions), conditional=True)
+    if count <= len(COLOURS) and conditions.are_few(intervals.NAMED):
+        rows = sum(1 for _ in conditions.groups())
+        return found | {"shares": Kind(partial(levels.by_condition, conditions), height=_height(rows + 4))}
+    return found | {"shares": Kind(partial(levels.shares, conditions), height=_height(count + 2))}
 
 
 def _of_likelihood(fit: Fit) -> dict[str, Kind]:
@@ -120,6 +133,7 @@ def _of_regression(fit: Fit) -> dict[str, Kind]:
     conditions = Conditions(fit)
     along_a_column = _along_a_column(conditions)
     found = dict(along_a_column) if len(conditions.numeric) == 1 else {}  # or else the coefficients say more
+    found |= _of_levels(conditions) if fit.family.levels else {}
     if papers.suits(conditions):
         lives = fit.family.paper not in _OF_EXTREMES and (conditions.sample.kind is not None or fit.family.paper)
         found["probability"] = Kind(partial(papers.of_regression, conditions), reported=bool(lives), conditional=True)
@@ -130,15 +144,17 @@ def _of_regression(fit: Fit) -> dict[str, Kind]:
         alike = count > 1 and not fit._estimation.model.curves  # a curve's coefficients each have their own unit
         found["coefficients"] = Kind(partial(regression.coefficients, fit), reported=alike, height=_height(count))
     found |= along_a_column
-    if fit.has_estimate:
+    if fit.has_estimate and (fit.family.cuts or not fit.family.levels):  # levels in no order have no residuals
         found["residuals"] = Kind(partial(regression.normal_plot, fit))
         found["trend"] = Kind(partial(regression.trend, fit), reported=fit._estimation.parameters.has_covariates)
-    rising = not fit.has_estimate and fit._estimation.size <= 4 and not is_costly(fit._estimation)
+    rising = (
+        not (fit.has_estimate or fit.family.levels) and fit._estimation.size <= 4 and not is_costly(fit._estimation)
+    )
     return found | {name: k._replace(reported=rising and k.reported) for name, k in _of_likelihood(fit).items()}
 
 
 def _along_a_column(conditions: Conditions) -> dict[str, Kind]:
-    if not conditions.can_be_drawn_along_a_column:
+    if conditions.fit.family.levels or not conditions.can_be_drawn_along_a_column:
         return {}
     fit, family, found = conditions.fit, conditions.fit.family, {}
     extreme, censored = family.paper in _OF_EXTREMES, conditions.sample.kind is not None
@@ -159,7 +175,7 @@ def of_comparison(comparison: Comparison) -> dict[str, Kind]:
     if not comparison:
         return {}
     ranking = Kind(partial(intervals.ranking, comparison), height=max(_height(len(comparison)), 1))
-    if any(fit.formulas for fit in comparison):
+    if any(fit.formulas or fit.family.levels for fit in comparison):
         return {"ranking": ranking}
     views = [View(fit) for fit in comparison[:_COMPARED]]
     for view, name in zip(views, comparison.names):

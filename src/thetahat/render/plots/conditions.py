@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -11,12 +11,13 @@ import numpy as np
 from thetahat.data.design.covariates import Covariates
 from thetahat.data.design.factors import role
 from thetahat.data.given import gather
+from thetahat.data.sample import Sample
 from thetahat.errors import InputError, brief
 from thetahat.families.family import SIZES
 from thetahat.io.labels import Positions
 from thetahat.io.names import folded, quoted
 from thetahat.numerics.batch import scalar
-from thetahat.render.plots.canvas import COLOURS
+from thetahat.render.plots.canvas import COLOURS, GREY, Canvas
 from thetahat.render.plots.view import SAMPLED
 
 if TYPE_CHECKING:
@@ -124,9 +125,53 @@ class Conditions:
             pass
         raise InputError(f"In at, {name} must be a finite number; it is {brief(value)}.")
 
-    def label(self, values: Mapping[str, Any]) -> str:
+    def course(self, at: Any, with_levels: bool = False) -> tuple[str, np.ndarray, dict[str, np.ndarray]]:
+        """The column that a plot runs along, the values of it that were asked for, and where the others are held: as
+        asked, or else at their medians, and a factor at its commonest level."""
+        asked = self.asked(at)
+        along = next((name for name in self.numeric if name not in asked), self.numeric[0])
+        held = dict.fromkeys(self.offsets, np.array(0.0))
+        for name in (each for each in (*self.numeric, *(self.levels if with_levels else ())) if each != along):
+            values = self.columns[name]
+            if name in asked and np.ptp(asked[name]):
+                raise InputError(f"This plot runs along {along}, so at must give {name} one value.")
+            usual = np.bincount(values).argmax() if name in self.levels else _round_median(values * 1.0)
+            held[name] = np.array(asked[name][0] if name in asked else usual)
+        return along, asked.get(along, np.empty(0)), held
+
+    def mark(self, canvas: Canvas, name: str, values: np.ndarray) -> None:
+        for value in np.unique(values):
+            canvas.key(canvas.ax.axvline(value, color=GREY, linewidth=1, linestyle="--"), self.label({name: value}))
+
+    def are_few(self, most: int) -> bool:
+        """Whether the rows share no more conditions than this, with several rows at each."""
+        columns = list(self.columns.values())
+        if not columns or any(column.ndim > 1 for column in columns):
+            return False
+        if len(set(zip(*(column[:: 1 + len(column) // 1000].tolist() for column in columns)))) > most:
+            return False
+        return np.unique(columns, axis=1).shape[1] <= min(most, self.sample.nobs / 2)
+
+    def groups(self) -> Iterator[tuple[dict[str, float], Sample]]:
+        """Each condition that occurs, with its rows."""
+        distinct, codes = np.unique(list(self.columns.values()), axis=1, return_inverse=True)
+        for code, values in enumerate(distinct.T):
+            yield dict(zip(self.columns, values)), self.sample.take(np.flatnonzero(codes.ravel() == code))
+
+    def words(self, values: Mapping[str, Any]) -> dict[str, str]:
         """Of one condition."""
-        return ", ".join(
-            f"{name} = {self.levels[name][int(value)] if name in self.levels else format(value, '.7g')}"
+        return {
+            name: str(self.levels[name][int(value)]) if name in self.levels else format(value, ".7g")
             for name, value in values.items()
-        )
+        }
+
+    def label(self, values: Mapping[str, Any]) -> str:
+        return ", ".join(f"{name} = {word}" for name, word in self.words(values).items())
+
+
+def _round_median(values: np.ndarray) -> float:
+    """With few enough digits to print, unless it is one of a few values that were set."""
+    median = float(np.quantile(values, 0.5, method="lower"))
+    if np.count_nonzero(values == median) > 1 or not np.ptp(values):
+        return median
+    return round(median, 2 - int(np.floor(np.log10(np.ptp(values)))))

@@ -73,17 +73,8 @@ def of_groups(views: Sequence[View], labels: Sequence[str], title: str, name: st
 
 def suits(conditions: Conditions) -> bool:
     """Whether the rows are measurements, several at each of a few conditions."""
-    family, columns, rows = (
-        conditions.fit.family,
-        list(conditions.columns.values()),
-        conditions.sample.spaced(1000).rows,
-    )
-    if family.discrete or family.periodic or not (conditions.alike and columns) or any(c.ndim > 1 for c in columns):
-        return False
-    step = -(-conditions.sample.rows // rows)
-    if len(set(zip(*(column[::step].tolist() for column in columns)))) > len(MARKERS):
-        return False
-    return np.unique(columns, axis=1).shape[1] <= min(len(MARKERS), conditions.sample.nobs / 2)
+    family = conditions.fit.family
+    return conditions.alike and not (family.discrete or family.periodic) and conditions.are_few(len(MARKERS))
 
 
 def of_regression(conditions: Conditions, canvas: Canvas) -> None:
@@ -93,12 +84,10 @@ def of_regression(conditions: Conditions, canvas: Canvas) -> None:
         absent := [name for name in conditions.columns if name not in asked and name not in conditions.offsets]
     ):
         raise InputError(f"A line on the paper is at one condition, so at must give {', '.join(absent)} too.")
-    distinct, codes = np.unique(list(conditions.columns.values()), axis=1, return_inverse=True)
-    layers = []
-    for code, values in enumerate(distinct.T):
-        sample = conditions.sample.take(np.flatnonzero(codes.ravel() == code))
-        params = _params(conditions, sample) if fit.has_estimate else None
-        layers.append(Layer(conditions.label(dict(zip(conditions.columns, values))), family, sample, params))
+    layers = [
+        Layer(conditions.label(values), family, sample, _params(conditions, sample) if fit.has_estimate else None)
+        for values, sample in conditions.groups()
+    ]
     canvas.notes += conditions.notes
     log, limits, reach = _layers(canvas, paper, layers)
     if not fit.has_estimate:

@@ -27,11 +27,11 @@ def scatter(
     return exact
 
 
-def binned(x: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+def binned(x: np.ndarray, y: np.ndarray, weights: np.ndarray | None, bins: int = BINS) -> tuple[np.ndarray, np.ndarray]:
     """The means in bins of about equal counts."""
     edges = np.unique(x)
-    if len(edges) > 2 * BINS:
-        edges = np.unique(np.quantile(x, np.linspace(0, 1, min(BINS, len(x) // 10) + 1)[:-1], method="lower"))
-    bins, weights = edges.searchsorted(x, "right") - 1, np.ones(len(x)) if weights is None else weights
-    totals = np.bincount(bins, weights)
-    return np.bincount(bins, weights * x) / totals, np.bincount(bins, weights * y) / totals
+    if len(edges) > 2 * bins:
+        edges = np.unique(np.quantile(x, np.linspace(0, 1, min(bins, max(len(x) // 10, 1)) + 1)[:-1], method="lower"))
+    which, weights = edges.searchsorted(x, "right") - 1, np.ones(len(x)) if weights is None else weights
+    totals = np.bincount(which, weights)
+    return np.bincount(which, weights * x) / totals, np.bincount(which, weights * y) / totals
