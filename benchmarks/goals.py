@@ -233,6 +233,18 @@ def three_parameter_weibull(rng, n):
     return Race(lambda: whole_fit("shifted(weibull)", x), {"SciPy": scipy_peer(stats.weibull_min, x)})
 
 
+def peaks(rng, n, share):
+    """SciPy is given the excesses to fit, and the binomial's part of the likelihood is added to its own."""
+    x = rng.gamma(0.5, 9, n)
+    threshold = float(np.quantile(x, 1 - share).round(1))
+    count = np.count_nonzero(x > threshold)
+    counted = count * np.log(count / n) + (n - count) * np.log1p(-count / n)
+    peer = Peer(
+        lambda: scipy_peer(stats.genpareto, x[x > threshold] - threshold, floc=0).run(), lambda own: own + counted
+    )
+    return Race(lambda: whole_fit("generalized_pareto", x, threshold=threshold), {"SciPy": peer})
+
+
 def cured_share(rng, n=100_000):
     life, limit = np.where(rng.random(n) < 0.4, np.inf, 120 * rng.weibull(1.7, n)), 400 * rng.random(n) + 30
     x, failed = np.minimum(life, limit), life <= limit
@@ -320,6 +332,8 @@ GOALS = [
     ("three-parameter Weibull, 1e5", 15, partial(three_parameter_weibull, n=100_000)),
     ("three-parameter Weibull, 100", 2, partial(three_parameter_weibull, n=100)),
     ("Weibull with a cured share, 1e5", 30, cured_share),
+    ("peaks over a threshold, 1% of 20,000", 2, partial(peaks, n=20_000, share=0.01)),
+    ("peaks over a threshold, 2% of 1e6", 2, partial(peaks, n=MILLION, share=0.02)),
     ("`th.maximize`, 2 parameters", 0.5, function_of_two),
     ("`th.maximize`, 30 parameters", 1, function_of_thirty),
     ("`thetahat fit` on a small CSV, whole process", 1.25, command_line),

@@ -117,6 +117,7 @@ def test_trends_are_those_of_two_regressions():
     scale, share = np.exp(sum(list(sizes.params.values())[:2])), counts.predict({"t": [1]}).mean().value[0]
     level = 25 + stats.genpareto.isf(1 / (1e4 * share), sizes.params["shape"], scale=scale)
     assert fit.predict({"t": [1]}).return_level(100).value == approx([level], rel=1e-5)
+    assert "p_exceed" in str(fit.predict({"t": [1]}))
 
 
 def test_few_peaks_in_a_long_series():
@@ -162,6 +163,7 @@ def test_check_sees_a_wrong_tail_among_many_ordinary_rows():
 @pytest.mark.parametrize("family", [GPD, "lomax"])
 def test_return_level_of_truncated_excesses_points_to_threshold(family):
     fit = th.fit(family, X[X > 25], truncated_below=25)
+    assert ("threshold=" in str(fit)) == (family == GPD)
     for period in (100, 1e6)[: 1 + (family == GPD)]:
         with pytest.raises(th.InputError, match="threshold=25"):
             fit.return_level(period)

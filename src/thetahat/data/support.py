@@ -126,7 +126,10 @@ def _confine(family: Family, given: Given, sample: Sample, below: Numbers | None
         ("truncated_below", (upper > below) | (exact & (upper == below) & ~support.has_mass(upper)), "above"),
         ("truncated_above", (lower < above) | (exact & (lower == above)), "at or below"),
     ):
-        given.require(role, good, f"must lie {rule} {name}, or the row could not have been seen")
+        advice = "For the peaks of a whole series, give threshold= (--threshold)." * (
+            family.of_excesses and rule == "above"
+        )
+        given.require(role, good, f"must lie {rule} {name}, or the row could not have been seen", advice)
     given.require(role, np.maximum(below, low) < np.minimum(above, high), "has an empty truncation window")
 
     below, above = np.where(below <= low, -np.inf, below), np.where(above >= high, np.inf, above)

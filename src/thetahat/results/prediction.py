@@ -187,6 +187,8 @@ class Prediction(DistributionView[Estimate], Shown):
         if self.fit.family.chances:
             return [self.parameter(name, level, method, side, rng) for name in self.fit.family.chances]
         found = [self.parameter(name, level, method, side, rng) for name in self.fit.formulas]
+        if self.fit.family.peaks:  # which have no mean to tell
+            return found or [self.parameter("p_exceed", level, method, side, rng)]
         family, names = self.fit._estimation.model.family, self.fit._estimation.model.by_row
         formula = family.mean and family.express(family.mean, names).terms
         if "exposure" in self._known or all(formula != names[name].terms for name in self.fit.formulas):

@@ -27,7 +27,10 @@ _THIN, _WIDEST = 25, 12  # rows for each coordinate, and coordinates, up to whic
 
 def is_promising(search: Search, height: Numbers) -> Mask:
     """A start that is far below the best maximum is not on the slopes of anything higher."""
-    return height > search.height_to_beat(OUT_OF_REACH / 2) - _LOSS_PER_ROW * search.problem.observations.nobs
+    problem = search.problem
+    # The values that are no peaks have been merged into one row, and lose nothing by a rough start.
+    rows = problem.likelihood.rows if problem.family.peaks else problem.observations.nobs
+    return height > search.height_to_beat(OUT_OF_REACH / 2) - _LOSS_PER_ROW * rows
 
 
 def other_starts(problem: Problem) -> list[np.ndarray]:

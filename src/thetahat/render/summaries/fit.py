@@ -25,6 +25,10 @@ if TYPE_CHECKING:
     from thetahat.results.estimate import Interval
     from thetahat.results.fit import Fit
 
+_BEFORE_TRUNCATION = (
+    "The parameters and the answers describe the values before truncation. For peaks over a threshold, give the whole"
+    " series with threshold= (--threshold)."
+)
 _KINDS = {
     EXACT: "exact",
     RIGHT: "right-censored",
@@ -47,6 +51,9 @@ def fit_summary(fit: Fit, confidence: Confidence) -> Summary:
         facts.append(("Note", "It was loaded, and has no rows, so its intervals are Wald's."))
     elif confidence.method == "auto" and not estimation.sandwich and _any_weakened(intervals):
         facts.append(("Note", "The sample is large, so Wald's intervals are shown; method='modified' takes longer."))
+    below = None if estimation.is_users_function or fit.family.peaks else estimation.sample.below
+    if below is not None and fit.family.of_excesses and below.min() > -np.inf:
+        facts.append(("Note", _BEFORE_TRUNCATION))
     facts += [*(("Note", note) for note in source.notes), ("Verdict", f"{fit.status}. {fit.reason}")]
 
     subject = f" regression of {source.name_or('intervals')}" if fit.formulas else f" fit{source.of_name}"
