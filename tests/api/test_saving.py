@@ -4,6 +4,7 @@ import copy
 import datetime
 import json
 import pickle
+from dataclasses import fields
 from functools import cache
 from operator import methodcaller
 from pathlib import Path
@@ -13,9 +14,10 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from saved_kinds import KINDS, rows
-from scipy import special, stats
+from scipy import optimize, special, stats
 
 import thetahat as th
+from thetahat.results.saved.layout import Declared
 
 KEPT = Path(__file__).parent / "saved"
 Z = stats.norm.ppf(0.975)
@@ -73,6 +75,25 @@ def test_a_loaded_fit_is_the_fit_and_so_is_the_file_that_was_kept(kind, tmp_path
     assert_same(kept(kind), fitted(kind), 1e-4)
     assert f"Verdict {loaded.status}." in " ".join(str(loaded).split())
     assert loaded.to_dict()["status"] == loaded.status
+
+
+def test_all_that_defines_a_typed_family_is_saved():
+    implied = {"sf", "cdf", "levels"}  # by the logarithms, or kept in a form of its own
+    only_built_in = {"sample", "moments", "exact", "hints", "relations", "about"}
+    saved = {each.name for each in fields(Declared)}
+    assert {each.name for each in fields(th.Family)} == saved | implied | only_built_in
+
+
+def test_a_fixed_cut(tmp_path):
+    loaded = reloaded(th.regress("ordinal", "grade ~ x", rows(), fixed={"cut[low|mid]": 0}), tmp_path)
+    x, level = rows().x.to_numpy(), rows().grade.cat.codes.to_numpy()
+
+    def chances(b):
+        return np.diff(special.expit(np.subtract.outer([-np.inf, 0, b[1], np.inf], b[0] * x)), axis=0)
+
+    best = optimize.minimize(lambda b: -np.log(np.choose(level, chances(b))).sum(), [0, 1])
+    assert loaded.loglik == pytest.approx(-best.fun)
+    assert_allclose(loaded.predict(rows()).params["p[mid]"], chances(best.x)[1], rtol=1e-4)
 
 
 def test_every_kept_file_is_opened():

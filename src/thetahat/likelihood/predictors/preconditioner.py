@@ -154,7 +154,7 @@ def _orthogonalize(
     reach = 1 / np.where(typical > 0, _REMOTE * typical, np.inf)
     # Centring costs a copy of each chunk, so columns that are near 0 already are left alone.
     centre = middle * (abs(middle) > _REMOTE * typical) * design.has_intercept * (np.arange(d) > 0)
-    centre = middle if design.has_cuts else centre
+    centre = middle if design.has_cuts and not sample.known else centre  # a fixed cut cannot move with the centre
 
     # Remote rows are weighted down: they would otherwise squeeze all the rest into a point.
     triangle = np.zeros((0, d))
