@@ -7,6 +7,7 @@ import pytest
 from click.testing import CliRunner
 from numpy.testing import assert_allclose
 
+import thetahat as th
 from thetahat.cli import main
 from thetahat.io import files, stream
 
@@ -50,6 +51,16 @@ def test_it_prints_what_regress_does(form):
     else:
         for one, other in zip(*(json.loads(each.stdout)["predictions"] for each in (ours, theirs)), strict=True):
             assert_allclose([one["value"], *one["ci"]], [other["value"], *other["ci"]])
+
+
+@pytest.mark.parametrize("term", ["wet", "C(wet)"])
+@pytest.mark.parametrize("truths", [[False, True], ["false", "true"]])
+def test_truth_values_are_the_words_that_a_file_has_for_them(term, truths):
+    th.regress("poisson", f"n ~ {term}", {"wet": truths * 2, "n": [1, 4, 3, 6]}).save("wet.json")
+    assert_allclose(
+        table(run("predict", "wet.json", "-", "--format", "csv", stdin="wet\nTRUE\nFALSE\n"))["rate"], [5, 2]
+    )
+    assert_allclose(th.load("wet.json").predict({"wet": [True, False]}).params["rate"], [5, 2])
 
 
 def test_standard_input_and_an_exposure_for_all_rows():

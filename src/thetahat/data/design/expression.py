@@ -187,7 +187,7 @@ class Expression:
     def evaluator(self, node: ast.expr) -> Evaluator:
         match node:
             case ast.Name():
-                return partial(_numbers, self._role(self._column(node)))
+                return partial(as_numbers, self._role(self._column(node)))
             case ast.Constant(value=int() | float() as number) if abs(number) < 1e308:
                 return lambda *_: scalar(number)
             case ast.Attribute(value=ast.Name(id="np"), attr="pi"):
@@ -289,7 +289,7 @@ class Expression:
             self._require(given, np.isfinite(x))
             try:
                 if key not in learnt:
-                    weights = _numbers("weights", given, learnt) if "weights" in given.columns else np.ones(len(x))
+                    weights = as_numbers("weights", given, learnt) if "weights" in given.columns else np.ones(len(x))
                     learnt[key] = TRANSFORMS[name](x, weights, **options)
                 return learnt[key](x)
             except ValueError as error:
@@ -310,10 +310,15 @@ def _listed(value: object) -> list[object]:
     return list(value) if isinstance(value, (list, tuple)) else [value]
 
 
-def _numbers(key: str, given: Given, _: Learnt) -> np.ndarray:
+def truth_of(label: object) -> int | None:
+    """1 or 0, if it is a truth value or the word for one."""
+    return _TRUTHS.get(str(label).lower())
+
+
+def as_numbers(key: str, given: Given, _: Learnt) -> np.ndarray:
     values = given.plain(key)
     if values.dtype == object:  # a text file holds truth values as words
-        truths = {label: _TRUTHS.get(str(label).lower()) for label in set(values.tolist())}
+        truths = {label: truth_of(label) for label in set(values.tolist())}
         if None not in truths.values():
             return np.array([truths[label] for label in values], float)
     given.require_numbers(key)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from thetahat.data.arguments import is_float
-from thetahat.data.design.expression import Expression, Learnt, parse_expression, role, spelling
+from thetahat.data.design.expression import Expression, Learnt, as_numbers, parse_expression, role, spelling, truth_of
 from thetahat.data.design.transforms import Basis
 from thetahat.data.given import Given, shown
 from thetahat.errors import InputError
@@ -124,8 +124,7 @@ class Factor:
     def numbers(self, given: Given, values: np.ndarray | Basis) -> np.ndarray:
         values = np.array(list(values.values())) if isinstance(values, dict) else values
         if values.dtype == object:
-            given.require_numbers(role(self.columns[0]))
-            values = values.astype(float)
+            values = as_numbers(role(self.columns[0]), given, {})
         if self._expression.column is None:  # a column has been checked already
             require_finite(given, role(self.columns[0]), values, f"gives {self.text} no finite value")
         return values
@@ -133,10 +132,18 @@ class Factor:
     def _codes(self, given: Given, codes: np.ndarray, labels: list[object]) -> np.ndarray:
         position = Positions(self.levels or ())
         table = np.array([position.get(label, -1) for label in labels])
+        if table.min() < 0 and (truths := self._truths):  # a frame has truth values where a file has words
+            table = np.array([truths.get(truth_of(label), -1) for label in labels])
         if table.min() < 0:
             cause = "has a level that the model does not have"
             given.refuse(role(self.columns[0]), table[codes] < 0, cause, f"The levels are {quoted(list(position))}.")
         return table.astype(np.int16).take(codes)
+
+    @property
+    def _truths(self) -> dict[int | None, int]:
+        """The position of each, if the levels are truth values or the words for them."""
+        found = {truth_of(level): i for i, level in enumerate(self.levels or ())}
+        return found if None not in found and len(found) == len(self.levels or ()) else {}
 
     def _refuse_near_numbers(self, given: Given, codes: np.ndarray, labels: list[object]) -> None:
         """A column of numbers with one slip of the pen must not turn into a factor."""
