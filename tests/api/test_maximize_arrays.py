@@ -185,3 +185,11 @@ def test_five_rows_with_three_parameters_and_no_maximum():
     assert fit.loglik == pytest.approx(stats.norm.logpdf(x, x.mean(), x.std()).sum(), abs=1e-6)
     assert fit.ci()["df"].high == np.inf
     assert len(calls) < 20_000
+
+
+def test_maxima_that_give_every_row_the_same_term_are_one():
+    """The start is a saddle between the two signs, so other starts are tried, and reach both."""
+    x = np.array([3.1, 4.4, 3.8, 4.7])
+    fit = th.maximize(lambda root: stats.norm.logpdf(x, root**2), {"root": 0})
+    assert fit.status == "interior"
+    assert abs(fit.params["root"]) == pytest.approx(2)

@@ -13,6 +13,7 @@ from thetahat.estimation.problem import Problem
 from thetahat.estimation.rounding import value_is_rounding
 from thetahat.estimation.singularities import is_singular
 from thetahat.likelihood import distribution
+from thetahat.likelihood.function import FunctionLikelihood
 from thetahat.numerics.batch import (
     NO,
     YES,
@@ -103,7 +104,7 @@ class Search:
         higher = new.value > best.value + level_tolerance(best.noise + new.noise)
         better = higher | (level & new.regular & negate(best.regular))
         twin = level & new.regular & best.regular & (_squared_distance(new, best) > SMALL_STEP)
-        may_relabel = problem.unhinted or bool(problem.parameters.curves)
+        may_relabel = problem.unhinted or problem.is_users_function or bool(problem.parameters.curves)
         if may_relabel and some(twin):
             dips_between = problem.likelihood.value((new.u + best.u) / 2) < best.value - level_tolerance(best.noise)
             twin = twin & dips_between  # two ends of one flat top are not two maxima
@@ -134,7 +135,10 @@ def _squared_distance(result: OptimizerResult, best: OptimizerResult) -> Numbers
 
 def _same_distribution(problem: Problem, one: OptimizerResult, other: OptimizerResult) -> Mask:
     """Whether two points give the same density throughout the sample."""
-    sample = problem.sample
+    sample, likelihood = problem.sample, problem.likelihood
+    if isinstance(likelihood, FunctionLikelihood):  # which shows that only if it returns the terms of its rows
+        terms = [likelihood.function.terms(likelihood.arguments(each.u)) for each in (one, other)]
+        return np.isclose(terms[0], terms[1], rtol=1e-5, atol=1e-4).all() & (terms[0].size > 1)
     between = sample.x if problem.family.discrete else (2 * sample.x + np.roll(sample.x, 1, -1)) / 3
     first, second = (
         distribution.log_density(problem.family, between, problem.parameters.in_rows(each.u, sample))
