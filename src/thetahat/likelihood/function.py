@@ -147,7 +147,8 @@ class FunctionLikelihood(Differenced, Likelihood):
         return np.minimum(np.maximum(self._linked(u, 0), self._low), self._high)
 
     def _values(self, points: np.ndarray) -> np.ndarray:
-        if math.isnan(points.sum()) and (lost := np.isnan(points).any(1)).any():
+        if math.isnan(np.vdot(points, points)):
+            lost = np.isnan(points).any(1)
             return replaced(np.full(len(points), -math.inf), ~lost, self._values(points[~lost]))
         return self.function(self.arguments(points))
 

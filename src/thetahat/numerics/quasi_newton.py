@@ -1,7 +1,8 @@
 """An objective whose Hessian is learnt from its gradients, so that a step costs `k + 1` values and not `k^2`.
 
-The update is BFGS with Powell's damping (Nocedal and Wright 2006, Numerical Optimization, sections 6.1 and 18.3). Such
-a Hessian is always definite, so it shows the way and proves nothing.
+The update is BFGS with Powell's damping (Nocedal and Wright 2006, Numerical Optimization, sections 6.1 and 18.3). A
+Hessian that began as a guess is also rescaled after a long step (Oren and Luenberger 1974, self-scaling variable metric
+algorithms). It is always definite, so it shows the way and proves nothing.
 """
 
 import math
@@ -19,6 +20,7 @@ from thetahat.numerics.tolerances import ROUNDING
 _FIRST_STEP = 1e-4  # in the coordinates, before any curvature is known
 _STEP = 10.0  # in standard errors, times the root of the rounding error
 _DAMPING = 0.2  # the share of the curvature along a step that one update must leave
+_RESCALING = 100.0  # the most, in one step
 _AGREEMENT = 1e-3  # of a given gradient with the values, as a part of its length in standard errors, or of 1
 
 
@@ -27,7 +29,7 @@ class QuasiNewton:
 
     def __init__(self, function: Sampled, last: tuple[np.ndarray, Evaluation] | None = None) -> None:
         """`last` is a point at which the Hessian is known."""
-        self._function, self._last = function, last
+        self._function, self._last, self._guessed = function, last, last is None
 
     def __call__(self, u: np.ndarray) -> Evaluation:
         value = self._function.value(u)
@@ -39,7 +41,7 @@ class QuasiNewton:
         else:
             before, (_, slopes, hessian, _) = self._last
             gradient = self._gradient(u, value, hessian, _STEP * noise**0.5)
-            hessian = _updated(hessian, u - before, slopes - gradient)
+            hessian = _updated(hessian, u - before, slopes - gradient, self._guessed)
         found = Evaluation._make([value, gradient, hessian, noise])
         if math.isfinite(hessian.sum() + gradient.sum()):
             self._last = u, found
@@ -58,7 +60,7 @@ class QuasiNewton:
         axes, dual = conjugate_axes(hessian)
 
         def slopes(ways: np.ndarray) -> np.ndarray:
-            return (self._function.values(u + step * ways) - value) / step - step / 2 * (ways @ hessian * ways).sum(1)
+            return (self._function.values(u + step * ways) - value) / step - step / 2 * np.vecdot(ways @ hessian, ways)
 
         if self._function.gradient:  # which is believed only where the values bear it out
             given, way = self._function.gradient(u), _aslant(len(u)) @ axes
@@ -76,12 +78,15 @@ def _aslant(count: int) -> np.ndarray:
     return way / np.linalg.norm(way)
 
 
-def _updated(hessian: np.ndarray, step: np.ndarray, fall: np.ndarray) -> np.ndarray:
+def _updated(hessian: np.ndarray, step: np.ndarray, fall: np.ndarray, rescale: bool) -> np.ndarray:
     """To agree with the fall of the gradient over a step."""
     expected = -(hessian @ step)
     modelled, seen = step.dot(expected), step.dot(fall)
     if not modelled > 0:
         return hessian
+    if rescale and seen > 0 and modelled > 1:  # over less than a standard error, the curvature stays as it is
+        factor = min(max(seen / modelled, 1 / _RESCALING), _RESCALING)
+        hessian, expected, modelled = factor * hessian, factor * expected, factor * modelled
     if seen < _DAMPING * modelled:
         share = (1 - _DAMPING) * modelled / (modelled - seen)
         fall, seen = share * fall + (1 - share) * expected, _DAMPING * modelled
