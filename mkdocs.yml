@@ -39,6 +39,7 @@ nav:
       - guides/your-own-model.md
       - guides/studies.md
       - guides/saving.md
+      - guides/scikit-learn.md
   - Topics:
       - files.md
       - observations.md

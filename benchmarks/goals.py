@@ -21,6 +21,7 @@ from statsmodels.miscmodels.ordinal_model import OrderedModel
 from timing import Peer, Race, whole_fit
 
 import thetahat as th
+from thetahat.sklearn import Classifier
 
 MILLION = 1_000_000
 
@@ -289,6 +290,18 @@ def function_of_thirty(rng, n=1000):
     return _own_function(loglik, {"beta": np.zeros(29), "shape": 1.0}, "shape")
 
 
+def estimator(rng, n, p):
+    """Both are given the same arrays."""
+    frame, _, eta = _covariates(rng, n, p)
+    rows, y = np.ascontiguousarray(frame), (rng.random(n) < special.expit(3 * eta - 0.4)).astype(int)
+
+    def loglik(model):
+        return stats.bernoulli.logpmf(y, model.predict_proba(rows)[:, 1]).sum()
+
+    peer = Peer(lambda: LogisticRegression(C=np.inf).fit(rows, y), loglik)
+    return Race(lambda: Classifier("bernoulli").fit(rows, y).fit_.loglik, {"scikit-learn": peer})
+
+
 def command_line(_):
     fans = Path(__file__).parents[1] / "examples" / "fans.csv"
     ours = [Path(sys.executable).with_name("thetahat"), "fit", "weibull", fans, "--event", "failed"]
@@ -336,5 +349,7 @@ GOALS = [
     ("peaks over a threshold, 2% of 1e6", 2, partial(peaks, n=MILLION, share=0.02)),
     ("`th.maximize`, 2 parameters", 0.5, function_of_two),
     ("`th.maximize`, 30 parameters", 1, function_of_thirty),
+    ("`Classifier`, logistic, 1e6 x 20", 2, partial(estimator, n=MILLION, p=20)),
+    ("`Classifier`, logistic, 200 x 5", 2, partial(estimator, n=200, p=5)),
     ("`thetahat fit` on a small CSV, whole process", 1.25, command_line),
 ]

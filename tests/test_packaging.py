@@ -15,7 +15,7 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 
 
 def modules_of(requirements):
-    return {re.match(r"[\w-]+", each)[0].replace("-", "_") for each in requirements}
+    return {re.match(r"[\w-]+", each)[0].replace("scikit-", "sk").replace("-", "_") for each in requirements}
 
 
 def imported_by_source():
@@ -28,7 +28,8 @@ def imported_by_source():
 
 
 def test_the_source_imports_just_what_is_declared():
-    declared = modules_of(PROJECT["dependencies"] + PROJECT["optional-dependencies"]["dask"])
+    extras = PROJECT["optional-dependencies"]
+    declared = modules_of(PROJECT["dependencies"] + extras["dask"] + extras["sklearn"])
     assert set(imported_by_source()) - sys.stdlib_module_names - {"thetahat"} == declared
 
 

@@ -60,13 +60,17 @@ class Prediction(DistributionView[Estimate], Shown):
         designs = list(estimation.designs.values())
         rows = new_rows(fit.family, designs, estimation.sample, fit._data.columns, new_data, given)
         prediction = cls(fit, *rows, _labels(new_data), fit._source.kept if new_data is None else None)
-        for name, values in prediction._values.items() if fit.has_estimate else ():
-            if (domain := fit.family.domains.get(name)) is None:
+        return prediction._in_range() if fit.has_estimate else prediction
+
+    def _in_range(self) -> "Prediction":
+        estimation = self.fit._estimation
+        for name, values in self._values.items():
+            if (domain := self.fit.family.domains.get(name)) is None:
                 continue
             outside = np.flatnonzero(~((values >= domain.low) & (values <= domain.high)))
             if len(outside) and (name in estimation.model.curves or not np.isnan(values[outside[0]])):
                 raise InputError(f"In row {outside[0] + 1} the formula gives {name} no value in its range, {domain}.")
-        return prediction
+        return self
 
     def _head(self, rows: int) -> "Prediction":
         return replace(self._some(slice(rows)), _rows=min(self._rows, rows))
