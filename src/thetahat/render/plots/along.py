@@ -100,8 +100,8 @@ def _draw(
             continue
         reach = np.r_[x[own].min(), x[own].max(), marked]
         grid = spaced(reach.min(), reach.max(), _POINTS, log)
-        # A quantile that may be infinite has its bounds from a search among those of the cdf.
-        few = grid[:: (_POINTS - 1) // (4 if fit.family.defective else _BAND_POINTS - 1)]
+        slow = fit.family.defective or fit.family.groups  # each bound of whose quantiles takes a search of its own
+        few = grid[:: (_POINTS - 1) // (4 if slow else _BAND_POINTS - 1)]
         for position, line in enumerate(lines):
             look: dict[str, Any] = {"color": colour, "linestyle": DASHES[position]} if by else {}
             values = line.values(conditions.predict(held | level | {along: grid}))
