@@ -22,6 +22,7 @@ from thetahat.inference.fitted import Fitted
 from thetahat.inference.intervals import CELLS
 from thetahat.inference.linear_model import is_linear_model
 from thetahat.inference.questions import Question
+from thetahat.io.table import counted_from
 from thetahat.likelihood.chances import chances
 from thetahat.progress import track
 from thetahat.results.distribution import DistributionView, quietly
@@ -36,6 +37,9 @@ if TYPE_CHECKING:
 
     from thetahat.render.summary import Summary
     from thetahat.results.fit import Fit
+
+
+_FROM_ONE = counted_from(1)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,17 +63,17 @@ class Prediction(DistributionView[Estimate], Shown):
         estimation = fit._bounded()
         designs = list(estimation.designs.values())
         rows = new_rows(fit.family, designs, estimation.sample, fit._data.columns, new_data, given)
-        prediction = cls(fit, *rows, _labels(new_data), fit._source.kept if new_data is None else None)
-        return prediction._in_range() if fit.has_estimate else prediction
+        prediction = cls(fit, *rows[:4], _labels(new_data), fit._source.kept if new_data is None else None)
+        return prediction._in_range(rows.place) if fit.has_estimate else prediction
 
-    def _in_range(self) -> "Prediction":
+    def _in_range(self, place: Callable[[int], str] = _FROM_ONE) -> "Prediction":
         estimation = self.fit._estimation
         for name, values in self._values.items():
             if (domain := self.fit.family.domains.get(name)) is None:
                 continue
             outside = np.flatnonzero(~((values >= domain.low) & (values <= domain.high)))
             if len(outside) and (name in estimation.model.curves or not np.isnan(values[outside[0]])):
-                raise InputError(f"In row {outside[0] + 1} the formula gives {name} no value in its range, {domain}.")
+                raise InputError(f"In {place(outside[0])} the formula gives {name} no value in its range, {domain}.")
         return self
 
     def _head(self, rows: int) -> "Prediction":

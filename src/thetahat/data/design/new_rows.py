@@ -1,6 +1,6 @@
 """Rows to predict for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from thetahat.errors import InputError
 from thetahat.families.family import Family
 from thetahat.io import open_table
 from thetahat.io.names import folded
-from thetahat.io.table import Column
+from thetahat.io.table import Column, counted_from
 from thetahat.numerics.batch import Numbers, scalar
 
 
@@ -26,6 +26,7 @@ class NewRows(NamedTuple):
     known: dict[str, Numbers]
     rows: int
     notes: tuple[str, ...]
+    place: Callable[[int], str] = counted_from(1)
 
 
 def new_rows(
@@ -83,4 +84,4 @@ def new_rows(
             require_finite(given, name, given.columns[name].values)
     known |= {name.removeprefix(FIXED): np.array(checked_known(family, given, name))[()] for name in roles}
     covariates = {name: values.copy() for design in designs for name, values in design.covariates(given).items()}
-    return NewRows(Covariates(covariates), known, len(given), (*notes, *given.rows.notes))
+    return NewRows(Covariates(covariates), known, len(given), (*notes, *given.rows.notes), given.place)
