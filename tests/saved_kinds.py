@@ -9,6 +9,8 @@ from scipy import stats
 
 import thetahat as th
 
+SITES = {"north": "t^2", "south": "2 * t * (1 - t)", "west": "(1 - t)^2"}
+
 
 @cache
 def rows():
@@ -89,6 +91,11 @@ KINDS = {
     "categorical": lambda: fit("categorical", "site"),
     "multinomial": lambda: regress("categorical", "rig ~ z + site", levels=[10, 1, 2]),
     "ordinal": lambda: regress("ordinal", "grade ~ z + site", link="probit"),
+    "table": lambda: fit(th.Family("sites", params={"t": "0 < t < 1"}, table=SITES), "site"),
+    "normalized": lambda: fit(
+        th.Family("tilted", params={"t": "t > 0"}, support="1 <= x <= 5", pdf="x^t", normalize=True), "x"
+    ),
+    "finite_space": lambda: fit(th.Family("sites", params={"t": "{0.25, 0.5, 0.75}"}, table=SITES), "site"),
     "firth": lambda: regress("bernoulli", "won ~ z", penalty="firth"),
     "separated": lambda: th.regress(
         "bernoulli", "won ~ z + site", rows().assign(won=lambda d: d.won * (d.site != "west"))

@@ -85,7 +85,7 @@ def test_the_multinomial_logit():
     assert_allclose(np.transpose([fit.predict().params[name] for name in names()]), other.predict(), rtol=1e-7)
     term = fit.anova()["p:x"]
     assert (term.df, term.statistic) == (3, pytest.approx(2 * (other.llf - smaller.llf)))
-    assert th.lr_test(th.fit("categorical", ROWS.grade, levels=GRADES), fit).statistic == pytest.approx(other.llr)
+    assert th.lr_test(th.fit("categorical", ROWS.grade), fit).statistic == pytest.approx(other.llr)
     assert fit.predict({"x": [1e5], "z": [0]}).params["p[best]"] == pytest.approx([1])
 
 
@@ -200,6 +200,7 @@ def test_a_constant_column_is_aliased_with_the_cuts():
         (lambda: th.fit("poisson", [1, 2], levels=[1, 2]), "takes none"),
         (lambda: th.regress("categorical", "grade ~ x", ROWS, link="probit"), "see ordinal"),
         (lambda: th.regress("ordinal", "code ~ x", ROWS, link="log"), "link of ordinal"),
+        (lambda: th.fit("bernoulli", list("aAA"), success="A"), "differ just in letter case"),
         (lambda: th.mixture("categorical", 2), "are labels"),
     ],
 )

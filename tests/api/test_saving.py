@@ -63,7 +63,10 @@ def assert_same(loaded, fit, rtol):
             assert loaded.family.levels == fit.family.levels
             ask = methodcaller("parameter", fit.family.chances[1], method="wald_link")
         ours, theirs = (ask(each.predict(new)) for each in (loaded, fit))
-    assert_allclose(numbers(ours), numbers(theirs), rtol=rtol)
+    expected = numbers(theirs)
+    if fit.family.params.get("t", "").startswith("{"):  # a finite space has no errors, and its profile needs the rows
+        expected[1:] = np.nan
+    assert_allclose(numbers(ours), expected, rtol=rtol)
 
 
 @pytest.mark.parametrize("kind", KINDS)

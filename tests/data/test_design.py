@@ -75,7 +75,6 @@ def test_a_term_is_never_run(tmp_path):
         ("y ~ x | g", {}, "several parts"),
         ("y + h ~ x", {}, "more than one response"),
         ("y ~ I(x.real)", {}, "x.real is not allowed"),
-        ("y ~ offset(x)", {}, "exposure="),
         ("y ~ age", {}, "no column 'age'"),
         ("y ~ log(x)", {}, r"log\(x\) no finite value; found .* in row"),
         ("y ~ " + " * ".join(f"I(x + {i})" for i in range(30)), {}, "too many terms"),

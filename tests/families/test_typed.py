@@ -148,7 +148,7 @@ def test_a_formula_that_cancels_gives_no_number():
         ({"params": {"r": (0, 1)}}, "In the range of r"),
         ({"params": {"r": "(s, inf)", "s": POSITIVE}}, "must have numbers for ends"),
         ({"params": {"x": POSITIVE}}, "needs another name"),
-        ({"support": "x > 0"}, "is not a range"),
+        ({"support": "positive numbers"}, "is not a range"),
         ({"support": "0, 2, 4, ..."}, "steps of 1"),
     ],
 )

@@ -127,7 +127,9 @@ def _of_fits(fits: list[Any]) -> Comparison:
             )
         first, rows = fits[0]._with_rows, fit._with_rows
         _require_one_kind([first.family, rows.family])
-        if not any(same_rows(a.family, a.observations, b.observations) for a, b in ((first, rows), (rows, first))):
+        if not any(
+            same_rows(a.family, a.observations, b.family, b.observations) for a, b in ((first, rows), (rows, first))
+        ):
             raise InputError(
                 f"Fits 1 and {position} are of different data: they need the same rows in the same order, with the same"
                 " response, weights, censoring, truncation, trials and exposure."

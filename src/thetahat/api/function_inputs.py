@@ -142,8 +142,8 @@ def _range(name: str, bound: Any) -> str:
 def _family(ranges: tuple[tuple[str, str], ...]) -> Family:
     domains = {name: parameter_range(name, text, {}) for name, text in ranges}
     for name, domain in domains.items():
-        if domain.whole:
-            raise InputError(f"The range of {name} must be an interval; for whole numbers, use grid_search.")
+        if domain.discrete:
+            raise InputError(f"The range of {name} must be an interval; for separate values, use grid_search.")
     return BuiltIn("loglik", params={name: str(each) for name, each in domains.items()}, support=_LINE, logpdf="0")
 
 

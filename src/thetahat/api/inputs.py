@@ -16,7 +16,7 @@ from thetahat.families.domain import Domain
 from thetahat.families.family import Family
 from thetahat.families.registry import lookup
 from thetahat.io import open_table
-from thetahat.io.labels import AsLabels
+from thetahat.io.labels import as_labels_of
 from thetahat.io.table import Table
 
 Values: TypeAlias = Any  # a list, array or series; a scalar; or, with `data`, the name of a column
@@ -82,7 +82,7 @@ def roles_of(
             raise InputError("There are no values to fit: give x, or interval=(lower, upper).")
         roles["x"] = _only_column(family, table, roles)
     if (success is not None or family.levels is not None) and isinstance(roles.get("x"), str):
-        roles["x"] = AsLabels(roles["x"])
+        roles["x"] = as_labels_of(roles["x"], family.levels or ())
     return roles, table
 
 

@@ -53,7 +53,7 @@ def levels_of_shares(family: Family, shares: Any) -> Family:
 
 def levels_without_rows(family: Family, observations: Observations) -> list[object]:
     """A regression leaves them out, as it does those of a factor."""
-    if not family.levels:
+    if not (isinstance(family, Labelled) and family.levels):
         return []
     found = _positions(observations.at_hand)
     if len(found) < len(family.levels):

@@ -174,7 +174,9 @@ def _edge(alternative: Fit, null: Fit, extra: Sequence[Link]) -> dict[str, float
     for edge in map(dict, itertools.chain(itertools.combinations(ends, 1), itertools.combinations(ends, 2))):
         at = start | null.params | edge
         inside = all(link.domain.contains(at[link.name]) for link in estimation.parameters.links)
-        if inside and math.isclose(alternative.loglik_at(**at), null.loglik, rel_tol=1e-9, abs_tol=1e-6):
+        if inside and math.isclose(
+            alternative.loglik_at(constants=True, **at), null.loglik, rel_tol=1e-9, abs_tol=1e-6
+        ):
             return edge
     return {}
 
@@ -196,7 +198,9 @@ def _of_families(alternative: Fit, null: Fit) -> Relation:
             raise InputError(f"The {names[1]} estimates no more than the {names[0]}, so there is nothing to test.")
         raise InputError(f"The models are not nested: the {names[0]} is no case of the {names[1]}. {_OTHERWISE}")
     require_alike_at_zero([null._with_rows, alternative._with_rows])
-    if not same_rows(null.family, null._with_rows.observations, alternative._with_rows.observations):
+    if not same_rows(
+        null.family, null._with_rows.observations, alternative.family, alternative._with_rows.observations
+    ):
         raise InputError(
             "The fits are of different data: they need the same rows in the same order, with the same weights,"
             " censoring, truncation, trials and exposure."

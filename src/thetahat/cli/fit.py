@@ -40,7 +40,7 @@ def command(name: str | None, file: str | None, **options: Any) -> None:
     """
     calls = answers.asked(options)
     family, file = shared.family_and_file(name, file, options)
-    keywords = shared.data_keywords(file, options)
+    keywords = shared.data_keywords(file, options, family)
     files = Files(options, keywords["data"])
     if options["by"] and options["save"]:
         raise InputError(

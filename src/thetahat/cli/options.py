@@ -10,8 +10,10 @@ from thetahat.api.inputs import as_family
 from thetahat.data.keywords import COLUMNS, PEAKS
 from thetahat.errors import InputError
 from thetahat.families.family import Family
+from thetahat.families.inequalities import named_range
 from thetahat.inference.confidence import Method, Side
 from thetahat.io import File, open_table, parse_values
+from thetahat.io.labels import AsSpelt, as_labels_of
 from thetahat.io.table import Table
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -31,8 +33,10 @@ def together(*decorators: Decorator) -> Decorator:
 family_options = together(
     click.option("--pdf", metavar="FORMULA", help="In place of FAMILY: your own density, such as 'g/(1+x)^(g+1)'."),
     click.option("--logpdf", metavar="FORMULA", help="Or its logarithm."),
-    click.option("--param", multiple=True, metavar="NAME=RANGE", help="Each of its parameters, such as 'g=(0,inf)'."),
-    click.option("--support", metavar="RANGE", help="Its support, such as '(0,inf)', '[0,theta]' or '0,1,...'."),
+    click.option("--param", multiple=True, metavar="RANGE", help="Each of its parameters, such as 'g>0'."),
+    click.option("--table", multiple=True, metavar="KEY=FORMULA", help="In place of --pdf, each value's probability."),
+    click.option("--normalize", is_flag=True, help="The formula is the density only up to a factor."),
+    click.option("--support", metavar="RANGE", help="Its support, such as 'x>0', '[0,theta]' or '0,1,...'."),
 )
 values_options = together(
     click.option("-x", metavar="COLUMN", help="The column of values; not needed if only one could be meant."),
@@ -92,10 +96,12 @@ format_option = click.option(
 
 def chosen_family(name: str | None, options: dict[str, Any]) -> Family:
     """The FAMILY, or else the one that `family_options` describe, which are taken out of `options`."""
-    pdf, logpdf, params, support = (options.pop(key) for key in ("pdf", "logpdf", "param", "support"))
-    if pdf is None and logpdf is None:
-        if params or support is not None:
-            raise InputError("--param and --support describe a density of your own: give --pdf or --logpdf too.")
+    typed = is_typed(options)
+    keys = ("pdf", "logpdf", "param", "support", "table", "normalize")
+    pdf, logpdf, params, support, entries, normalize = (options.pop(key) for key in keys)
+    if not typed:
+        if params or support is not None or normalize:
+            raise InputError("--param, --support and --normalize describe a density of your own: give --pdf too.")
         if name is None:
             raise InputError("Name a FAMILY (`thetahat families` lists them), or give your own with --pdf.")
         if "." in name:  # no family's name has one
@@ -103,14 +109,23 @@ def chosen_family(name: str | None, options: dict[str, Any]) -> Family:
         return as_family(name)
     if name is not None:
         raise InputError(f"Give a FAMILY or a density of your own, not both; {name!r} is one argument too many.")
-    if not params or support is None:
-        raise InputError("A density of your own needs --support and --param, such as --param 'g=(0,inf)'.")
-    return Family("custom", params=assignments("--param", params), support=support, pdf=pdf, logpdf=logpdf)
+    if not params or (support is None and not entries):
+        raise InputError("A density of your own needs --support and --param, such as --support 'x>0' --param 'g>0'.")
+    table = assignments("--table", entries)
+    declaration = {"support": support or "", "pdf": pdf, "logpdf": logpdf, "normalize": normalize}
+    if table:  # whose keys are read as the values are
+        declaration["table"] = dict(zip(_labels(",".join(table)), table.values()))
+    return Family("custom", params=dict(map(named_range, params)), **declaration)
+
+
+def is_typed(options: dict[str, Any]) -> bool:
+    """Whether `family_options` describe a family, in place of a FAMILY."""
+    return options["pdf"] is not None or options["logpdf"] is not None or bool(options["table"])
 
 
 def family_and_file(name: str | None, file: str | None, options: dict[str, Any]) -> tuple[Family, str | None]:
     """For a command that takes FAMILY and FILE: beside a typed density, the only argument is the FILE."""
-    if file is None and (options["pdf"] is not None or options["logpdf"] is not None):
+    if file is None and is_typed(options):
         name, file = None, name
     return chosen_family(name, options), file
 
@@ -119,7 +134,7 @@ def opened(file: str, options: dict[str, Any]) -> Table:
     return open_table(File(file, **{name: options[name] for name in _READING}))
 
 
-def data_keywords(file: str | None, options: dict[str, Any]) -> dict[str, Any]:
+def data_keywords(file: str | None, options: dict[str, Any], family: Family | None = None) -> dict[str, Any]:
     """Take the options that describe the data out of `options`, as keywords of `fit`."""
     x, values, interval = options.pop("x", None), options.pop("values", None), options.pop("interval")
     if file is not None and values is not None:
@@ -132,9 +147,13 @@ def data_keywords(file: str | None, options: dict[str, Any]) -> dict[str, Any]:
     keywords |= {name: options.pop(name) for name in PEAKS}
     keywords |= {"data": table, "success": options.pop("success"), "missing": options.pop("missing")}
     if (levels := options.pop("levels")) is not None:
-        keywords["levels"] = parse_values(levels).as_labels().tolist()
-    if x is not None or values is not None:
-        keywords["x"] = x if values is None else parse_values(values)
+        keywords["levels"] = _labels(levels)
+    if values is not None:
+        known = keywords.get("levels") or (family and family.levels)
+        name = as_labels_of("values", known) if known else "values"
+        keywords["x"] = parse_values(values, AsSpelt(name) if options["keep_case"] else name)
+    elif x is not None:
+        keywords["x"] = x
     if interval:
         keywords["interval"] = tuple(column_or_values(end, table, "interval") for end in interval)
     if fix := assignments("--fix", options.pop("fix", ())):
@@ -142,6 +161,10 @@ def data_keywords(file: str | None, options: dict[str, Any]) -> dict[str, Any]:
     if start := assignments("--start", options.pop("start", ())):
         keywords["start"] = {name: number("--start", text) for name, text in start.items()}
     return keywords
+
+
+def _labels(text: str) -> list[Any]:
+    return parse_values(text, AsSpelt("labels")).as_labels().tolist()
 
 
 def confidence_keywords(options: dict[str, Any]) -> dict[str, Any]:

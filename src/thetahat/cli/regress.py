@@ -60,7 +60,7 @@ def command(arguments: tuple[str, ...], **options: Any) -> None:
     Each COLUMN may be a number too, which then holds for every row. With --pdf, leave FAMILY out.
     """
     calls = answers.asked(options)
-    if len(arguments) != (3 if options["pdf"] is None and options["logpdf"] is None else 2):
+    if len(arguments) != (2 if shared.is_typed(options) else 3):
         raise InputError('Give a FAMILY, a FILE and a FORMULA in quotes, as in: regress poisson visits.csv "y ~ age".')
     *name, file, formula = arguments
     family = shared.chosen_family(next(iter(name), None), options)

@@ -108,6 +108,12 @@ def outcomes(given: Given, success: object) -> tuple[np.ndarray, str]:
             f"success={success!r} has the value of each of {quoted(sorted(alike))} in {given.title('x')}. Spell them"
             " alike or, if they are different outcomes, name them by words."
         )
+    cases = {str(label).strip() for label in labels.spellings.get(key, ())}
+    if len(labels.keys) == len(key) == 1 and len(cases) > 1 and key.isalpha() and key not in "yn":
+        raise InputError(
+            f"{given.title('x')} has only {quoted(sorted(cases))}, which differ just in letter case. If they are two"
+            " outcomes, name them by words; if they are one, spell them alike."
+        )
     if key not in labels.keys and len(labels.keys) == 2:
         raise InputError(f"success={success!r} is not among the labels of {given.title('x')}, which are {listed}.")
     return labels.among(key), shown(labels.keys.get(key, success))

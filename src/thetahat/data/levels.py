@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from thetahat.data.arguments import is_float
+from thetahat.data.design.expression import spelling
 from thetahat.data.given import Given, blanks, is_missing, shown
 from thetahat.errors import InputError, brief
 from thetahat.io.labels import Positions, in_order, is_numeral
@@ -49,7 +50,7 @@ def levels_in(chunks: Iterable[Given], most: int, ordered: bool) -> tuple[object
         levels = tuple(in_order(list(levels)))
     seen: dict[str, object] = {}
     for level in levels:
-        if (twin := seen.setdefault(" ".join(str(level).casefold().split()), level)) is not level:
+        if (twin := seen.setdefault(spelling(str(level)), level)) is not level:
             raise InputError(
                 f"{title} has the labels {shown(twin)} and {shown(level)}, which differ only in letter case, spaces or"
                 f" type. Spell them alike or, if they are different levels, {_GIVE_LEVELS}."

@@ -46,6 +46,9 @@ def check(family: Family, given: Given, sample: Sample) -> bool:
     low, high = known_ends(family, sample.known)
     if support.whole and not _whole(x):
         given.refuse("x", np.floor(x) != x, f"must be whole numbers for {family.name}")
+    if support.members:
+        exact = True if sample.kind is None else sample.kind == EXACT
+        given.require("x", support.contains(x) | np.logical_not(exact), f"must be one of {support} for {family.name}")
     if not of_usual_size(least, greatest) and -np.inf < least <= greatest < np.inf:
         cause = f"must have its largest value between {1 / _LARGEST:g} and {_LARGEST:g} in size"
         given.refuse("x", abs(x) == max(-least, greatest), cause, "Give the values in other units.")

@@ -126,6 +126,7 @@ def _solve(problem: Problem, request: Request) -> Estimation:
         search.met_singularity,
         search.relabelled,
         search.separation,
+        neighbours_tie=search.neighbours_tie,
     )
     return with_constraints(with_extended_limit(estimation))
 

@@ -29,6 +29,7 @@ from thetahat.likelihood.protocol import Likelihood
 from thetahat.numerics.batch import NO, Mask, Numbers, diagonal, replaced, some, where
 from thetahat.numerics.linear import covariance, solve
 from thetahat.numerics.nondifferentiable import Nondifferentiable
+from thetahat.numerics.objective import Restricted
 from thetahat.numerics.tolerances import BOUNDARY, TINY_STEP
 
 _NO_RESIDUAL = 1e-12  # as a share of the model's own variance: residuals under a millionth of what it expects
@@ -57,6 +58,7 @@ class Estimation:
     separation: Separation | None = None
     sandwich: Sandwich | None = None
     level_directions: np.ndarray | None = None  # orthonormal columns, in which the likelihood has no curvature
+    neighbours_tie: Mask = NO
 
     has_rows: ClassVar[bool] = True  # and so a likelihood; one that is `restored` has neither
 
@@ -163,6 +165,7 @@ class Estimation:
             solution=Solution(*map(own, self.solution)),
             met_singularity=own(self.met_singularity),
             relabelled=own(self.relabelled),
+            neighbours_tie=own(self.neighbours_tie),
         )
 
     # Estimates
@@ -187,8 +190,8 @@ class Estimation:
                 values[j] = where(active[j] & on_boundary, where(link.side(u[j]) < 0, low, high), values[j])
                 if any(link.bounded) and self.model.family.hints is None:  # a bound may stop just short of its row
                     values[j] = where(active[j] & on_boundary, self._nearest_breakpoint(j), values[j])
-                if link.domain.whole:
-                    values[j] = np.rint(values[j])
+                if link.domain.discrete:
+                    values[j] = link.domain.nearest(values[j])
         if self.solution.u.ndim == 1 and self.solution.ended(Termination.EXTENDED):
             basis = self.parameters.basis
             assert basis is not None
@@ -285,7 +288,30 @@ class Estimation:
     def model_cov(self) -> np.ndarray:
         """The same with no sandwich."""
         cov, held = covariance(self.curvature), self.constrained
+        if (relaxed := self._relaxed) is not None:
+            cov, held = where(relaxed[0], covariance(relaxed[1]), cov), held & ~(relaxed[0] & self._inner_counts)
         return np.where(held | held[:, None], 0.0, cov) if np.count_nonzero(held) else cov
+
+    @property
+    def _inner_counts(self) -> np.ndarray:
+        """The coordinates of whole numbers that are off the boundary, and that the formula is smooth in."""
+        links, u, compared = self.parameters.links, self.solution.u, self.model.compared
+        smooth = [link.domain.whole and not link.domain.members and link.variable not in compared for link in links]
+        return (np.array(smooth, bool) & (abs(u.T) != BOUNDARY)).T
+
+    @cached_property
+    def _relaxed(self) -> tuple[Mask, np.ndarray] | None:
+        """The Hessian with those taken as continuous, so that other errors allow for theirs; and where it serves."""
+        if not any(link.domain.whole for link in self.parameters.links) or not self.has_rows:
+            return None
+        u, counts = self.solution.u, self._inner_counts
+        hessian = Restricted(self.likelihood, self.solution.active & ~counts)(u).hessian
+        return counts.any(0) & solve(hessian, 0 * u).definite, hessian
+
+    def allows_for(self, which: np.ndarray) -> bool:
+        """Whether the other errors are known to allow for those of these coordinates, though they are held."""
+        is_single = self.likelihood.parameters.constants is self.parameters.constants  # and no element of a batch
+        return is_single and bool(np.diagonal(self.model_cov)[which].all())
 
     def variances(self, from_cov: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """Given how they follow from the covariance of the coordinates. 0 where there is none: the rows behind an
@@ -309,6 +335,8 @@ class Estimation:
         if self.sandwich or self.level_directions is not None:
             rows = np.eye(self.size) if basis is None else basis
             variances = self.variances(lambda each: (rows @ each * rows).sum(1))
+        if self._relaxed:  # a whole number still has no standard error of its own
+            variances = np.where(self._inner_counts, 0.0, variances)
         if (reporting := self.parameters.reporting) is None:
             return cov, slopes * (variances / variances)
         jacobian = reporting.jacobian(self._searched)

@@ -53,6 +53,7 @@ class Search:
     problem: Problem
     best: OptimizerResult  # its value is -inf while there is no candidate
     tied: Mask = NO  # a distinct maximum is just as high
+    neighbours_tie: Mask = NO  # the whole number below an estimate is as likely
     relabelled: Mask = NO  # other values of the parameters give the same distribution, as when a mixture's parts swap
     met_singularity: Mask = NO
     outdone: bool = False  # a higher point is known, but no maximum was reached from it
@@ -72,7 +73,7 @@ class Search:
         if self.problem.family.groups:
             void = void | has_collapsed_component(self.problem, result.u, index)
         if self.problem.unhinted:
-            self.met_singularity = self.met_singularity | _in_all(void, index, self.best.value)
+            self.met_singularity = self.met_singularity | in_all(void, index, self.best.value)
             void = void | value_is_rounding(self.problem, result, index)
         if not some(void):
             return result
@@ -118,7 +119,7 @@ class Search:
         self.best = choose(better, new, best)
 
 
-def _in_all(mask: Mask, index: Index, like: Numbers) -> Mask:
+def in_all(mask: Mask, index: Index, like: Numbers) -> Mask:
     """From some elements of a batch to all, with the others false."""
     if index is None:
         return mask

@@ -1,4 +1,4 @@
-"""Sets of numbers, written as in mathematics: "(0, inf)", "[0, 1]", "[minimum, inf)", "0, 1, ..."."""
+"""Sets of numbers, written as in mathematics: "(0, inf)", "[0, 1]", "[minimum, inf)", "0, 1, ...", "{0.2, 0.5}"."""
 
 import math
 import re
@@ -14,7 +14,12 @@ from thetahat.numerics.batch import Mask, Numbers
 from thetahat.symbolic.language import CONSTANTS, express
 from thetahat.symbolic.parse import MAX_LENGTH, parse, walk
 
-_HOW = "write an interval such as '(0, inf)' or '[0, 1]', or whole numbers such as '0, 1, ...' or '1, 2, ..., n'"
+MAX_MEMBERS = 1000
+_HOW = (
+    "write an interval such as '(0, inf)' or '0 <= x <= 1', whole numbers such as '0, 1, ...' or '1, 2, ..., n', or a"
+    " set such as '{0.2, 0.5}'"
+)
+_SAME = 1e-9  # relative to the size of a set's members
 _INFINITY = re.compile(r"∞|\b(?:[Ii]nfinity|Inf|oo)\b")
 
 
@@ -27,6 +32,30 @@ class Domain:
     whole: bool = False  # whole numbers only
     formulas: tuple[str | None, str | None] = (None, None)  # an end that names a parameter, or the trials
     atom: bool = False  # continuous, but its lower end has a probability of its own
+    members: tuple[float, ...] = ()  # of a finite set that is no run of whole numbers, in order
+
+    @property
+    def discrete(self) -> bool:
+        return self.whole or bool(self.members)
+
+    def nearest(self, x: Numbers) -> Numbers:
+        """The value of a discrete set that is nearest to x."""
+        if not self.members:
+            return np.rint(x)
+        members = np.array(self.members)
+        return np.where(np.isnan(x), x, members[((members[1:] + members[:-1]) / 2).searchsorted(x)])[()]
+
+    def inward(self, x: Numbers, side: int) -> Numbers:
+        """The first value of a discrete set that is met on going inward from the lower (-1) or upper (+1) end x."""
+        if not self.members:
+            return side * np.floor(side * x + 1e-6) + 0.0
+        members = np.sort(side * np.array(self.members))
+        last = members.searchsorted(side * x + self.rounding, "right") - 1
+        return np.where(np.isnan(x), x, side * members[np.maximum(last, 0)])[()]
+
+    @property
+    def rounding(self) -> float:
+        return _SAME * max(abs(self.low), abs(self.high))
 
     @property
     def step(self) -> float:
@@ -47,7 +76,9 @@ class Domain:
     @overload
     def contains(self, x: float) -> bool: ...
     def contains(self, x: Numbers | float) -> Mask | bool:
-        """Whether x lies between the numerical ends."""
+        """Whether x lies between the numerical ends, or is a member."""
+        if self.members:
+            return abs(x - self.nearest(np.asarray(x, float))) <= self.rounding
         above = x >= self.low if self.closed[0] and self.low > -math.inf else x > self.low
         below = x <= self.high if self.closed[1] and self.high < math.inf else x < self.high
         return above & below
@@ -71,6 +102,8 @@ def _parse_domain(text: str, constants: frozenset[str]) -> Domain:
     whole = not (enclosed and spelled[0] != "{" and len(items) == 2 and "..." not in items)
     if len(items) < 2 or not all(items):
         raise InputError(f"{text!r} is not a range: {_HOW}.")
+    if spelled[0] == "{" and (members := _members(text, items, constants)):
+        return Domain(text, members[0], members[-1], (True, True), members=members)
     ends = _ends_of_counts(text, items, constants) if whole else items
     low, high = (_number(end, constants) for end in ends)
     formulas = (ends[0] if low is None else None, ends[1] if high is None else None)
@@ -94,6 +127,28 @@ def between_commas(text: str) -> list[str]:
         else:
             items[-1] += character
     return [item.strip() for item in items]
+
+
+def _members(text: str, items: list[str], constants: frozenset[str]) -> tuple[float, ...]:
+    """Of "{0.2, 0.5, 0.8}" or "{0.1, 0.2, ..., 0.9}"; none if it is endless, has names, or counts in steps of 1."""
+    found = [None if item == "..." else _number(item, constants) for item in items]
+    numbers = [number for number in found if number is not None and math.isfinite(number)]
+    gap = found.index(None) if None in found else 0
+    if len(numbers) < len(found) - (items[gap] == "..." and 1 < gap < len(items) - 1):
+        return ()
+    if all(number.is_integer() for number in numbers) and set(np.diff(numbers[: gap or None])) == {1.0}:
+        return ()
+    if gap:
+        step = numbers[1] - numbers[0]
+        count = (numbers[-1] - numbers[0]) / (step or math.nan)
+        if not (
+            0 < count < MAX_MEMBERS and np.allclose(steps := (np.array(numbers) - numbers[0]) / step, steps.round())
+        ):
+            raise InputError(f"{text!r} does not reach its end in even steps, of which there may be {MAX_MEMBERS:,}.")
+        numbers = [float(f"{each:.14g}") for each in np.linspace(numbers[0], numbers[-1], round(count) + 1)]
+    if len(set(numbers)) < len(numbers):
+        raise InputError(f"The set {text!r} has a value twice.")
+    return tuple(sorted(numbers))
 
 
 def _ends_of_counts(text: str, items: list[str], constants: frozenset[str]) -> list[str]:

@@ -94,8 +94,19 @@ class Expressions:
         """The log-density inside the support. `textbook` prefers `pdf` to `logpdf`, which keeps more digits."""
         family, names = self.family, {**params, "x": x}
         if family.pdf and (textbook or not family.logpdf):
-            return steadied(fn.log(family.express(family.pdf, names)))
-        return steadied(family.express(str(family.logpdf), names))
+            inside = steadied(fn.log(family.express(family.pdf, names)))
+        else:
+            inside = steadied(family.express(str(family.logpdf), names))
+        if members := family.values.members:  # a sum goes over the whole numbers between them too
+            return fn.where(sum((fn.elementary("==", x, lift(m)) for m in members), Expr()), inside, lift(-math.inf))
+        return inside
+
+    def chance(self, params: Parameters, level: int) -> Expr:
+        """Of one of the family's levels."""
+        return fn.exp(self.log_formula(params, lift(level)))
+
+    def log_odds_of(self, params: Parameters, level: int) -> Expr:
+        return fn.logit(self.chance(params, level))
 
     def log_density(self, params: Parameters, x: Expr, textbook: bool = False) -> Expr:
         """-inf beyond an end that may pass a row. One that is linear in one parameter cannot: the rows bound that."""
@@ -158,7 +169,7 @@ class Expressions:
         # A quadrature follows one peak wherever it lies, but may miss a second, so a mixture is taken part by part.
         parts = (
             mixed_parts(family.express(family.pdf, {**params, "x": t}), ".t")
-            if family.pdf and not (family.atom or family.parts)
+            if family.pdf and not (family.atom or family.parts or family.values.members)
             else []
         )
         if parts and not (_moves(lower) or _moves(upper) or any(switches(part) for _, part in parts)):
@@ -212,6 +223,26 @@ class Expressions:
             return high + beyond(high, -1, low, high - family.discrete)
         zero = lift(0.0)
         return beyond(zero, -1, low, zero) + beyond(zero, +1, zero, high)
+
+
+class Normalized(Expressions):
+    """Of a formula that is the density up to a factor. That stays outside each sum and integral."""
+
+    def __init__(self, family: "Family") -> None:
+        super().__init__(family)
+        self.kernel = Expressions(family)
+
+    def log_total(self, params: Parameters) -> Expr:
+        low, high = self.ends(params)
+        return self.kernel.log_mass(params, low - self.family.discrete, high)
+
+    def log_formula(self, params: Parameters, x: Expr, textbook: bool = False) -> Expr:
+        return self.kernel.log_formula(params, x, textbook) - self.log_total(params)
+
+    def log_mass(
+        self, params: Parameters, lower: Expr, upper: Expr, log_weight: Callable[[Expr], Expr] = lambda x: Expr()
+    ) -> Expr:
+        return self.kernel.log_mass(params, lower, upper, log_weight) - self.log_total(params)
 
 
 def log_between_tails(log_tail: Callable[[Expr, bool], Expr], a: Expr, b: Expr) -> Expr:

@@ -4,15 +4,15 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 
 from thetahat.families.domain import Domain, parse_domain
-from thetahat.families.expressions import Expressions
+from thetahat.families.expressions import Expressions, Normalized
 from thetahat.families.records import About, Hints, Moments, Peaks, Relations
 from thetahat.symbolic.algebra import Expr, lift, symbol
-from thetahat.symbolic.functions import elementary
+from thetahat.symbolic.functions import elementary, less, where
 from thetahat.symbolic.language import FOR_COUNTS, FUNCTIONS, Functions, express
 from thetahat.symbolic.parse import parse, walk
 
@@ -25,14 +25,17 @@ _Kind = TypeVar("_Kind", bound="Family")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Family:
-    """A family of distributions. `params`, `support` and one of `pdf` and `logpdf` are all that it needs.
+    """A family of distributions. It needs `params`, and either a `table` or a `support` with `pdf` or `logpdf`.
 
     Formulas are text in `x` and the parameters, with `^` for a power. They are parsed, never run as code.
 
     Args:
         name: What results call it.
-        params: Each parameter's range, such as `{"g": "(0, inf)"}`. A square bracket includes the end.
-        support: The values that can occur, such as "(0, inf)", "[0, theta]" or, for counts, "0, 1, ...".
+        params: Each parameter's range, such as `{"g": "(0, inf)"}` or `{"g": "g > 0"}`. A square bracket includes the
+            end. It may be whole numbers, "1, 2, ...", or a finite set, "{0.2, 0.5, 0.8}".
+        support: The values that can occur, such as "(0, inf)", "0 <= x <= theta" or, for counts, "0, 1, ...".
+        table: In place of `support` and `pdf`, the probability of each label or number, such as `{"a": "p", ...}`.
+        normalize: Whether the formula is the density only up to a factor, which is then summed or integrated.
         pdf: The density or the mass function.
         logpdf: Its logarithm.
         sf: P(X > x). A tail, given in any one way, is quicker than the sum or integral that otherwise stands for it.
@@ -55,9 +58,11 @@ class Family:
     name: str
     _: KW_ONLY
     params: Mapping[str, str]  # name -> range, such as "(0, inf)"; a bracket includes the end
-    support: str  # such as "(0, inf)", "[minimum, inf)" or "0, 1, ..."
+    support: str = ""  # such as "(0, inf)", "[minimum, inf)" or "0, 1, ..."
     pdf: str | None = None  # the density or mass, as a textbook has it
     logpdf: str | None = None  # its logarithm; beside `pdf`, a form that keeps its digits where that one does not
+    table: Mapping[Any, str] | None = None  # from which `support`, `pdf` and any `levels` are then made
+    normalize: bool = False
     logsf: str | None = None  # log P(X > x). One tail gives the other; without either, they are summed or integrated
     logcdf: str | None = None
     sf: str | None = None  # another way to give `logsf`
@@ -82,14 +87,9 @@ class Family:
     about: About = field(default_factory=About)
 
     def __post_init__(self) -> None:
-        from thetahat.families.typed import check
+        from thetahat.families.typed import check, in_standard_form
 
-        for name in ("params", "where"):  # so that the caller's later changes do not reach it
-            if isinstance(given := getattr(self, name), Mapping):
-                object.__setattr__(self, name, dict(given))
-        for name in ("sf", "cdf"):
-            if getattr(self, name) is not None and getattr(self, "log" + name) is None:
-                object.__setattr__(self, "log" + name, f"log({getattr(self, name)})")
+        self.__dict__.update(in_standard_form(self))  # with copies, so that the caller's later changes do not reach it
         check(self)
 
     @cached_property
@@ -114,6 +114,7 @@ class Family:
                 support.closed[1] and (not high or high.closed[1]),
             ),
             atom=self.atom,
+            whole=support.discrete,
         )
 
     @property
@@ -141,8 +142,8 @@ class Family:
 
     @cached_property
     def chances(self) -> list[str]:
-        """The name of each level's probability, where those are reported."""
-        return []
+        """The name of each level's probability."""
+        return [f"p[{level}]" for level in self.levels or ()]
 
     def owner(self, name: str) -> str:
         """What the coefficients of a parameter's formula are named after."""
@@ -186,7 +187,7 @@ class Family:
 
     @cached_property
     def expressions(self) -> Expressions:
-        return Expressions(self)
+        return (Normalized if self.normalize else Expressions)(self)
 
     @cached_property
     def symbols(self) -> dict[str, Expr]:
@@ -199,6 +200,8 @@ class Family:
         return symbol(name, positive=self.values.low >= 0)
 
     def express(self, formula: str, names: Mapping[str, Expr]) -> Expr:
+        if formula in self.chances:
+            return names.get(formula) or self.expressions.chance(names, self.chances.index(formula))
         return express(formula, names, self.where, self.functions, self._compared(names))
 
     def _compared(self, names: Mapping[str, Expr]) -> dict[str, Expr]:
@@ -207,6 +210,8 @@ class Family:
         for name, value in compared.items():
             domain = self.domains[name]
             if domain.whole or any(domain.closed):
+                for member in domain.members:
+                    value = where(less(elementary("abs", value - member), domain.rounding), lift(member), value)
                 ends = (end if closed else math.inf for end, closed in zip((domain.low, domain.high), domain.closed))
                 compared[name] = elementary("exactly", value, *map(lift, (*ends, domain.whole)))
         return compared

@@ -36,16 +36,8 @@ class Labelled(BuiltIn):
     def needs_trials(self) -> bool:
         return False
 
-    @cached_property
-    def chances(self) -> list[str]:
-        return _named("p", self.levels or ())
-
     def express(self, formula: str, names: Mapping[str, Expr]) -> Expr:
-        if formula in names:
-            return names[formula]
-        if formula in self.chances:
-            return self.expressions.chance(names, self.chances.index(formula))
-        return super().express(formula, names)
+        return names[formula] if formula in names else super().express(formula, names)
 
     @cached_property
     def expressions(self) -> "_OfLevels":
@@ -68,13 +60,6 @@ class Labelled(BuiltIn):
 
 
 class _OfLevels(Expressions):
-    def chance(self, params: Parameters, level: int) -> Expr:
-        return fn.exp(self.log_formula(params, lift(level)))
-
-    def log_odds_of(self, params: Parameters, level: int) -> Expr:
-        """It keeps its digits where the probability is near 1."""
-        raise NotImplementedError
-
     @property
     def has_tail(self) -> bool:
         return True

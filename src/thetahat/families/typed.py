@@ -4,14 +4,17 @@ import itertools
 import math
 import re
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from thetahat.errors import InputError
-from thetahat.families.domain import Domain, parse_domain
+from thetahat.families.domain import MAX_MEMBERS, Domain, parse_domain
+from thetahat.families.expressions import Expressions
 from thetahat.families.family import SIZES
+from thetahat.families.inequalities import as_range
+from thetahat.families.tables import declared_by
 from thetahat.numerics.integrate import log_integral
 from thetahat.numerics.jets import JetFunction
 from thetahat.numerics.summation import log_sum
@@ -39,6 +42,25 @@ _TAILS = ("sf", "logsf", "cdf", "logcdf")
 # Distances from an end of a range. The last few only probe: a formula may overflow there without being wrong.
 _SIZES = np.array([1.3, 0.7, 2.6, 4.4, 0.35, 1.9, 3.3, 7.1, 0.11, 23.0, 0.013, 170.0])
 _MODERATE = 8
+
+
+def in_standard_form(family: "Family") -> dict[str, Any]:
+    """The fields that may have been written in another way."""
+    found: dict[str, Any] = {"support": as_range(family.support, "x")}
+    if isinstance(family.where, Mapping):
+        found["where"] = dict(family.where)
+    if isinstance(family.params, Mapping):
+        found["params"] = {name: as_range(text, str(name)) for name, text in family.params.items()}
+    for name in ("sf", "cdf"):
+        if getattr(family, name) is not None and getattr(family, "log" + name) is None:
+            found["log" + name] = f"log({getattr(family, name)})"
+    if family.table is not None:
+        found |= declared_by(family.table)
+        if family.support not in ("", found["support"]) or family.pdf not in (None, found["pdf"]) or family.logpdf:
+            raise InputError("A table gives both the support and the mass function; leave those out.")
+    elif family.support == "":
+        raise InputError("Give the support, such as 'x > 0' or '0, 1, ...'; or a table.")
+    return found
 
 
 def check(family: "Family") -> None:
@@ -77,6 +99,16 @@ def _check_declaration(family: "Family") -> None:
     if family.pdf is None and family.logpdf is None:
         raise InputError("Give the density as pdf, or its logarithm as logpdf.")
     support = family.values
+    if support.members and not (
+        all(m.is_integer() for m in support.members) and support.high - support.low < MAX_MEMBERS
+    ):
+        raise InputError(
+            f"A support that is a set must be whole numbers within {MAX_MEMBERS:,} of each other; else give a table."
+        )
+    if family.normalize and (family.atom or (support.whole and set(support.formulas) - {None, "trials"})):
+        raise InputError(
+            "normalize takes no atom, and no counts whose support moves with a parameter; write the factor out."
+        )
     if family.atom and (support.whole or support.low != 0 or support.formulas[0] or not support.closed[0]):
         raise InputError(f"With an atom the support must be an interval that starts at [0, not {support}.")
     for plain, logged in (("sf", "logsf"), ("cdf", "logcdf")):
@@ -89,7 +121,7 @@ def _check_declaration(family: "Family") -> None:
 
 def parameter_range(name: str, text: str, names: Mapping[str, object]) -> Domain:
     try:
-        domain = parse_domain(text, names)
+        domain = parse_domain(as_range(text, name), names)
     except InputError as error:
         raise InputError(f"In the range of {name}: {error}") from None
     if any(domain.formulas):
@@ -105,6 +137,7 @@ class _Probe:
 
     def __init__(self, family: "Family") -> None:
         self.family, self.support = family, family.values
+        self.total: np.ndarray | float = 1.0  # of a formula that is right up to a factor
         self.noun = "mass function" if family.discrete else "density"
         self.names = {name: symbol(name, positive=domain.low >= 0) for name, domain in family.domains.items()}
         self.names["x"] = symbol("x", positive=self.support.low >= 0)
@@ -164,7 +197,7 @@ class _Probe:
                 levels[atom] = 1 + max(map(depth, atom.args), default=0)
             return max((levels[atom] for monomial, _ in expression.terms for atom, _ in monomial), default=0)
 
-        logarithm = self.family.expressions.log_formula(self.names, self.names["x"])
+        logarithm = Expressions(self.family).log_formula(self.names, self.names["x"])
         for expression in (logarithm, *(each for key, each in self.formulas.items() if "pdf" not in key), *self.ends):
             if depth(expression) > _MAX_LEVELS:
                 raise InputError(f"The formula nests more than {_MAX_LEVELS} functions, one inside another.")
@@ -187,14 +220,14 @@ class _Probe:
             [low + (high - low) * steps / (1 + steps), low + steps, high - steps],
             np.sinh(np.log(steps)),
         )
-        return np.rint(x) if self.family.discrete else x
+        return self.support.nearest(x) if self.family.discrete else x
 
     def mass(self, lower: np.ndarray, upper: np.ndarray, function: JetFunction | None = None) -> np.ndarray:
         """From `lower` to `upper`, both included."""
         total = log_sum if self.family.discrete else log_integral
         function, values = function or self.function, list(self.values)
         if not self.family.atom:
-            return np.exp(total(function, lower, upper, values)[0])
+            return np.exp(total(function, lower, upper, values)[0]) / self.total
         at_zero = np.where(lower <= 0, np.exp(function(np.zeros(np.shape(lower)), *values, wrt=())[0]), 0.0)
         return at_zero + np.exp(total(function, np.maximum(lower, self.support.above_atom), upper, values)[0])
 
@@ -223,16 +256,26 @@ class _Probe:
         first = np.sort(np.unique(self.values, axis=1, return_index=True)[1])
         self.keep(np.concatenate([first[self.moderate[first]][:_MODERATE], first[~self.moderate[first]][:4]]))
         total = self.mass(self.at(self.ends[0]), self.at(self.ends[1]))
+        verb = "sum" if self.family.discrete else "integrate"
+        if self.family.normalize:  # where it diverges, the parameters are outside the space
+            if not (finite := self.moderate & (total > 0) & (total < math.inf)).any():
+                raise InputError(
+                    f"The formula does not {verb} to any number over {self.support} at {self.place(0)}, or wherever"
+                    f" else it was tried. {advice}"
+                )
+            self.keep(finite)
+            self.total = total[finite]
+            return
         # Rounding may spoil the total here and there, where a rounded constant spoils it everywhere.
         right = abs(total - 1) < (100 if (abs(total - 1) < _TOLERANCE).any() else 1) * _TOLERANCE
         # Far out a quadrature may miss a narrow peak, or drown in rounding, so only a modest excess counts.
         wrong = np.where(self.moderate, ~right & ~np.isnan(total), (total > 1.01) & (total < 1e9))
-        verb = "sum" if self.family.discrete else "integrate"
         for case in np.flatnonzero(wrong)[:1]:
             same = np.ptp(total) < _TOLERANCE * total[case]
             raise InputError(
                 f"The {self.noun} {verb}s to {total[case]:.7g}, not 1, over {self.support}"
                 + (". Divide it by that number." if same else f" at {self.place(case)}. {advice}")
+                + " If it is right up to a factor, give normalize=True (--normalize)." * (self.family.table is None)
             )
         if 2 * np.count_nonzero(right & self.moderate) < np.count_nonzero(self.moderate):
             raise InputError(
@@ -319,4 +362,4 @@ def _probes(domain: Domain, position: int) -> np.ndarray:
         values = low + sizes if low > -math.inf else high - sizes
     else:
         values = sizes * np.where((np.arange(len(sizes)) + position) % (3 + position % 2) == 2, -1, 1)
-    return np.ceil(values) if domain.whole else values
+    return domain.nearest(values) if domain.members else np.ceil(values) if domain.whole else values

@@ -10,8 +10,10 @@ from thetahat.data.support import count_of_densities
 from thetahat.errors import InputError
 from thetahat.estimation.result import Estimation
 from thetahat.estimation.solution import Termination
+from thetahat.estimation.strategies.enumeration import listed_values
 from thetahat.inference import cutoffs, policy
 from thetahat.inference.confidence import Bounds, Confidence
+from thetahat.inference.discrete import by_enumeration, onto_values
 from thetahat.inference.exact import exact_ends
 from thetahat.inference.linear_model import Pivots, is_linear_model
 from thetahat.inference.modified.ends import modified_ends
@@ -45,12 +47,14 @@ def bounds(estimation: Estimation, quantity: Quantity, confidence: Confidence) -
             end[abs(end) < NEGLIGIBLE * np.nan_to_num(result.high - result.low, posinf=0)] = 0.0
         if not miss:
             end[:] = np.where(np.isnan(end), np.nan, quantity.natural(side * np.inf))
+    onto_values(estimation, quantity, result)
     return result
 
 
 def _methods(estimation: Estimation, confidence: Confidence) -> list[Method]:
     if estimation.has_rows:
-        return _IF_LARGE if confidence.large else METHODS[confidence.method]
+        finite = confidence.method not in ("exact", "bootstrap") and listed_values(estimation.parameters)
+        return [by_enumeration] * bool(finite) + (_IF_LARGE if confidence.large else METHODS[confidence.method])
     return [*_WITHOUT_ROWS.get(confidence.method, ()), lambda _, quantity, __: without_rows(len(quantity))]
 
 

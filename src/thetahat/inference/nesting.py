@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -78,6 +79,8 @@ def places(large: Family, small: Family, values: Values) -> Iterator[Place]:
     if same_family(large, small):
         yield Place(values)
         return
+    if large.chances == list(large.params) and _codes(large).keys() == _codes(small).keys():  # any table of its labels
+        yield Place(dict.fromkeys(large.params, math.nan))
     for case in large.relations.cases:
         simpler = lookup(case.family)
         for inner, limits in places(simpler, small, values) if _is_step(large, simpler, small) else ():
@@ -119,13 +122,18 @@ def same_family(one: Family, other: Family) -> bool:
     return one is other or all(getattr(one, part) == getattr(other, part) for part in parts)
 
 
-def same_rows(small: Family, first: Observations, second: Observations) -> bool:
+def same_rows(small: Family, first: Observations, large: Family, second: Observations) -> bool:
     """Whether two samples say the same, within the support of the family that the first was checked against."""
     if isinstance(first, StoredObservations) and isinstance(second, StoredObservations):
         return first.summary.matches(second.summary)
     sample, other = first.at_hand, second.at_hand
     if sample.rows != other.rows:
         return False
+    if large.levels and (codes := _codes(small)):  # the same labels may be in another order
+        as_small = np.array([codes.get(str(level), np.nan) for level in large.levels])
+        other = replace(other, x=as_small[other.x.astype(np.intp)])
+        if np.isnan(other.x).any():
+            return False
     low, high = known_ends(small, sample.known)
     low = low - small.values.step
 
@@ -138,6 +146,13 @@ def same_rows(small: Family, first: Observations, second: Observations) -> bool:
         yield from (sample.known.get(name, 1.0) for name in ("trials", *SIZES))
 
     return all(np.all(mine == theirs) for mine, theirs in zip(facts(sample), facts(other)))
+
+
+def _codes(family: Family) -> dict[str, Any]:
+    """The x that stands for each of its labels, or of its table's numbers."""
+    if family.levels:
+        return {str(level): j for j, level in enumerate(family.levels)}
+    return {str(value): value for value in family.table or ()}
 
 
 def _knows_ends(family: Family, small_fixed: Values) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 
 from thetahat.errors import InputError
 from thetahat.io.columns import encoded, objects, whole_numbers_as_integers
-from thetahat.io.labels import AsLabels, AsText, spellings
+from thetahat.io.labels import AsLabels, AsSpelt, AsText, spellings
 from thetahat.io.names import folded, quoted
 from thetahat.io.numerals import (
     HOURS,
@@ -309,6 +309,8 @@ class LabelReader(ColumnReader):
 
 def reader_for(name: str, options: File, is_typed: bool = False) -> ColumnReader:
     """A typed file has said for itself which labels are numbers."""
+    if isinstance(name, AsSpelt):
+        options = replace(options, keep_case=True)
     if not isinstance(name, AsLabels):
         return ColumnReader(options)
     return LabelReader(options, may_be_numbers=not (is_typed or isinstance(name, AsText)))

@@ -7,6 +7,8 @@ from decimal import Decimal, InvalidOperation
 from functools import cached_property
 from typing import Any
 
+from thetahat.io.names import folded
+
 
 class AsLabels(str):
     """The name of a column that serves as labels. A file gives them as numbers only if no spelling is lost so."""
@@ -14,6 +16,16 @@ class AsLabels(str):
 
 class AsText(AsLabels):
     """The name of a column whose labels are to be matched with text. A file gives them as it spells them."""
+
+
+class AsSpelt(AsLabels):
+    """The name of a column whose labels differ in letter case on purpose, as the genotypes Aa and aa do."""
+
+
+def as_labels_of(name: str, levels: Iterable[object]) -> AsLabels:
+    """The name of a column that holds those levels."""
+    spelt = set(map(str, levels))
+    return AsSpelt(name) if len(set(map(folded, spelt))) < len(spelt) else AsLabels(name)
 
 
 class Printed:
@@ -34,7 +46,7 @@ class Printed:
 
 def distinct_names(names: Iterable[str]) -> list[str]:
     """Each name once. A column that serves as numbers anywhere is read as numbers."""
-    precedence: dict[type, int] = {AsLabels: 0, AsText: 1}
+    precedence: dict[type, int] = {AsLabels: 0, AsText: 1, AsSpelt: 1}
     chosen: dict[str, str] = {}
     for name in names:
         chosen[name] = max(chosen.get(name, name), name, key=lambda each: precedence.get(type(each), 2))

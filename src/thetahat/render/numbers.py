@@ -38,8 +38,8 @@ def measured(value: float, error: float, ends: tuple[float, float], whole: bool 
 
     def shown(number: float, extra: int) -> str:
         own = _place(number, 3)
-        if own is None or (number == value and not error > 0 and len(repr(number)) < 12) or number == 1:
-            return at_place(number, None)  # an edge is exact
+        if own is None or (not error > 0 and len(repr(float(number))) < 12) or number == 1:
+            return at_place(number, None)  # an edge is exact, and so is a value of a finite space
         if finest is None:
             return at_place(number, own)
         far = _place(number - value, 3)  # an end many errors away needs no more than its distance's digits

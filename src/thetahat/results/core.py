@@ -106,6 +106,12 @@ class FitCore:
         return self._record.loglik
 
     @property
+    @quietly
+    def likelihood(self) -> float:
+        """exp(loglik). Beyond some hundreds of rows it is too small for a float, and is 0."""
+        return float(np.exp(self.loglik))
+
+    @property
     def aic(self) -> float:
         """2k - 2 loglik, for k estimated parameters."""
         return 2 * self._size - 2 * self.loglik

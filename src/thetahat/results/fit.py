@@ -26,6 +26,7 @@ from thetahat.inference.confidence import Confidence, Method, Side
 from thetahat.inference.fitted import Fitted
 from thetahat.inference.questions import Question
 from thetahat.likelihood import distribution
+from thetahat.likelihood.constants import constant_terms
 from thetahat.likelihood.links import without_offset
 from thetahat.results import export
 from thetahat.results.distribution import DistributionView, quietly
@@ -100,11 +101,12 @@ class Fit(RegressionView, DistributionView[Estimate], Plotted):
         return self._estimated().derivatives()[1]
 
     @quietly
-    def loglik_at(self, **params: ArrayLike) -> Any:
+    def loglik_at(self, *, constants: bool = True, **params: ArrayLike) -> Any:
         """The log-likelihood, without any penalty, at other values or arrays of them. Parameters that are not named
         keep their estimates, and weights their proportions.
 
-        For a coefficient, write `fit.loglik_at(**{"p:age": 0})`.
+        For a coefficient, write `fit.loglik_at(**{"p:age": 0})`. `constants=False` leaves out the terms that hold no
+        estimated parameter, as books do.
         """
         names, fixed = self._record.names, self._record.fixed
         for name, value in params.items():
@@ -122,6 +124,9 @@ class Fit(RegressionView, DistributionView[Estimate], Plotted):
                 raise InputError(f"{name} must lie in {domain}; it is {array[~domain.contains(array)][0]:g}.")
         shape = values[0].shape if values else ()
         found = self._with_rows.unpenalized.value_at([array.ravel() if shape else array[()] for array in values])
+        if not constants:
+            self._require_family()
+            found = found - constant_terms(self.family, self._estimation.observations)
         return shaped(np.ravel(without_offset(found)), shape)
 
     # Intervals and answers

@@ -15,6 +15,7 @@ from thetahat.data.given import gather
 from thetahat.data.sample import Known, Sample
 from thetahat.errors import InputError, NoEstimateError
 from thetahat.families.family import SIZES, Family
+from thetahat.families.labelled import Multinomial
 from thetahat.inference import answers, policy
 from thetahat.inference.answers import Answer
 from thetahat.inference.confidence import Confidence, Method, Side
@@ -101,16 +102,17 @@ class Prediction(DistributionView[Estimate], Shown):
     @quietly
     def _values(self) -> dict[str, np.ndarray]:
         estimation, family = self.fit._estimation, self.fit.family
-        values = self._known | estimation.in_rows(Sample(np.empty(self._rows), covariates=self._covariates))
-        if family.chances and estimation.designs:
-            values |= chances(estimation.parameters, estimation.solution.u, self._covariates, self._rows)
+        rows = Sample(np.empty(self._rows), known=self._known, covariates=self._covariates)
+        values = self._known | estimation.in_rows(rows)
+        if not values.keys() >= set(family.chances):
+            values |= chances(estimation.parameters, estimation.solution.u, rows)
         return {name: np.broadcast_to(values[name], self._rows) for name in self._names}
 
     @property
     def _names(self) -> list[str]:
         """Of `params`. The probabilities of levels say all that the odds between them do."""
         family = self.fit.family
-        return [*family.params, *family.chances] if family.cuts else family.chances or list(family.params)
+        return list(dict.fromkeys([*(() if isinstance(family, Multinomial) else family.params), *family.chances]))
 
     @property
     def params(self) -> dict[str, np.ndarray]:

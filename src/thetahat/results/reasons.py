@@ -16,6 +16,10 @@ from thetahat.results import separation
 from thetahat.symbolic.algebra import lift
 
 _USE_BOUNDS = "use the one-sided bounds, fix a parameter at a known value, or collect more data"
+_OTHER_ERRORS = (
+    " The other standard errors take {} as known, and so may be too small; their intervals do not.",
+    " The other standard errors and intervals allow for the uncertainty in {}.",
+)
 _ALWAYS_THE_SAME = {
     Termination.UNBOUNDED_AT_END: (
         "The likelihood grows without bound as an end of the support closes on a value of the sample, and has no"
@@ -65,6 +69,8 @@ def reason(estimation: Estimation) -> str:
     text = _grounds(estimation)
     if estimation.solution.ended(Termination.DIVERGES) and estimation.solution.limit >= 0:
         text += " The estimates that stay finite are in `limit`."
+    if estimation.solution.has_estimate:
+        text += _of_discrete(estimation)
     if estimation.solution.has_estimate and estimation.relabelled:
         text += " Other values of the parameters give the very same distribution; start= chooses among them."
     if estimation.solution.has_estimate and estimation.met_singularity and estimation.family.groups:
@@ -76,6 +82,19 @@ def reason(estimation: Estimation) -> str:
     for name, value in estimation.family.held.items():
         if np.all(estimation.sample.known.get(name) == value):
             text += f" Its {name} is held at {value:g}, since that sets the period and cannot be estimated."
+    return text
+
+
+def _of_discrete(estimation: Estimation) -> str:
+    """What more there is to say of parameters that are whole numbers, or from a set."""
+    links, text = estimation.parameters.links, ""
+    discrete = np.array([link.domain.discrete for link in links], bool)
+    if estimation.neighbours_tie:
+        name, value = next(each for each, own in zip(zip(estimation.names, estimation.estimates), discrete) if own)
+        tied = f"{name} = {value - 1:.15g}" if discrete.sum() == 1 else "the whole number just below"
+        text += f" It is a tie: {tied} is just as likely."
+    if discrete.any() and (~discrete & ~estimation.constrained).any():
+        text += _OTHER_ERRORS[estimation.allows_for(discrete)].format(_named(estimation, discrete))
     return text
 
 
@@ -155,10 +174,13 @@ def _named(estimation: Estimation, which: Iterable[object]) -> str:
 def _interior(estimation: Estimation) -> str:
     if not estimation.names:
         return "Every parameter is fixed, so there is nothing to estimate; the log-likelihood is that of their values."
-    whole = [link.domain.whole for link in estimation.parameters.links] & estimation.solution.active
-    if whole.any():
+    discrete = [link.domain.discrete for link in estimation.parameters.links] & estimation.solution.active
+    if discrete.any():
+        what = (
+            "value of its set" if any(link.domain.members for link in estimation.parameters.links) else "whole number"
+        )
         return (
-            f"The likelihood is highest at this whole number for {_named(estimation, whole)}, which has no standard"
+            f"The likelihood is highest at this {what} for {_named(estimation, discrete)}, which has no standard"
             " error; use the interval."
         )
     if estimation.constrained.any():

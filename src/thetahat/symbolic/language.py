@@ -116,6 +116,11 @@ def express(
     return _express(parse(formula), formula, names, definitions or {}, functions, {}, compared or {})
 
 
+def express_tree(tree: Node, names: Mapping[str, Expr], definitions: Mapping[str, str], functions: Functions) -> Expr:
+    """Of a part of a formula that has been read already."""
+    return _express(tree, "", names, definitions, functions, {}, {})
+
+
 def _express(
     tree: Node,
     formula: str,

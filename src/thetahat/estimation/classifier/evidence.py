@@ -30,7 +30,7 @@ def at_maximum(
     if not np.count_nonzero(result.active):
         return inside
     constrained, on_boundary = result.active.copy(), abs(result.u) == BOUNDARY
-    whole = [j for j, link in enumerate(problem.parameters.links) if link.domain.whole]
+    whole = [j for j, link in enumerate(problem.parameters.links) if link.domain.discrete]
     for j in (*problem.parameters.nondifferentiable.surely, *whole):
         constrained[j] &= on_boundary[j]
     for j in np.flatnonzero(constrained & ~on_boundary).tolist() if problem.is_users_function else ():

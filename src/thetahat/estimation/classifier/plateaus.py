@@ -6,6 +6,7 @@ from thetahat.estimation.breakpoints import breakpoints, neighbours
 from thetahat.estimation.classifier.evidence import Evidence
 from thetahat.estimation.local import local_maximum
 from thetahat.estimation.problem import Problem
+from thetahat.estimation.search import Search, in_all
 from thetahat.estimation.solution import Solution, Termination
 from thetahat.numerics.batch import Index, Numbers, choose, negate, pick, replaced, revise, some, take, where
 from thetahat.numerics.newton import OptimizerResult
@@ -80,23 +81,26 @@ def _middle(problem: Problem, solution: Solution, j: int) -> Solution:
 
 
 def whole_numbers(evidence: Evidence, solution: Solution) -> Solution:
-    """For a parameter that counts, the better of the whole numbers on either side of the maximum."""
+    """For a parameter that counts, the better of the whole numbers on either side of the maximum; if they
+    tie, the greater, which is the whole part that books give."""
     problem = evidence.search.problem
     for j, link in enumerate(problem.parameters.links):
         if link.domain.whole:
-            solution = _rounded(problem, solution, j)
+            solution = _rounded(evidence.search, solution, j)
     return solution
 
 
-def _rounded(problem: Problem, solution: Solution, j: int) -> Solution:
+def _rounded(search: Search, solution: Solution, j: int) -> Solution:
+    problem = search.problem
     link, constants = problem.parameters.links[j], problem.parameters.constants_of(j)
     floor = np.floor(problem.parameters.jets(solution.u)[0][j])
 
     def rounded(index: Index) -> Solution:
         below, above = (_held_at(problem, solution, j, link.placed(n, constants), index) for n in (floor, floor + 1))
-        better = choose(above.value > below.value, above, below)
+        tie = abs(above.value - below.value) <= level_tolerance(above.noise)
+        search.neighbours_tie = search.neighbours_tie | in_all(tie, index, solution.value)
+        better = choose(tie | (above.value > below.value), above, below)
         found = Solution.at(better, pick(solution.termination, index))
-        found = found.changed(abs(above.value - below.value) <= level_tolerance(better.noise), Termination.TIE)
         return found.changed(negate(better.regular), Termination.FAILED)
 
     return revise(solution.has_estimate & negate(solution.active[j]), solution, rounded)

@@ -11,6 +11,7 @@ from thetahat.estimation.problem import Problem
 from thetahat.estimation.search import Search, Separation, Strategy
 from thetahat.estimation.singularities import has_collapsed
 from thetahat.estimation.strategies.boundary import try_active_sets
+from thetahat.families.labelled import Labelled
 from thetahat.likelihood.predictors.linear import LinearPredictor
 from thetahat.likelihood.protocol import Likelihood
 from thetahat.likelihood.rowwise import SATURATED, RowwiseLikelihood
@@ -164,6 +165,8 @@ def follow(likelihood: Likelihood, result: OptimizerResult, direction: np.ndarra
 
 
 SEPARATION = Strategy(
-    lambda problem: problem.parameters.predictors and not (problem.likelihood.penalized or problem.family.levels),
+    lambda problem: (
+        problem.parameters.predictors and not (problem.likelihood.penalized or isinstance(problem.family, Labelled))
+    ),
     _look_for_separation,
 )

@@ -40,8 +40,9 @@ class Wording(NamedTuple):
             renamed(plain or f"exp({log})", names) if plain or log else None
             for plain, log in ((family.sf, family.logsf), (family.cdf, family.logcdf))
         )
+        pdf = renamed(family.pdf or f"exp({family.logpdf})", names)
         return cls(
-            renamed(family.pdf or f"exp({family.logpdf})", names),
+            f"{factor(pdf)} / total{suffix}" if family.normalize else pdf,
             sf or (cdf and f"1 - {factor(cdf)}"),
             cdf or (sf and f"1 - {factor(sf)}"),
             {names[name]: renamed(text, names) for name, text in family.where.items()},

@@ -7,7 +7,6 @@ import numpy as np
 
 from thetahat.estimation.result import Estimation
 from thetahat.families.domain import parse_domain
-from thetahat.families.labelled import Labelled
 from thetahat.inference.confidence import Bounds, Confidence
 from thetahat.inference.fitted import Fitted
 from thetahat.inference.intervals import bounds, parameter_bounds
@@ -52,7 +51,7 @@ def estimates(estimation: Estimation, confidence: Confidence, which: list[int] |
 def parameter(at: Fitted, name: str, confidence: Confidence) -> Answer:
     """One of the family's, as these rows have it."""
     family, expression = at.family, at.family.express(name, at.params)
-    if isinstance(family, Labelled) and name in family.chances:
+    if name in family.chances:
         log_odds = family.expressions.log_odds_of(at.params, family.chances.index(name))
         quantity = replace(at.quantity(log_odds, "odds"), parameter=name)
     else:

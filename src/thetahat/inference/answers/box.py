@@ -74,8 +74,8 @@ def _box(at: Fitted, confidence: Confidence) -> tuple[dict[str, np.ndarray], dic
         found = answer(at.estimation, at.quantity(expression), each)
         value, low, high = np.clip([found.value, *found.bounds[:2]], -LARGEST_WHOLE, LARGEST_WHOLE)
         if domain := at.family.domains.get(name):
-            if domain.whole:
-                value, low, high = np.rint(value), np.ceil(low - 1e-6), np.floor(high + 1e-6)
+            if domain.discrete:
+                value, low, high = domain.nearest(value), domain.inward(low, -1), domain.inward(high, 1)
             # A formula has no value at an open end of a range.
             low = np.where((low <= domain.low) & (not domain.closed[0]), domain.low + 1e-15 * (value - domain.low), low)
             high = np.where(
@@ -93,7 +93,7 @@ def _along(value: np.ndarray, low: np.ndarray, high: np.ndarray, count: int, fam
     unit = np.where(nearer > 0, nearer, np.where(further > 0, further, 1.0))
     first, last = np.arcsinh([(low - value) / unit, (high - value) / unit])
     inside = value + unit * np.sinh(np.linspace(first, last, count)[1:-1])
-    return np.array([low, *(np.rint(inside) if family.domains[name].whole else inside), high])
+    return np.array([low, *(family.domains[name].nearest(inside) if family.domains[name].discrete else inside), high])
 
 
 def of_distribution(

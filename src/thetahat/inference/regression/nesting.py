@@ -6,6 +6,7 @@ from thetahat.data.observations import all_rows
 from thetahat.data.sample import Sample
 from thetahat.errors import InputError
 from thetahat.estimation.result import Estimation
+from thetahat.families.labelled import Labelled
 from thetahat.inference.nesting import Nesting, nesting, same_rows
 from thetahat.inference.ratio import Mixture, mixture
 from thetahat.likelihood.distribution import with_weights
@@ -25,7 +26,7 @@ def regression_law(null: Estimation, alternative: Estimation) -> tuple[Mixture, 
             )
     for rows in (null.observations, alternative.observations):  # nesting is tested row by row
         all_rows(rows, "A likelihood-ratio test of regressions")
-    if not same_rows(null.family, null.sample, alternative.sample):
+    if not same_rows(null.family, null.sample, alternative.family, alternative.sample):
         raise InputError(
             "The fits are of different data: they need the same rows in the same order, with the same response,"
             " weights, censoring, truncation, trials and exposure."
@@ -58,7 +59,9 @@ def regression_law(null: Estimation, alternative: Estimation) -> tuple[Mixture, 
 def _within(small: Estimation, large: Estimation) -> Nesting | None:
     """The families must nest, and the larger model must be able to match an arbitrary point of the smaller one."""
     family, sample, data = small.family, small.sample, large.sample
-    if family.levels and not small.designs:  # any one set of shares needs only a constant
+    if (
+        isinstance(large.family, Labelled) and not small.designs and set(family.chances) == set(large.family.chances)
+    ):  # any one set of shares needs only a constant
         is_free = not data.known and not any(each.design.offsets for each in large.parameters.predictors)
         constant = large.family.cuts or all(each.preconditioner.spans_constant for each in large.parameters.predictors)
         return nesting(large.family, {}, large.family, {}, None) if is_free and constant else None

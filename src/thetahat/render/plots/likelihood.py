@@ -250,4 +250,4 @@ def _range(estimation: Estimation, j: int, drop: float, count: int) -> tuple[np.
     low, high = np.sort(np.broadcast_to(link.jet(np.clip(places, -BOUNDARY, BOUNDARY), *constants)[0], 2))
     log = bool(link.domain.low == 0 and not link.closed_sides and not link.linear and high > 12 * low > 0)
     values = spaced(low, high, count, log)
-    return np.unique(np.rint(values)) if link.domain.whole else values, log
+    return np.unique(link.domain.nearest(values)) if link.domain.discrete else values, log

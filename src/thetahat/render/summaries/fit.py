@@ -125,7 +125,11 @@ def model_facts(family: Family) -> list[tuple[str, str]]:
     for name, meaning in reversed(list(family.where.items())):
         if name in re.findall(r"\w+", " ".join([formula, *parts])):
             parts.insert(0, f"{name} = {meaning}")
-    return [("Model", f"{left} = {formula}"), ("", "for " + support + (f", where {', '.join(parts)}" if parts else ""))]
+    clauses = [f"where {', '.join(parts)}"] * bool(parts) + ["up to a factor that makes the total 1"] * family.normalize
+    if family.table is not None:
+        entries = ", ".join(f"P({key}) = {text}" for key, text in family.table.items())
+        return [("Model", entries), *[("", ", ".join(clauses))] * bool(clauses)]
+    return [("Model", f"{left} = {formula}"), ("", ", ".join(["for " + support, *clauses]))]
 
 
 def _peaks_fact(fit: Fit, peaks: Peaks) -> str:

@@ -10,7 +10,7 @@ from thetahat.families.family import BuiltIn, Family
 from thetahat.families.labelled import FOR_LABELS, MAX_LEVELS, Labelled
 from thetahat.families.registry import FAMILIES, lookup
 from thetahat.results.saved.formulas import restored_label, saved_label
-from thetahat.results.saved.layout import Combined, Declared, FromSciPy, OfLabels, Ranges, SavedFamily
+from thetahat.results.saved.layout import Combined, Declared, Entry, FromSciPy, OfLabels, Ranges, SavedFamily
 from thetahat.results.saved.typed_json import keys_of
 
 
@@ -33,7 +33,9 @@ def saved_family(family: Family) -> SavedFamily:
                 " or keep the estimates with to_dict()."
             )
         return FromSciPy(distribution.name, family.name != distribution.name, _setting(distribution))
-    return Declared(**{field.name: getattr(family, field.name) for field in fields(Declared)})
+    declared = {field.name: getattr(family, field.name) for field in fields(Declared)}
+    declared["table"] = family.table and [Entry(*each) for each in family.table.items()]
+    return Declared(**declared)
 
 
 def _is_set(option: tuple[str, ...] | float | None) -> bool:
@@ -50,7 +52,9 @@ def restored_family(saved: SavedFamily | Ranges) -> Family:
         case Combined():
             return call(saved.combinator, list(map(restored_family, saved.of)), saved.options, lookup)
         case Declared():
-            return Family(**keys_of(saved))
+            declared = keys_of(saved)
+            declared["table"] = saved.table and {entry.key: entry.probability for entry in saved.table}
+            return Family(**declared)
         case FromSciPy():
             return _from_scipy(saved)
         case OfLabels():

@@ -41,6 +41,14 @@ class Declared:
     averaging: dict[str, float]
     regress: str | None
     paper: str | None
+    normalize: bool = False
+    table: list["Entry"] | None = None
+
+
+@dataclass
+class Entry:
+    key: str | bool | int | float
+    probability: str
 
 
 @dataclass
