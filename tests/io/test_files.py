@@ -333,7 +333,8 @@ def test_standard_input_can_be_read_twice(monkeypatch):
 
 @pytest.mark.parametrize("path", sorted((Path(__file__).parents[2] / "examples").glob("*.csv")), ids=lambda p: p.name)
 def test_the_examples_read_as_polars_reads_them(path):
-    assert values(path) == [column.to_list() for column in pl.read_csv(path)]
+    marks_apart = path.read_bytes().replace(b",<", b",")  # which say that a value is censored
+    assert values(path) == [column.to_list() for column in pl.read_csv(marks_apart)]
 
 
 @pytest.mark.parametrize(
