@@ -49,6 +49,7 @@ from thetahat.results.fit import Fit
     help="Also rank this model by AIC, such as 'y ~ age' or 'lognormal: y ~ age'.",
 )
 @click.option("--check", is_flag=True, help="Also test the model's assumptions.")
+@click.option("--explain", is_flag=True, help="Also show the derivation, with these numbers.")
 @shared.confidence_options
 @shared.format_option
 @output_options
@@ -96,6 +97,9 @@ def command(arguments: tuple[str, ...], **options: Any) -> None:
     if options["check"] and fit.has_estimate:
         checks = fit.check(options["seed"])
         output.add("checks", checks.summary, checks.to_dict)
+    if options["explain"]:
+        derivation = fit.explain()
+        output.add("derivation", derivation.summary, derivation.to_dict)
     files.save(fit)
     output.show()
     click.get_current_context().exit(0 if fit.has_estimate else NO_ESTIMATE)

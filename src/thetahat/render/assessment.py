@@ -1,4 +1,4 @@
-"""What the report of a fit has beyond a summary and plots: its verdict, its checks, and its derivation or terms."""
+"""What the report of a fit has beyond a summary and plots: its verdict, its checks, and its derivation and terms."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ def assess(fit: Fit, confidence: Confidence) -> Assessment:
     if fit._estimation.is_users_function:
         return Assessment(verdict)
     checks, failed = _checks(fit, confidence) if fit.has_estimate else (None, [])
-    return Assessment(verdict, checks, failed, None if fit.formulas else _derivation(fit), _terms(fit))
+    return Assessment(verdict, checks, failed, _derivation(fit), _terms(fit))
 
 
 def _checks(fit: Fit, confidence: Confidence) -> tuple[Summary | str, list[str]]:

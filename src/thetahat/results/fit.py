@@ -283,20 +283,21 @@ class Fit(RegressionView, DistributionView[Estimate], Plotted):
 
     @quietly
     def explain(self) -> "Derivation":
-        """The derivation of a fit with no formula, with the sample's numbers; or of why there is no estimate."""
+        """The derivation, with the sample's numbers; or of why there is no estimate. Formulas must be linear."""
         from thetahat.results.derivation import Derivation
+        from thetahat.results.regression_derivation import RegressionDerivation
 
-        if self.family.chances:
+        if self.family.chances and not self.formulas:
             raise InputError(
                 "explain() has no derivation of a categorical; each estimate is its level's share of the rows."
             )
-        if self._estimation.is_users_function or self._estimation.designs:
+        if self._estimation.is_users_function:
             raise InputError(
-                "explain() derives the fit of a family to one sample, as th.fit makes it. The evidence for this maximum"
-                " is in its reason, score and hessian."
+                "explain() derives the fit of a family, and a log-likelihood of your own shows none. The evidence for"
+                " this maximum is in its reason, score and hessian."
             )
         all_rows(self._estimation.observations, "explain()")
-        return Derivation.of_fit(self)
+        return (RegressionDerivation if self.formulas else Derivation).of_fit(self)
 
     # As data and as text
 
