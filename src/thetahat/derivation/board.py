@@ -8,7 +8,7 @@ from typing import Any
 import sympy as sp
 from sympy import Expr
 
-from thetahat.derivation.notation import Figure
+from thetahat.derivation.notation import Figure, opened
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,11 @@ class Board:
 
     def begin(self, title: str) -> None:
         self.steps.append(Step(title))
+
+    def drop_if(self, said: Step) -> None:
+        """Take back a step that has not got beyond this."""
+        if self.steps[-1] == said:
+            self.steps.pop()
 
     def say(self, template: str, *values: Any) -> None:
         """Sentences that follow each other make one paragraph."""
@@ -102,8 +107,12 @@ def number(value: float, digits: int = 6) -> Expr:
     return sp.Integer(int(value)) if value % 1 == 0 and abs(value) < 1e15 else sp.Float(value, digits)
 
 
-def figure(value: Expr) -> Figure:
-    return Figure(spelled(value))
+def figure(value: Expr, place: int = 0) -> Figure:
+    return Figure(f"{place:03} {spelled(value)}")
+
+
+def rounded(expression: Expr) -> Expr:
+    return expression.xreplace({each: number(float(each)) for each in expression.atoms(sp.Float)})
 
 
 def spelled(value: Expr) -> str:
@@ -114,7 +123,8 @@ def spelled(value: Expr) -> str:
 def _same(first: Expr | str, second: Expr | str) -> bool:
     """Whether they would be written alike, as the figures 7 over 12 and the fraction 7/12 are."""
     if isinstance(second, sp.Number) and isinstance(first, Expr):
-        return (spelled(first) if first.is_Number else str(first)) == spelled(second)
+        written = opened(first).xreplace({each: sp.Symbol(each.digits) for each in first.atoms(Figure)})
+        return (spelled(first) if first.is_Number else str(written)) == spelled(second)
     return first == second
 
 

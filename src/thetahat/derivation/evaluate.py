@@ -43,6 +43,7 @@ _FUNCTIONS: dict[object, Callable[..., Any]] = {
     sp.factorial: lambda u: scipy.special.gamma(u + 1),
     sp.binomial: scipy.special.binom,
     sp.besseli: scipy.special.iv,
+    nt.Kept: lambda inside: inside,
     nt.Size: np.abs,
     nt.Sign: np.sign,
     nt.Where: np.where,

@@ -1,6 +1,5 @@
 """The derived formulas, evaluated on a sample."""
 
-from thetahat.derivation.solve import How
 from thetahat.derivation.working import agrees, estimates, work
 from thetahat.errors import InputError
 from thetahat.estimation.result import Estimation
@@ -15,7 +14,7 @@ def by_formula(estimation: Estimation) -> dict[str, float] | None:
     working = work([estimation])
     setting, solution = working.setting, working.solution
     # Ends that two parameters share are proved outright, and the search cannot follow them.
-    shared_ends = bool(solution.solved) and all(each.how is How.BOUND and not each.slope for each in solution.solved)
+    shared_ends = solution.shared_ends
     if not estimation.solution.has_estimate and not shared_ends:
         return None
     if not solution.closed:

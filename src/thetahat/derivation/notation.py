@@ -19,7 +19,12 @@ class Hat(sp.Symbol):
 
 
 class Figure(sp.Symbol):
-    """A number that stays where it is put, so that 8/12 is shown before it becomes 2/3."""
+    """A number that stays where it is put, so that 8/12 is shown before it becomes 2/3. Its name begins with its place
+    in order, which also keeps it apart from an equal one."""
+
+    @property
+    def digits(self) -> str:
+        return self.name.partition(" ")[2]
 
 
 class Word(sp.Symbol):
@@ -31,6 +36,14 @@ class Notation(sp.Function):
 
     def _eval_evalf(self, prec: int) -> None:
         return None
+
+
+class Kept(Notation):
+    """Its argument, which SymPy then leaves as it is: 7 (1 - p) is not multiplied out."""
+
+
+class InOrder(Notation):
+    """A sum whose terms stay in their order, as a polynomial's do. Only ever shown."""
 
 
 class Statistic(Notation):
@@ -187,11 +200,16 @@ def plain_roots(expression: Expr) -> Expr:
     return expression.replace(Root, lambda radicand, degree: radicand ** (1 / degree)).replace(sp.Abs, Size)
 
 
+def opened(expression: Expr) -> Expr:
+    """With nothing `Kept`."""
+    return expression.replace(Kept, lambda inside: inside)
+
+
 def length(expression: Expr) -> int:
     """Roughly, how much there is to read."""
     if isinstance(expression, Statistic):
         return length(expression.body) + (expression.body != 1)
-    return 1 + sum(map(length, expression.args))
+    return (not isinstance(expression, Kept)) + sum(map(length, expression.args))
 
 
 def shortest(*forms: Expr | None) -> Expr:

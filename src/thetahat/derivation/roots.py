@@ -86,7 +86,7 @@ def _polynomial(coefficients: list[Expr], y: Expr, ends: tuple[Expr, Expr], sign
     whole = sp.Add(*(each * y ** (degree - i) for i, each in enumerate(coefficients)))
     if not any(each != 0 for each in coefficients[1:-1]):
         ratio = -coefficients[-1] / coefficients[0]
-        root = Root(shortest(signs.factored(ratio), ratio) if degree > 1 else signs.factored(ratio), degree)
+        root = Root(shortest(signs.factored(ratio), ratio if degree > 1 else sp.Add(*terms(ratio))), degree)
         return Roots([root] if degree % 2 or ends[0] >= 0 else [root, -root])
     if degree == 4 and coefficients[1] == coefficients[3] == 0 and ends[0] >= 0:
         squares = _polynomial(coefficients[::2], y**2, (ends[0] ** 2, ends[1] ** 2), signs)

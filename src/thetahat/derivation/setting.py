@@ -106,6 +106,9 @@ class Setting:
     def collected(self, expression: Expr) -> Expr:
         return collected(expression, self.params, self.signs)
 
+    def tidy(self, expression: Expr) -> Expr:
+        return expression
+
     def derivative(self, expression: Expr, param: sp.Symbol) -> Expr:
         return self.collected(expression.diff(param).replace(Total, total))
 

@@ -13,6 +13,7 @@ from thetahat.data.sample import EXACT
 from thetahat.derivation.budget import attempt
 from thetahat.derivation.notation import (
     Greatest,
+    Kept,
     Least,
     Median,
     Sign,
@@ -58,6 +59,11 @@ class SymbolicSolution:
     @property
     def closed(self) -> bool:
         return not self.left and not self.level
+
+    @property
+    def shared_ends(self) -> bool:
+        """Whether two parameters set the ends of the support between them, which lie on the extreme values."""
+        return bool(self.solved) and all(each.how is How.BOUND and not each.slope for each in self.solved)
 
     @property
     def in_order(self) -> list[Solved]:
@@ -107,6 +113,14 @@ def limits_from_support(setting: Setting, param: sp.Symbol) -> Iterator[tuple[in
             found = attempt(partial(roots, equation, param, setting.range_of(param), Signs({})))
             if found and len(found.values) == 1:
                 yield side * slope, found.values[0]
+
+
+def midpoint(setting: Setting, param: sp.Symbol) -> Expr | None:
+    """Of the values that the sample allows, where it limits them on both sides and the range does not."""
+    limits = dict(limits_from_support(setting, param))
+    if len(limits) < 2 or any(end.is_finite for end in setting.range_of(param)) or len(setting.params) > 1:
+        return None
+    return shortest(middle := (limits[1] + limits[-1]) / 2, Kept(2 * middle) / 2)
 
 
 def _bound(setting: Setting, param: sp.Symbol) -> Solved | None:

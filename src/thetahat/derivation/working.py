@@ -111,6 +111,17 @@ def work(estimations: Sequence[Estimation]) -> Working:
     raise InputError(f"The support of {family.name} is too involved to derive anything from; th.fit needs no algebra.")
 
 
+def work_on_fit(estimation: Estimation) -> tuple[Estimation, Working]:
+    """In the user's own parameters where the algebra can follow them; else with letters for the ends and corners that
+    stood in for them in the search."""
+    if estimation.parameters.reporting and not estimation.family.parts and len(estimation.names) == 2:
+        working = work([estimation])
+        if working.solution.shared_ends:
+            return estimation, working
+    estimation = estimation.in_letters()
+    return estimation, work([estimation])
+
+
 def _solved(setting: Setting, estimations: Sequence[Estimation], checked: bool) -> Working:
     solution = attempt(partial(solve, setting), 3_000_000) or unsolved(setting)
     working = Working(setting, solution, estimations, checked)

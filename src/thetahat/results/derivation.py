@@ -11,7 +11,7 @@ from thetahat.derivation.board import Step
 from thetahat.derivation.formula import by_formula
 from thetahat.derivation.steps import tell
 from thetahat.derivation.steps.case import DerivationCase
-from thetahat.derivation.working import work
+from thetahat.derivation.working import work_on_fit
 from thetahat.errors import NoEstimateError
 from thetahat.estimation.estimate import estimate
 from thetahat.families.family import Family
@@ -42,10 +42,10 @@ class Derivation:
 
     @classmethod
     def of_fit(cls, fit: Fit) -> "Derivation":
-        estimation = fit._with_rows.in_letters()
+        estimation, working = work_on_fit(fit._with_rows)
         fixed = {name: value for name, value in estimation.sample.known.items() if name in fit.family.params}
         title = f"Maximum likelihood for {fit.family!r}, with this sample's numbers"
-        case = DerivationCase(work([estimation]), estimation, fit.reason)
+        case = DerivationCase(working, estimation, fit.reason)
         if estimation.family is not fit.family:
             case.restated = fit.params if fit.has_estimate else {}
         return cls(fit.family, title, tell(case), case.solution.closed, fixed)

@@ -1,5 +1,6 @@
 """What the steps are told from: the algebra and, for a fit, its numbers."""
 
+import itertools
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,17 +9,18 @@ import numpy as np
 import sympy as sp
 from sympy import Expr
 
-from thetahat.derivation.board import Math, figure, math_of, number
+from thetahat.derivation.board import Math, figure, math_of, number, rounded
 from thetahat.derivation.evaluate import Data
-from thetahat.derivation.notation import Call, Partial, Statistic, Word, plain_roots
+from thetahat.derivation.notation import Call, Kept, Partial, Root, Statistic, Word, length, opened, plain_roots
 from thetahat.derivation.setting import Setting
 from thetahat.derivation.solve import How, SymbolicSolution
+from thetahat.derivation.sums import statistics
 from thetahat.derivation.working import Point, Working, estimates
 from thetahat.estimation.result import Estimation
 from thetahat.estimation.solution import Termination
 
 ELL = Word("l")
-_SMALL_FRACTION = 10_000
+_SMALL_FRACTION, _LONG = 10_000, 20
 
 
 def slope(*params: sp.Symbol) -> Expr:
@@ -84,6 +86,11 @@ class DerivationCase:
         return self.estimated and self.working.reproduces(self.fit, self.data)
 
     @property
+    def flat(self) -> bool:
+        """Whether the likelihood is the same wherever it is not 0."""
+        return self.setting.loglik == 0 and bool(self.setting.moving)
+
+    @property
     def certain(self) -> bool:
         """Whether it is proved that the solution is the highest point of all."""
         solved, curvature = self.solution.solved, self.working.curvature
@@ -106,18 +113,23 @@ class DerivationCase:
     def hatted(self, expression: Expr) -> Expr:
         return expression.xreplace(self.setting.hats)
 
-    def constants(self, expression: Expr) -> dict[Expr, Expr]:
-        """The sample's values of the statistics that hold no parameter, and of what is known."""
-        parts = [each for each in expression.atoms(Statistic) if not each.has(*self.setting.params)]
-        parts += [symbol for symbol in self.data.known if expression.has(symbol)]
-        values = {part: self.data.value(part) for part in parts}
+    def constants(self, expression: Expr, at: Point | None = None) -> dict[Expr, Expr]:
+        """The sample's values of what is known, of the parameters in `at`, and of the statistics that hold no other."""
+        free = [param for param in self.setting.params if param not in (at or {})]
+        parts = [each for each in expression.atoms(Statistic) if not each.has(*free)]
+        parts += [symbol for symbol in (*self.data.known, *(at or ())) if expression.has(symbol)]
+        values = {part: self.data.value(part, at) for part in parts}
         # They are put in with all their digits, since differences of them may be taken.
         return {part: number(value, 15) for part, value in values.items() if math.isfinite(value)}
 
-    def numerical(self, expression: Expr) -> Expr:
+    def numerical(self, expression: Expr, at: Point | None = None) -> Expr:
         """With this sample's numbers put in."""
-        found = expression.xreplace(self.constants(expression))
-        return found.xreplace({each: sp.Float(each, 6) for each in found.atoms(sp.Float)})
+        return rounded(expression.xreplace(self.constants(expression, at)))
+
+    def figures(self, expression: Expr, at: Point | None = None) -> list[Math]:
+        """Each of those statistics with its value, but for the size of the sample."""
+        found = statistics(sp.Tuple(*self.constants(expression, at)))
+        return [math_of(self.hatted(each), "=", self.numerical(each, at)) for each in found if each != self.setting.n]
 
     def worked(self, formula: Expr, at: Point, param: sp.Symbol | None = None) -> list[Expr | str]:
         """The formula with its figures in place, then as a fraction if it is a small one, then as a decimal."""
@@ -125,15 +137,32 @@ class DerivationCase:
         values = {part: self.shown(part, self.data.value(part, at)) for part in parts}
         sides: list[Expr | str] = []
         if all(value.is_finite for value in values.values()):
-            sides += ["=", formula.xreplace({part: figure(value) for part, value in values.items()})]
+            sides += ["=", self._in_figures(formula, values, at)]
             whole = all(value.is_Integer and abs(value) < 1e9 for value in values.values())
             powers = formula.atoms(sp.Pow, sp.exp, sp.gamma) if whole else ()
             if whole and all(each.is_Pow and each.exp.is_Integer and abs(each.exp) < 9 for each in powers):
-                fraction = plain_roots(formula.xreplace(values))
+                fraction = plain_roots(opened(formula).xreplace(values))
                 if fraction.is_Rational and max(abs(fraction.p), fraction.q) < _SMALL_FRACTION:
                     sides += ["=", fraction]
         value = self.data.value(formula, at)
         return [*sides, "=", self.shown(param, value)] if math.isfinite(value) else sides
+
+    def _in_figures(self, formula: Expr, values: dict[Expr, Expr], at: Point) -> Expr:
+        """In a long formula, such as a quadratic's, each run of plain terms is added up first."""
+        long, order = length(formula) > _LONG, sorted(values, key=lambda part: (length(part), part.sort_key()))
+        places = itertools.count(len(order))
+
+        def written(node: Expr) -> Expr:
+            if node in values:
+                return figure(values[node], order.index(node))
+            plain = [term for term in node.args if not term.has(Root)] if node.is_Add and long else []
+            if len(plain) > 1 and math.isfinite(value := self.data.value(sp.Add(*plain), at)):
+                added = figure(number(abs(value)), next(places)) * (-1 if value < 0 else 1)
+                return Kept(sp.Add(added, *(written(term) for term in node.args if term not in plain)))
+            rebuilt = node.func(*map(written, node.args)) if node.args else node
+            return Kept(rebuilt) if node.is_Add else rebuilt
+
+        return written(formula)
 
     def shown(self, param: Expr | None, value: float) -> Expr:
         """To six digits, or more where the standard error is that small."""

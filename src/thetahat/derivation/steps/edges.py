@@ -16,6 +16,7 @@ def ends(board: Board, case: DerivationCase) -> None:
         return
     board.begin("The ends of the space")
     board.say("A maximum on an edge need not be a root of the score, so the ends are looked at apart.")
+    opening = board.steps[-1]
     if bound := case.solution.found(How.BOUND):
         board.say("The maximum in {} is on the edge that the data set, as was shown.", bound)
     runs: dict[sp.Expr | None, list[Math]] = {-sp.oo: [], sp.oo: [], None: []}
@@ -49,6 +50,7 @@ def ends(board: Board, case: DerivationCase) -> None:
         board.admit(
             "For this sample the search finds no single highest point. That rests on numbers, and is not a proof."
         )
+    board.drop_if(opening)
 
 
 def _either(options: list[Math]) -> object:

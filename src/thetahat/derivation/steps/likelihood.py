@@ -4,13 +4,16 @@ import sympy as sp
 from sympy import Expr
 
 from thetahat.data.sample import BLANK, EXACT, INTERVAL, LEFT, RIGHT
-from thetahat.derivation.board import Board, math_of, number, prose
+from thetahat.derivation.board import Board, Math, math_of, number, prose, rounded
 from thetahat.derivation.budget import attempt
-from thetahat.derivation.notation import Call, Factors, Greatest, Least, Row, Total, Unknown, Word
+from thetahat.derivation.notation import Call, Factors, Greatest, Least, Row, Total, Unknown, Word, length
+from thetahat.derivation.products import powers_in, product_of, with_numbers
 from thetahat.derivation.setting import Part
+from thetahat.derivation.solve import limits_from_support
 from thetahat.derivation.steps.case import DerivationCase
 from thetahat.derivation.sums import spread, statistics
 
+_READABLE = 70
 _KNOWN = {
     "trials": "number of trials",
     "exposure": "exposure",
@@ -30,12 +33,14 @@ def model(board: Board, case: DerivationCase) -> None:
     board.begin("The model")
     board.say("The {} values {} are taken to be independent, each with the", setting.n, setting.x)
     board.say("log-" * (setting.formula == "logpdf") + ("probability" if family.discrete else "density"))
-    density = _density(case)
+    density, support = _density(case), family.values.text
     if setting.density is None:
         board.say("{}, which has no formula that the algebra here can use,", density)
     else:
         board.show(density if setting.formula == "pdf" else sp.log(density), "=", setting.density)
-    board.say("for x = {}." if family.discrete else "for x in {}.", family.values.text)
+    board.say(
+        "for x {} {}", "=" if family.discrete and support[0] != "{" else "in", support + "." * (support[-1] != ".")
+    )
     if family.atom:
         board.say("At {} it is a probability, and not a density.", f"{family.values.low:.15g}")
     if setting.formula == "pdf" and not setting.moving and (bases := _must_be_positive(case)):
@@ -83,16 +88,51 @@ def product(board: Board, case: DerivationCase) -> None:
     factors = sp.Mul(*(Factors(_chance(case, part), part.rows) ** part.power for part in setting.parts))
     written = setting.complete and setting.formula == "pdf"
     board.show(case.function("L"), "=", factors, *(("=", Factors(setting.density, setting.all)) if written else ()))
+    _as_powers(board, case)
     if setting.moving:
         board.say("This holds while every value lies in the support, which depends on {}.", setting.moving)
+        if len(setting.moving) == 1 and (limits := constraints(case, setting.moving[0])):
+            board.say("That needs {}.", limits)
         board.say("Otherwise the likelihood is 0.")
         ends = ((setting.low, setting.family.values.text[0]), (setting.high, setting.family.values.text[-1]))
         if not setting.family.discrete and any(end.has(*setting.params) and bracket in "()" for end, bracket in ends):
             board.say("An end that moves is counted as inside, which changes no probability.")
 
 
+def _as_powers(board: Board, case: DerivationCase) -> None:
+    setting = case.setting
+    powers = attempt(lambda: powers_in(setting.loglik + setting.constant, setting.params)) if setting.explicit else None
+    if powers is None or length(whole := product_of(powers)) > _READABLE:
+        return
+    board.say("Gathering like factors,")
+    board.show(case.function("L"), "=", whole)
+    if case.estimation is None or not powers:
+        return
+    held = sp.Tuple(*powers, *powers.values())
+    numerical = attempt(lambda: rounded(with_numbers(powers, setting.params, case.constants(held), case.data)))
+    if numerical is not None and numerical != whole and not numerical.has(sp.nan, sp.oo, sp.zoo):
+        board.say("With {}:", _figures(case))
+        board.show(case.function("L"), "=", numerical)
+
+
+def _figures(case: DerivationCase) -> list[Math]:
+    setting = case.setting
+    return [math_of(setting.n, "=", case.numerical(setting.n)), *case.figures(setting.loglik)]
+
+
+def constraints(case: DerivationCase, param: sp.Symbol) -> list[Math]:
+    """What keeps every value in the support."""
+    found = []
+    for side, limit in limits_from_support(case.setting, param):
+        value = () if case.estimation is None or limit.has(*case.setting.params) else ("=", case.data.value(limit))
+        found.append(math_of(param, "<=" if side > 0 else ">=", limit, *value))
+    return found
+
+
 def logarithm(board: Board, case: DerivationCase) -> None:
     setting, ell = case.setting, case.function("l")
+    if case.flat:
+        return
     board.begin("The log-likelihood")
     board.say("The logarithm turns the product into a sum, and has its maximum at the same place:")
     board.show(ell, "=", setting.loglik)
@@ -105,15 +145,13 @@ def logarithm(board: Board, case: DerivationCase) -> None:
     if opened is not None and not any(each.has(*setting.params) for each in statistics(opened)):
         _sufficient(board, case, opened)
     elif setting.explicit:
+        opened = setting.loglik
         board.say(
             "The parameters do not all come out of the sums, so the values themselves are needed, not just totals."
         )
-    if case.estimation is None:
-        return
-    known = case.constants(sp.Tuple(setting.loglik, opened or 0))
-    values = [math_of(each, "=", case.numerical(each)) for each in statistics(sp.Tuple(*known)) if each != setting.n]
-    if (numerical := case.numerical(setting.loglik)) != setting.loglik:
-        board.say("With {}:", values or math_of(setting.n, "=", case.numerical(setting.n)))
+    opened = setting.loglik if opened is None else opened
+    if case.estimation is not None and (numerical := case.numerical(opened)) != opened:
+        board.say("With {}:", case.figures(opened) or _figures(case))
         board.show(ell, "=", numerical)
 
 

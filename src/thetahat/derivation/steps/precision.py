@@ -129,6 +129,7 @@ def information(board: Board, case: DerivationCase) -> None:
         return
     params, found = _smooth(case), case.working.curvature
     board.begin("The information and the standard error")
+    opening = board.steps[-1]
     if len(params) == 1:
         _single(board, case, params[0])
     elif params:
@@ -155,6 +156,7 @@ def information(board: Board, case: DerivationCase) -> None:
         if param not in edges and param not in found.squared_scores:
             board.say("At its corner, the rows' squared scores stand for the information on {}:", param)
             _error(board, case, param, None)
+    board.drop_if(opening)
 
 
 def _single(board: Board, case: DerivationCase, param: sp.Symbol) -> None:

@@ -3,18 +3,21 @@
 import math
 
 import sympy as sp
-from sympy import Expr
 
 from thetahat.data.sample import EXACT
-from thetahat.derivation.board import Board, math_of
+from thetahat.derivation.board import Board, prose
 from thetahat.derivation.notation import Greatest, Least, Row, Total
-from thetahat.derivation.solve import How, Solved, limits_from_support
+from thetahat.derivation.solve import How, Solved, midpoint
+from thetahat.derivation.steps.algebra import algebra, show_equation
 from thetahat.derivation.steps.case import DerivationCase, slope
+from thetahat.derivation.steps.likelihood import constraints
 from thetahat.derivation.working import Point, agrees
 
 
 def score(board: Board, case: DerivationCase) -> None:
     setting = case.setting
+    if case.flat:
+        return
     board.begin("The score")
     board.say("The score is the slope of the log-likelihood{}:", " in each parameter" * (len(setting.params) > 1))
     for param, entry in setting.score.items():
@@ -28,16 +31,23 @@ def solution(board: Board, case: DerivationCase) -> None:
         board.say("At a smooth maximum inside the space the score is 0.")
     at = _values(case)
     eliminated: list[sp.Symbol] = []
+    settled: Point = {}
     for each in found.solved:
-        {How.BOUND: _bound, How.MEDIAN: _median}.get(each.how, _root)(board, case, each, eliminated)
+        if each.how is How.BOUND:
+            _bound(board, case, each)
+        elif each.how is How.MEDIAN:
+            _median(board, each)
+        else:
+            _root(board, case, each, eliminated, settled)
         if each.how is How.ELIMINATED:
             eliminated.append(each.param)
         else:
             show_formula(board, case, each, at)
+            settled |= {param: value for param, value in at.items() if param == each.param and math.isfinite(value)}
     for param in found.level:
         _level(board, case, param, eliminated)
     if found.left:
-        _left(board, case, eliminated)
+        _left(board, case, eliminated, settled)
     elif not found.level:
         for each in found.in_order[len(found.solved) - len(eliminated) :]:
             board.say("Going back,")
@@ -51,10 +61,6 @@ def solution(board: Board, case: DerivationCase) -> None:
     elif case.estimation is not None and found.closed:
         _pooled(board, case)
         _over_time(board, case)
-        if edges := [param for param in found.found(How.ROOT) if param in case.active]:
-            board.say(
-                "For this sample the score has no root inside the space, and the estimate of {} is an end of it.", edges
-            )
 
 
 def _values(case: DerivationCase) -> Point:
@@ -66,42 +72,54 @@ def _values(case: DerivationCase) -> Point:
     return next((point for point in points if case.estimated and agrees(point, case.best, case.fit)), points[0])
 
 
-def _equation(board: Board, case: DerivationCase, equation: Expr) -> None:
-    board.show(equation, "=", 0)
-    if case.estimation is not None and (numerical := case.numerical(equation)) not in (equation, 0):
-        board.show(numerical, "=", 0)
-
-
-def _root(board: Board, case: DerivationCase, each: Solved, eliminated: list[sp.Symbol]) -> None:
+def _root(board: Board, case: DerivationCase, each: Solved, eliminated: list[sp.Symbol], settled: Point) -> None:
     param, roots = each.param, each.roots
     if eliminated:
         board.say("With that put in, the equation for {} is", param)
     elif len(case.setting.params) > 1:
         board.say("For {}:", param)
-    _equation(board, case, each.equation)
-    if roots.polynomial is not None:
-        board.say("Clearing the fractions leaves")
-        _equation(board, case, roots.polynomial)
+    last = algebra(board, case, each.equation, param, None if each.how is How.ELIMINATED else settled)
     if each.how is How.ELIMINATED:
-        board.say("This gives {} in terms of the rest:", param)
+        board.say("{}, which gives {} in terms of the rest:", last or "Solve", param)
         board.show(param, "=", roots.values[0])
     elif len(roots.values) > 1:
         board.say("It has more than one root. The estimate is the one in the space with the highest likelihood:")
     elif roots.other is not None:
         board.say(
-            "This quadratic has opposite signs at the two ends of the range of {}, so just one root is in it:", param
+            "This quadratic has opposite signs at the two ends of the range of {}, so just one root is in it.", param
         )
+        if case.estimation is not None and math.isfinite(other := case.data.value(roots.other, settled)):
+            board.say("The other, {}, is set aside.", other)
+        board.say("By the quadratic formula,")
     else:
-        board.say("Solving for {},", param)
+        board.say("{}:", last or prose("Solve for {}", param))
 
 
 def show_formula(board: Board, case: DerivationCase, each: Solved, at: Point) -> None:
-    for formula in each.roots.values:
-        worked = [] if case.estimation is None else case.worked(formula, at, each.param)
-        board.show(case.setting.hats[each.param], "=", case.hatted(formula), *worked)
+    """A value that is not the estimate gets no hat."""
+    param, hat = each.param, case.setting.hats[each.param]
+    if case.estimation is None:
+        for formula in each.roots.values:
+            board.show(hat, "=", case.hatted(formula))
+        return
+    domain = case.setting.family.domains[param.name]
+    values = [case.data.value(formula, at) for formula in each.roots.values]
+    taken = [case.by_formula and agrees({param: value}, case.best, case.fit) for value in values]
+    for formula, is_estimate in zip(each.roots.values, taken):
+        board.show(hat if is_estimate else param, "=", case.hatted(formula), *case.worked(formula, at, param))
+    for value, is_estimate in zip(values, taken):
+        if not is_estimate and math.isfinite(value) and not domain.contains(value):
+            board.say("The value {} lies outside the space, {}, so it is set aside.", value, domain.text)
+    if case.by_formula and param in case.active and each.how in (How.ROOT, How.ELIMINATED):
+        board.say(
+            "For this sample the score has no root inside the space, so the likelihood rises all the way to an end"
+        )
+        board.say("of it{}", "." if any(taken) else ":")
+        if not any(taken):
+            board.show(*case.estimate(param).parts)
 
 
-def _bound(board: Board, case: DerivationCase, each: Solved, eliminated: list[sp.Symbol]) -> None:
+def _bound(board: Board, case: DerivationCase, each: Solved) -> None:
     setting, rising = case.setting, each.slope > 0
     if not each.slope:
         if each is case.solution.solved[0]:
@@ -118,17 +136,12 @@ def _bound(board: Board, case: DerivationCase, each: Solved, eliminated: list[sp
         "positive" if rising else "negative",
         "rises" if rising else "falls",
         each.param,
-        _constraints(case, each.param),
+        constraints(case, each.param),
         "largest" if rising else "smallest",
     )
 
 
-def _constraints(case: DerivationCase, param: sp.Symbol) -> list[object]:
-    limits = limits_from_support(case.setting, param)
-    return [math_of(param, "<=" if side > 0 else ">=", limit) for side, limit in limits]
-
-
-def _median(board: Board, case: DerivationCase, each: Solved, eliminated: list[sp.Symbol]) -> None:
+def _median(board: Board, each: Solved) -> None:
     board.say(
         "The score for {} counts the values above it against those below. It is positive while most are above and"
         " negative once most are below, so the top is a corner at the median. With an even number of values it is level"
@@ -138,27 +151,35 @@ def _median(board: Board, case: DerivationCase, each: Solved, eliminated: list[s
 
 
 def _level(board: Board, case: DerivationCase, param: sp.Symbol, eliminated: list[sp.Symbol]) -> None:
-    board.say("{} score for {} is 0 whatever its value.", "With that put in, the" if eliminated else "The", param)
+    if case.flat:
+        board.say("The likelihood has no slope to set to 0: where it is not 0, it is constant.")
+    else:
+        board.say("{} score for {} is 0 whatever its value.", "With that put in, the" if eliminated else "The", param)
     if case.setting.nondifferentiable:
         board.admit("The likelihood can only change by jumps, which the algebra here does not follow.")
-    elif limits := _constraints(case, param):
-        board.say("Every value with {} is as likely as any other, so there is no single estimate.", limits)
+    elif limits := constraints(case, param):
+        board.say("Every value with {} is as likely as any other, so each of them is a maximum.", limits)
+        if (middle := midpoint(case.setting, param)) is not None and (case.estimation is None or case.estimated):
+            board.say("The estimate is not unique; the one that is reported is their midpoint:")
+            worked = [] if case.estimation is None else case.worked(middle, {}, param)
+            board.show(case.setting.hats[param], "=", middle, *worked)
     else:
         board.say("The data cannot tell its values apart, so there is no single estimate.")
 
 
-def _left(board: Board, case: DerivationCase, eliminated: list[sp.Symbol]) -> None:
+def _left(board: Board, case: DerivationCase, eliminated: list[sp.Symbol], settled: Point) -> None:
     found = case.solution
     left, one = list(found.left), len(found.left) == 1
     if found.solved:
         lead = "With that put in, what" if eliminated else "What"
         board.say("{} is left is {} in {}:", lead, "one equation" if one else "a system", left)
-        for equation in found.left.values():
-            _equation(board, case, equation)
-    elif one:
-        _equation(board, case, found.left[left[0]])
-    else:
+    elif not one:
         board.say("That makes {} equations in {}.", len(left), left)
+    if one and found.polynomial is not None:
+        algebra(board, case, found.left[left[0]], left[0], settled)
+    elif one or found.solved:
+        for equation in found.left.values():
+            show_equation(board, case, equation, settled)
     if one and (sign := monotone(case)):
         board.say(
             "The left side is {} everywhere, so there is no root: the likelihood keeps rising as {} {}.",
@@ -168,13 +189,12 @@ def _left(board: Board, case: DerivationCase, eliminated: list[sp.Symbol]) -> No
         )
         return
     if found.polynomial is not None:
-        board.say("Clearing the fractions leaves a polynomial of a degree too high for a useful formula:")
-        _equation(board, case, found.polynomial)
+        board.say("The degree of this polynomial is too high for a useful formula.")
     board.say("No closed form was found, so {} solved numerically, by Newton's method.", "it is" if one else "they are")
     if case.by_formula and set(left) <= set(case.active):
         board.say("For this sample no root is as high as {}, where the search ends.", [case.estimate(p) for p in left])
     for param in left:
-        if limits := _constraints(case, param):
+        if limits := constraints(case, param):
             board.admit(
                 "The support needs {}. The score is not proved to keep one sign, so the maximum may be at a root or at"
                 " that limit.",

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from thetahat.derivation.board import Grid, Math, Prose, Step
+from thetahat.derivation.notation import InOrder
 from thetahat.render.derivation.escape import latex_text, markdown_text
 from thetahat.render.derivation.layout import Layout
 from thetahat.render.derivation.mathematics import Latex, MathML, Text
@@ -43,7 +44,7 @@ def _pieces(math: Math, printer: Layout, join: Callable[[list[Any]], str] = "".j
     for part in math.parts:
         if isinstance(part, str):
             sign = [printer.sign(part)]
-        elif part.is_Add:
+        elif part.is_Add or isinstance(part, InOrder):
             for i, (minus, term) in enumerate(printer.signed_terms(part)):
                 signs = [printer.sign("-" if minus else "+")] if i else sign + [printer.sign("negative")] * minus
                 yield join([*signs, term])

@@ -40,11 +40,12 @@ class Layout:
     def _print(self, node: Any, **keywords: Any) -> Any:
         if not isinstance(node, Expr):
             return super()._print(node, **keywords)  # type: ignore[misc]
+        node = _opened(node)
         if node.is_Symbol:
             return self._symbol(node)
         if node.is_Float:
             return self._decimal(spelled(node))
-        if node.is_Add:
+        if node.is_Add or isinstance(node, nt.InOrder):
             return self._sum(node)
         if node.is_Mul or (node.is_Pow and node.exp.is_Number and node.exp < 0):
             negative, size = self._product(node)
@@ -59,7 +60,7 @@ class Layout:
 
     def _symbol(self, symbol: sp.Symbol) -> Any:
         if isinstance(symbol, nt.Figure):
-            return self._decimal(symbol.name)
+            return self._decimal(symbol.digits)
         if isinstance(symbol, nt.Word):
             return self.word(symbol.name)
         name = self.name(symbol.name)
@@ -76,8 +77,10 @@ class Layout:
         )
 
     def signed_terms(self, node: Expr) -> list[tuple[bool, Any]]:
-        """The positive terms first, and the short before the long."""
+        """The positive terms first, and the short before the long; a polynomial by falling powers."""
         terms = sorted(node.args, key=lambda term: (bool(term.as_coeff_Mul()[0] < 0), nt.length(term), term.sort_key()))
+        if isinstance(node, nt.InOrder):
+            terms = list(node.args)
         return [self._product(term) for term in terms]
 
     def _sum(self, node: Expr) -> Any:
@@ -95,12 +98,12 @@ class Layout:
                 bottom.append(factor.base if factor.exp == -1 else sp.Pow(factor.base, -factor.exp, evaluate=False))
             else:
                 top.append(factor)
-        top, bottom = ([factor for factor in side if factor != 1] for side in (top, bottom))
+        top, bottom = ([_opened(factor) for factor in side if factor != 1] for side in (top, bottom))
         if not bottom:
             return bool(coefficient < 0), self._factors(top, alone=False)
         over, under = (self._factors(side, alone=not self.linear) for side in (top, bottom))
         return bool(coefficient < 0), self.fraction(
-            over, self.fenced(under) if self.linear and len(bottom) > 1 else under
+            over, self.fenced(under) if self.linear and (len(bottom) > 1 or bottom[0].is_Mul) else under
         )
 
     def _factors(self, factors: list[Expr], alone: bool) -> Any:
@@ -126,6 +129,7 @@ class Layout:
         )
 
     def _power(self, base: Expr, exponent: Expr) -> Any:
+        base = _opened(base)
         if exponent == sp.S.Half:
             return self.root(self._print(base))
         stacked = not self.linear and (base.is_Float or isinstance(base, nt.Figure)) and "e" in str(base)
@@ -202,17 +206,23 @@ class Layout:
 
 def _place(factor: Expr, linear: bool) -> tuple[Any, ...]:
     """Numbers and counts first. A sum with no brackets of its own comes last, where its reach is plain."""
-    base = factor.base if factor.is_Pow else factor
+    base, raised = factor, False
+    while (base := _opened(base)).is_Pow:
+        base, raised = base.base, True
     if isinstance(base, (sp.Number, sp.binomial, nt.Figure)) or base == sp.pi:
         rank = 0
     elif isinstance(base, nt.Statistic):
         closed = linear and not base.free_symbols - {base.rows}
         rank = 1 if base.body == 1 or isinstance(base.body, nt.Holds) else 4 if closed else 7
-    elif base.is_Add and not factor.is_Pow and base.has(nt.Total):
+    elif base.is_Add and not raised and base.has(nt.Total):
         rank = 2
     else:
         rank = (4 if isinstance(base, nt.Row) else 3) if base.is_Symbol else 5 if base.is_Add or base.is_Mul else 6
     return rank, factor.sort_key()
+
+
+def _opened(node: Expr) -> Expr:
+    return _opened(node.args[0]) if isinstance(node, nt.Kept) else node
 
 
 def _reaches(node: Expr) -> bool:
@@ -220,14 +230,14 @@ def _reaches(node: Expr) -> bool:
 
 
 def _is_figure(node: Expr) -> bool:
-    return isinstance(node.base if node.is_Pow else node, (nt.Figure, sp.Number))
+    return isinstance(_opened(node.base) if node.is_Pow else node, (nt.Figure, sp.Number))
 
 
 def _is_negative_figure(node: Expr) -> bool:
-    return isinstance(node, nt.Figure) and node.name.startswith("-")
+    return isinstance(node, nt.Figure) and node.digits.startswith("-")
 
 
 def _is_word(*factors: Expr) -> bool:
     """Whether a name of several letters is among them, which would run into its neighbour."""
-    bases = [factor.base if factor.is_Pow else factor for factor in factors]
+    bases = [_opened(factor.base) if factor.is_Pow else factor for factor in factors]
     return not bases[0].is_Number and any(b.is_Symbol and len(b.name) > 1 and b.name not in GREEK for b in bases)
