@@ -131,6 +131,13 @@ def test_independence():
     assert "frequency table" in th.fit("poisson", [0, 2, 1], weights=[9, 2, 5]).check().omitted["independence"]
 
 
+def test_lives_that_are_listed_in_order_at_each_stress_are_not_called_dependent():
+    stress, noise = np.repeat([1.0, 2, 3], 10), seeded().normal(size=(3, 10))
+    checks = th.regress("normal", "y ~ x", {"x": stress, "y": stress + np.sort(noise).ravel()}).check()
+    assert "sorted" in checks.omitted["independence"]
+    assert "independence" in th.regress("normal", "y ~ x", {"x": stress, "y": stress + noise.ravel()}).check()
+
+
 def test_a_saturated_model_has_nothing_to_check():
     checks = th.fit("normal", interval=([-np.inf, 0, 1], [0, 1, np.inf]), weights=[40, 35, 25]).check()
     assert not checks

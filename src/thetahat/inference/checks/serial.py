@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import gammaln, ndtr
 
 from thetahat.data.sample import Sample
 from thetahat.families.family import Family
@@ -13,6 +13,7 @@ from thetahat.inference.checks.residuals import Residuals, normal_scores
 _FEWEST = 6
 _SHUFFLED_ROWS = 1000
 _SHUFFLES = 999
+_HARDLY = math.log(500)  # orders, of which chance will hardly give the one that is sorted
 _SORTED = "The rows are sorted, so their order says nothing. If they were collected so, they are not independent."
 
 
@@ -28,6 +29,8 @@ def independence(family: Family, sample: Sample, found: Residuals, rng: np.rando
     if np.ptp(scores) < 1e-9:
         return "Every row is the same."
     notes: tuple[str, ...] = ()
+    if _is_sorted_within_conditions(sample):
+        return _SORTED
     if _is_sorted(sample):
         if np.count_nonzero(np.diff(scores)) > 1:
             return _SORTED
@@ -67,4 +70,16 @@ def _is_sorted(sample: Sample) -> bool:
         return False
     counts = np.bincount(sample.kind)
     together = bool(np.count_nonzero(np.diff(sample.kind)) < np.count_nonzero(counts))
-    return together and math.lgamma(sample.rows + 1) - sum(math.lgamma(count + 1) for count in counts) > math.log(500)
+    return together and math.lgamma(sample.rows + 1) - sum(math.lgamma(count + 1) for count in counts) > _HARDLY
+
+
+def _is_sorted_within_conditions(sample: Sample) -> bool:
+    """In each stretch of rows with the same covariates, as the lives at each stress of a test are listed."""
+    same = np.ones(sample.rows - 1, bool)
+    for values in sample.covariates.values():
+        same &= np.atleast_2d(values[..., 1:] == values[..., :-1]).all(0)
+    steps = np.diff(sample.x)
+    if same.all() or ((steps[same] > 0).any() and (steps[same] < 0).any()):
+        return False
+    stretches, ties = (np.bincount(np.append(0, np.cumsum(~joins))) for joins in (same, same & (steps == 0)))
+    return bool(gammaln(stretches + 1).sum() - gammaln(ties + 1).sum() > _HARDLY)
