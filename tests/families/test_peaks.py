@@ -8,7 +8,7 @@ import pytest
 from chunking import Large, tiny_limits  # noqa: F401
 from numpy.testing import assert_allclose
 from pytest import approx
-from scipy import optimize, stats
+from scipy import integrate, optimize, stats
 
 import thetahat as th
 
@@ -195,3 +195,41 @@ def test_truncated_maxima_keep_their_return_levels_above_the_cut():
 def test_refusals(family, keywords, message):
     with pytest.raises(th.InputError, match=message):
         th.fit(family, [0.5, 2.0, 3.0], **keywords)
+
+
+def test_a_list_of_peaks_over_so_many_years_is_the_whole_series(fit):
+    listed = th.fit(GPD, X[X > 20], **OVER, years=40)
+    assert (listed.nobs, listed.loglik) == (4000, approx(loglik(*listed.params.values())))
+    assert_allclose(listed.return_level(100).ci, fit.return_level(100).ci, rtol=1e-5)
+    assert th.compare(X[X > 20], **OVER, years=40, families=[GPD])[0].aic == approx(fit.aic)
+
+
+def test_each_group_of_listed_peaks_has_all_the_years_and_they_are_daily():
+    groups = th.fit_groups("exponential", [26, 29, 31, 27, 28], by=list("aaabb"), threshold=25, years=4)
+    assert groups.params["p_exceed"] == approx([3 / 1461, 2 / 1461])
+    assert groups.return_level(8).value == approx([25 + 11 / 3 * np.log(6), 25 + 2.5 * np.log(4)])
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [({"years": 40}, "leaves no room"), ({"years": 0}, "above 0"), ({"years": 50, "decluster": 2}, "whole series")],
+)
+def test_refusals_of_years(keywords, message):
+    with pytest.raises(th.InputError, match=message):
+        th.fit(GPD, X, **OVER, **keywords)
+    with pytest.raises(th.InputError, match="takes no years"):
+        th.regress(GPD, "x ~ 1", {"x": X}, **OVER, years=50)
+
+
+def test_a_layer_and_the_tail_mean_above_the_threshold(fit):
+    scale, shape, share = fit.params.values()
+    law = stats.genpareto(shape, 25, scale)
+    assert fit.derived("limited_mean(60) - limited_mean(30)").value == approx(share * integrate.quad(law.sf, 30, 60)[0])
+    assert fit.mean(given=30).value == approx(30 + (scale + shape * 5) / (1 - shape))
+
+
+def test_a_list_of_peaks_does_not_pass_for_a_series():
+    listed = th.fit(GPD, X[X > 25], **OVER)
+    for ask in (lambda: listed.return_level(100), lambda: listed.derived("2 * return_level(100)")):
+        with pytest.raises(th.InputError, match="years="):
+            ask()

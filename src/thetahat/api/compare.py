@@ -57,6 +57,7 @@ def compare(
     threshold: float | None = None,
     per_year: float | None = None,
     decluster: int | None = None,
+    years: float | None = None,
 ) -> Comparison:
     """Fit the families that suit the data, and rank them by AIC. Or rank a list of fits of the same rows.
 

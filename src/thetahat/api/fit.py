@@ -61,6 +61,7 @@ def fit(
     threshold: float | None = None,
     per_year: float | None = None,
     decluster: int | None = None,
+    years: float | None = None,
 ) -> Fit:
     """Fit a family by maximum likelihood, and judge the result.
 
@@ -91,6 +92,8 @@ def fit(
             parameter `p_exceed`. Answers are in the units of the values, and only about what lies above it.
         per_year: With a threshold, the rows in a year. `return_level` then counts its periods in years.
         decluster: With a threshold, keep only the peak of each run, which ends after so many rows at or below it.
+        years: With a threshold, the values are only the peaks of a record of so many years. All its other values, which
+            are daily unless `per_year` says otherwise, were not above the threshold.
 
     Raises:
         InputError: The input cannot be used. Data that have no estimate do not raise; see `Fit.status`.
@@ -99,7 +102,7 @@ def fit(
     if (
         None is data is fixed is start is trials is exposure is weights is variance_weights is success is interval
         and None is right_censored is event is left_censored is truncated_below is truncated_above is cause
-        and None is threshold is per_year is decluster is levels is family.levels
+        and None is threshold is per_year is decluster is years is levels is family.levels
         and not family.peaks
         and missing == "raise"
         and (type(x) is list or (type(x) is np.ndarray and x.ndim == 1))

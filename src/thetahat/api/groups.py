@@ -15,6 +15,7 @@ from thetahat.data.keys import BY, Keys, encode, key_columns, labelled_rows, not
 from thetahat.data.keywords import observed_among, peaks_among
 from thetahat.data.observe import Source, observe
 from thetahat.data.origin import Origin, paths_of
+from thetahat.data.peaks import whole_record
 from thetahat.data.stored.checking import Checker, is_chunked
 from thetahat.data.stored.groups import first_pass_of_groups
 from thetahat.errors import InputError
@@ -50,6 +51,7 @@ def fit_groups(
     threshold: float | None = None,
     per_year: float | None = None,
     decluster: int | None = None,
+    years: float | None = None,
 ) -> GroupFits:
     """Fit a family to each group of rows, all at once. Each group gets what `fit` would give it, verdict included.
 
@@ -86,6 +88,8 @@ def _in_memory(checker: Checker, given: Given) -> tuple[Groups, Keys, Source]:
     codes, keys = encode(key_columns(given, source.kept))
     if source.kept is not None:
         source.notes += note_on_lost_groups(encode(key_columns(given, labelled_rows(given)))[1], keys)
+    if (peaks := checker.family.peaks) and peaks.years:
+        sample, codes = whole_record(peaks, sample, codes), np.append(codes, np.arange(len(keys)))
     return HeldGroups.of(sample, codes), keys, replace(source, kept=None)
 
 

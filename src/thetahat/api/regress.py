@@ -67,6 +67,7 @@ def regress(
     threshold: float | None = None,
     per_year: float | None = None,
     decluster: int | None = None,
+    years: float | None = None,
 ) -> Fit:
     """Fit a family whose parameters depend on covariates, and judge the result.
 
@@ -108,6 +109,7 @@ def regress(
             parameter `p_exceed`. Answers are in the units of the values, and only about what lies above it.
         per_year: With a threshold, the rows in a year. `return_level` then counts its periods in years.
         decluster: With a threshold, keep only the peak of each run, which ends after so many rows at or below it.
+        years: Refused, since the days without a peak need their covariates too.
 
     Raises:
         InputError: The input cannot be used. Data that have no estimate do not raise; see `Fit.status`.
@@ -121,6 +123,11 @@ def regress(
         if not (named is None or (isinstance(named, Mapping) and all(isinstance(name, str) for name in named))):
             raise InputError(f"{keyword} must map names to {'formulas' if keyword == 'formulas' else 'numbers'}.")
     family, table = for_regression(over_threshold(asked := as_family(family), peaks)), open_table(data)
+    if family.peaks and family.peaks.years:
+        raise InputError(
+            "A regression takes no years (--years), since the days without a peak need their covariates too. Give each"
+            " year a row at the threshold, with its number of other days as its weight."
+        )
     response, (column, values) = _response(formula, interval, family), _offset(offset, table)
     x = response and response.columns[0]
 

@@ -13,7 +13,7 @@ from thetahat.data.given import Given, blanks, is_missing
 from thetahat.data.keywords import FLAGS
 from thetahat.data.levels import coded
 from thetahat.data.origin import Origin
-from thetahat.data.peaks import Series, as_peaks
+from thetahat.data.peaks import Series, as_peaks, has_groups, whole_record
 from thetahat.data.sample import RIGHT, Sample
 from thetahat.errors import InputError, brief
 from thetahat.families.family import SIZES, Family
@@ -83,7 +83,7 @@ def observe(family: Family, given: Given, success: object = None, missing: str =
         successes, source.success = labels.outcomes(given, success)
         x = successes.astype(float)
     else:
-        x = _numbers(given, "x" if "x" in given.columns else "lower", may_be_censored="x" in given.columns)
+        x = numbers_of(given, "x" if "x" in given.columns else "lower", may_be_censored="x" in given.columns)
     sample = Sample(x)
     if len(given.columns) + len(given.scalars) == 1 and first.censoring is None and not family.peaks:
         support.check(family, given, sample)
@@ -93,21 +93,24 @@ def observe(family: Family, given: Given, success: object = None, missing: str =
         if role in ("trials", *SIZES) or role.startswith(FIXED):
             sample.known[role.removeprefix(FIXED)] = checked_known(family, given, role)
     if "weights" in given.columns:
-        sample.weights = _numbers(given, "weights")
+        sample.weights = numbers_of(given, "weights")
     if "upper" in given.columns:
-        sample.upper = _numbers(given, "upper")
+        sample.upper = numbers_of(given, "upper")
     sample.kind = _censoring(given, source)
     if "cause" in given.columns:
         sample.known["cause"] = _checked_causes(given, sample)
     below, above = (
-        _numbers(given, role) if role in given.columns or role in given.scalars else None
+        numbers_of(given, role) if role in given.columns or role in given.scalars else None
         for role in ("truncated_below", "truncated_above")
     )
     if family.peaks:
         sample, source.series = as_peaks(family.peaks, given, sample, below)
-    if sample.upper is None and below is None and above is None and support.check(family, given, sample):
-        return sample, source
-    return support.confine(family, given, sample, below, above), source
+    if not (sample.upper is None and below is None and above is None and support.check(family, given, sample)):
+        sample = support.confine(family, given, sample, below, above)
+    if family.peaks and family.peaks.years and not has_groups(given):
+        sample = whole_record(family.peaks, sample)
+        source.kept = None if source.kept is None else np.append(source.kept, source.kept[-1] + 1)
+    return sample, source
 
 
 def _check_roles(family: Family, given: Given, success: object) -> None:
@@ -156,7 +159,7 @@ def _without_unused_rows(given: Given, source: Source, missing: str) -> Given:
         role = "x" if "x" in given.columns else "lower"
         raise NothingToFit(f"{given.title(role)} is empty: there is nothing to fit.")
     if "weights" in given.columns:
-        weights = _numbers(given, "weights")
+        weights = numbers_of(given, "weights")
         if not 0 < weights[weights.argmin()] <= weights[weights.argmax()] < np.inf:
             given.require(
                 "weights", ~(weights < 0) & (weights != np.inf), "must be frequencies, finite and not negative"
@@ -185,7 +188,7 @@ def _without_unused_rows(given: Given, source: Source, missing: str) -> Given:
     return given.keep(~dropped)
 
 
-def _numbers(given: Given, role: str, may_be_censored: bool = False) -> Numbers:
+def numbers_of(given: Given, role: str, may_be_censored: bool = False) -> Numbers:
     if role in given.scalars:
         value = given.scalars[role]
         given.require(role, (is_float(value) or isinstance(value, np.bool_)) and value == value, "must be a number")
@@ -196,7 +199,7 @@ def _numbers(given: Given, role: str, may_be_censored: bool = False) -> Numbers:
 
 
 def checked_known(family: Family, given: Given, role: str) -> Numbers:
-    values = _numbers(given, role)
+    values = numbers_of(given, role)
     if role == "trials":
         whole = (values >= 0) & (values < np.inf) & (np.floor(values) == values)
         given.require(role, whole, "must be whole numbers, not negative")

@@ -8,7 +8,7 @@ import numpy as np
 from thetahat.data.changes import NOTHING_SHARED, Checksum, owned
 from thetahat.data.given import Given
 from thetahat.data.keys import BY, encode, key_columns
-from thetahat.data.sample import EXACT, RIGHT, Sample
+from thetahat.data.sample import EXACT, RIGHT, Sample, joined
 from thetahat.errors import InputError
 from thetahat.families.records import Peaks
 from thetahat.numerics.batch import Numbers
@@ -65,7 +65,7 @@ def as_peaks(peaks: Peaks, given: Given, sample: Sample, below: Numbers | None) 
             floor = x.max(where=kind != sample.kind, initial=floor)
             sample.kind = kind if kind.any() else None
     plain = sample.kind is None and sample.upper is None and below is None
-    groups = any(role.partition("[")[0] == BY for role in given.columns)
+    groups = has_groups(given)
     if peaks.decluster:
         if not plain or sample.weights is not None:
             raise InputError(
@@ -79,6 +79,26 @@ def as_peaks(peaks: Peaks, given: Given, sample: Sample, below: Numbers | None) 
         return sample, None
     own, checksum = owned(Sample(x, weights=sample.weights))
     return sample, Series(own.x, own.weights, given.kept, checksum, floor)
+
+
+def has_groups(given: Given) -> bool:
+    return any(role.partition("[")[0] == BY for role in given.columns)
+
+
+def whole_record(peaks: Peaks, listed: Sample, codes: np.ndarray | None = None) -> Sample:
+    """A list of peaks with one more row, or one for each group, that stands for all the days that it leaves out."""
+    assert peaks.years and peaks.per_year
+    counts = np.atleast_1d(listed.nobs) if codes is None else np.bincount(codes, listed.weights)
+    rest = round(peaks.years * peaks.per_year) - counts
+    if rest.min() <= 0:
+        raise InputError(
+            f"years={peaks.years:.15g} at {peaks.per_year:.15g} values a year leaves no room beside the"
+            f" {counts.max():,.15g} that are listed. For a whole series, leave years out and give per_year; if peaks"
+            " can come more often than that, give a larger per_year."
+        )
+    if any(map(np.ndim, listed.known.values())):
+        raise InputError("With years, a fixed parameter must be one number: the days that are not listed have no row.")
+    return joined([listed, Sample(np.full(len(rest), peaks.threshold), weights=rest.astype(float))])
 
 
 def known_peaks(peaks: Peaks, sample: Sample) -> tuple[np.ndarray, np.ndarray]:

@@ -9,7 +9,9 @@ from functools import singledispatch
 
 from thetahat.families import anywhere
 from thetahat.families.anywhere import INFINITE, held, last_value
+from thetahat.families.composed.base import Combinator
 from thetahat.families.composed.mixture import Mixture
+from thetahat.families.composed.peaks import OverThreshold
 from thetahat.families.composed.shares import Share
 from thetahat.families.composed.transforms import Negated, Shifted
 from thetahat.families.expressions import Expressions, Parameters
@@ -135,7 +137,7 @@ def _stein_term(of: Expressions, params: Parameters, x: Expr, log_divisor: Expr)
 # From the parts
 
 
-def _only_part(of: Share | Shifted | Negated, params: Parameters) -> tuple[Expressions, Parameters]:
+def _only_part(of: Combinator, params: Parameters) -> tuple[Expressions, Parameters]:
     return of.part.family.expressions, of.of(of.part, params)
 
 
@@ -147,6 +149,16 @@ def _(of: Shifted | Negated, params: Parameters) -> Expr:
 @_limited_mean.register
 def _(of: Shifted, params: Parameters, x: Expr) -> Expr:
     return of.outer(params, limited_mean(*_only_part(of, params), of.inner(params, x)))
+
+
+@_limited_mean.register
+def _(of: OverThreshold, params: Parameters, x: Expr) -> Expr:
+    return of.threshold + of.value("p_exceed", params) * limited_mean(*_only_part(of, params), of.inner(params, x))
+
+
+@_mean_above.register
+def _(of: OverThreshold, params: Parameters, x: Expr) -> Expr:
+    return of.threshold + mean_above(*_only_part(of, params), of.inner(params, x))
 
 
 @_mean_above.register

@@ -92,6 +92,7 @@ class Peaks:
     threshold: float
     per_year: float | None = None  # rows; return periods are then in years
     decluster: int = 0  # so many rows that are not above the threshold end a run, of which only the peak counts
+    years: float | None = None  # of the record, if the rows are only its highest values
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,8 @@ def require_whole(at: Fitted, name: str) -> None:
 
 def require_tail(at: Fitted, formula: Formula) -> None:
     """Of each call in a formula."""
+    for period in formula.arguments("return_level"):  # which is refused wherever it would be alone
+        return_level(at, np.full(len(at.owner), period), Confidence(method="wald"))
     if not at.family.peaks:
         return
     if formula.names & {"mean", "variance"} or not formula.has_only_layers:
@@ -87,6 +89,7 @@ def rows_in(family: Family, period: np.ndarray) -> np.ndarray:
 def return_level(at: Fitted, period: np.ndarray, confidence: Confidence) -> Answer:
     """Where every row is truncated below, the period counts values that could not be seen too. That suits the maxima
     of years, but not excesses, and never a level that no row could have had."""
+    _require_other_days(at)
     found = above_threshold(at, "return_level", period, quantile(at, 1 - 1 / rows_in(at.family, period), confidence))
     below = at.estimation.sample.below
     if below is not None and not at.family.peaks:
@@ -94,8 +97,17 @@ def return_level(at: Fitted, period: np.ndarray, confidence: Confidence) -> Answ
         if (wrong := (found.value < least) | (at.family.of_excesses & (least > -np.inf))).any():
             raise InputError(
                 f"Every row is truncated below, at {least[wrong][0]:.15g} or more, so the fit does not know how often"
-                " that is exceeded and has no such return level. For peaks over a threshold, give the whole series with"
-                f" threshold={least[wrong][0]:.15g} (--threshold) and per_year=, in place of truncated_below. For a"
-                " value before truncation, use quantile."
+                " that is exceeded and has no such return level. For peaks over a threshold, give"
+                f" threshold={least[wrong][0]:.15g} (--threshold) in place of truncated_below, with per_year= for a"
+                " whole series or years= for a list of peaks. For a value before truncation, use quantile."
             )
     return found
+
+
+def _require_other_days(at: Fitted) -> None:
+    """A list of peaks that passed for a whole series would have a peak every day."""
+    if at.family.peaks and (at.family.peaks.per_year or 1) > 1 and (at.estimates()["p_exceed"] > 1 - _ROUNDING).all():
+        raise InputError(
+            "Every row is above the threshold, so the rows do not say how often peaks come. For a list of peaks, give"
+            " the length of the record as years= (--years)."
+        )

@@ -16,7 +16,7 @@ from thetahat.io.table import Column, Rows, Table
 
 def is_chunked(family: Family, roles: Roles, table: Table | None) -> bool:
     """Whether to read in chunks. An array that is given beside the table shows that its rows fit in memory."""
-    if family.peaks and family.peaks.decluster:  # a run may cross from one chunk into the next
+    if family.peaks and (family.peaks.decluster or family.peaks.years):  # each is about all the rows at once
         return False
     if table is None or not all(
         np.isscalar(value) or isinstance(value, Condition | Causes | None) for value in roles.values()

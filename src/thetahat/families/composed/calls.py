@@ -25,7 +25,7 @@ _OF_ONE: dict[str, tuple[Callable[..., Family], dict[str, float]]] = {  # with t
     "truncated": (truncation.truncated, {"below": -math.inf, "above": math.inf}),
     "negated": (transforms.negated, {}),
     "logged": (transforms.logged, {"base": math.e}),
-    "peaks": (peaks.peaks, dict.fromkeys(["threshold", "per_year", "decluster"], math.nan)),
+    "peaks": (peaks.peaks, dict.fromkeys(["threshold", "per_year", "decluster", "years"], math.nan)),
 }
 COMBINATORS = [*_OF_SEVERAL, *_OF_ONE]
 _TOKEN = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[-+]inf\b|\w[\w-]*|\S")

@@ -23,6 +23,7 @@ from thetahat.symbolic.algebra import Expr, apply, lift
 from thetahat.symbolic.write import number
 
 _LARGEST = 1e70
+_DAYS = 365.25
 
 
 class OverThreshold(Combinator):
@@ -69,15 +70,22 @@ class OverThreshold(Combinator):
 
 
 @lru_cache(maxsize=256)
-def peaks(family: Family, threshold: float, per_year: float, decluster: float) -> Family:
+def peaks(family: Family, threshold: float, per_year: float, decluster: float, years: float) -> Family:
     """An option that was not given is NaN."""
-    options = {"threshold": threshold, "per_year": per_year, "decluster": decluster}
+    if math.isnan(per_year) and not math.isnan(years):
+        per_year = _DAYS
+    options = {"threshold": threshold, "per_year": per_year, "decluster": decluster, "years": years}
     given = {key: value for key, value in options.items() if not math.isnan(value)}
     name = _name(family, given)
     require(abs(threshold) < _LARGEST, name, "it needs threshold= (--threshold), a finite number")
     require(0 < given.get("per_year", 1) < _LARGEST, name, "per_year, the rows in a year, must be above 0")
     runs = given.get("decluster", 1.0)
     require(1 <= runs < 1e15 and runs % 1 == 0, name, "decluster, a number of rows, must be a whole number from 1 up")
+    if "years" in given:
+        require(
+            0 < years * per_year < 1e15, name, "years, the length of the record, must be above 0 and of a real size"
+        )
+        require("decluster" not in given, name, "years is for a list of peaks, and decluster for a whole series")
     support = family.values
     require(
         support.low == 0 and not (support.formulas[0] or support.whole or family.atom or family.defective),
@@ -108,7 +116,7 @@ def _peaks(family: Family, **options: float) -> Family:
         mean_needs=text.mean_needs,
         paper="exponential",
         atom=True,
-        peaks=Peaks(threshold, options.get("per_year"), int(options.get("decluster", 0))),
+        peaks=Peaks(threshold, options.get("per_year"), int(options.get("decluster", 0)), options.get("years")),
         hints=None if any(family.values.formulas) else same_hints(family, same_values=False),
         relations=carried(rebuilt, [part], params),
         about=About(
