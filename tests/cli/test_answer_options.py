@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -75,7 +76,7 @@ def test_regressions_and_saved_fits(tmp_path):
     Path(new).write_text("site\na\nb\n")
     fit = ("regress", "exponential", "-", "t ~ site", "--event", "failed")
     asked = ("--sf", "5", "--given", "2", "--derived", "1 / rate", "--pdf", "0", "--format", "csv")
-    result = run(*fit, "--predict", new, *asked, "--forecast", "3", "--save", model, "--report", report)
+    result = run(*fit, "--predict", new, *asked, "--forecast", "3", "--age", "0", "--save", model, "--report", report)
     assert "forecast(3)" in result.stderr
     for rows in (table(result), table(run("predict", model, new, *asked))):
         found = [[float(row[name]) for name in ("sf(5, given=2)", "1 / rate", "pdf(0)")] for row in rows]
@@ -85,6 +86,30 @@ def test_regressions_and_saved_fits(tmp_path):
     ratio = table(run(*fit, "--derived", "exp(`rate:site[T.b]`)", "--format", "csv"))[-1]
     assert (float(ratio["estimate"]), ratio["pvalue"]) == (approx(0.5), "")
     assert "--predict FILE" in run(*fit, "--mean").stderr
+
+
+def test_a_forecast_for_other_units(tmp_path):
+    fleet, model = str(tmp_path / "fleet.csv"), str(tmp_path / "model.json")
+    Path(fleet).write_text("site,hours,sold\na,0,100\nb,4,50\n")
+    fit = ("regress", "exponential", "-", "t ~ site", "--event", "failed", "--predict", fleet)
+    asked = ("--forecast", "3", "--age", "hours", "--units", "sold", "--format", "json")
+    for result in (run(*fit, *asked, "--save", model), run("predict", model, fleet, *asked)):
+        (forecast,) = json.loads(result.stdout)["answers"]
+        assert (forecast["value"], forecast["at_risk"]) == (approx(-100 * np.expm1(-1) - 50 * np.expm1(-0.5)), 150)
+    assert "--age" in run(*fit, "--forecast", "3").stderr
+    plain = ("fit", "exponential", "--values", "1,3", "--format", "csv", "--prediction-interval")
+    rows = {row["parameter"]: row for row in table(run(*plain, "--forecast", "2", "--age", "0,5", "--units", "7,3"))}
+    assert float(rows["forecast(2)"]["estimate"]) == approx(-10 * np.expm1(-1))
+    assert 0 < float(rows["new_value"]["low"]) < 1 < 3 < float(rows["new_value"]["high"])
+
+
+def test_families_are_compared_on_any_answer(tmp_path):
+    command = ("compare", "--values", "1,2,4,9", "--families", "exponential,normal", "--derived", "sf(4)")
+    assert [float(row["sf(4)"]) for row in table(run(*command, "--format", "csv"))] == approx([np.exp(-1), 0.5])
+    ranking = json.loads(run(*command, "--format", "json", "--report", str(tmp_path / "r.html")).stdout)["ranking"]
+    assert [each["answers"][0]["value"] for each in ranking] == approx([np.exp(-1), 0.5])
+    page = (tmp_path / "r.html").read_text()
+    assert page.index("Answers</h2>") < page.index("sf(4)") < page.index("The fit</h2>")
 
 
 def test_a_mean_that_does_not_exist_leaves_the_rest():
@@ -109,3 +134,18 @@ def test_a_report_from_python_leads_with_the_answers(tmp_path):
     assert page.index("Answers</h2>") < page.index("lower bound") < page.index("The fit</h2>") < page.index("<details>")
     with pytest.raises(th.InputError, match="answers takes a list"):
         fit.report(tmp_path / "r.html", answers=["mean"])
+
+
+def test_a_report_takes_the_answers_of_groups_predictions_and_comparisons(tmp_path):
+    def leading(result, *answers):
+        page = result.report(tmp_path / "r.html", answers=answers).read_text()
+        return page[page.index("Answers</h2>") : page.index("The fit</h2>")]
+
+    rows = {"t": [1, 2, 4, 9, 3, 5], "site": ["north"] * 3 + ["south"] * 3}
+    groups = th.fit_groups("exponential", "t", by="site", data=rows)
+    assert leading(groups, groups.mean(), pickle.loads(pickle.dumps(groups.prediction_interval()))).count("south") == 2
+    fit = th.regress("exponential", "t ~ site", rows)
+    south = fit.predict({"site": "south"})
+    assert all(word in leading(fit, south.sf(2), south.prediction_interval()) for word in ("sf(2)", "south", "row 1"))
+    ranking = th.compare(rows["t"], families=["exponential", "normal"])
+    assert leading(ranking, ranking.quantile([0.1, 0.9]), ranking.derived("sf(2)")).count("normal") == 3

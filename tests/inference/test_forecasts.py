@@ -111,3 +111,43 @@ def test_a_group_with_no_survivor_has_none_to_come():
 def test_refusals(keywords, horizon, message):
     with pytest.raises(th.InputError, match=message):
         th.fit("exponential", [1, 2, 3], **keywords).forecast(horizon)
+
+
+def test_other_units_are_forecast_as_the_fitted_ones_are(fleet):
+    alive = fleet[~fleet.failed]
+    plain = th.fit("weibull", "age", data=fleet, event="failed", weights="units")
+    model = th.regress("weibull", "age ~ load + site", fleet, event="failed", weights="units")
+    for fit, keywords in (
+        (plain, {"age": alive.age, "units": alive.units}),
+        (model, {"new_data": alive, "age": "age", "units": "units"}),
+    ):
+        other, own = fit.forecast(0.3, **keywords), fit.forecast(0.3)
+        assert_same(other, own)
+        assert (other.prediction, other.at_risk) == (own.prediction, own.at_risk)
+
+
+def test_new_units_at_one_condition_from_a_saved_fit(fleet, tmp_path):
+    fit = th.regress("weibull", "age ~ load", fleet, event="failed")
+    shape, intercept, slope = (fit.params[name] for name in ("shape", "scale:Intercept", "scale:load"))
+    law = stats.weibull_min(shape, scale=np.exp(intercept + slope))
+    for each in (fit, th.load(fit.save(tmp_path / "fit.json"))):
+        forecast = each.forecast(0.2, new_data={"load": 1}, age=[0, 0.5], units=[300, 20])
+        assert forecast.value == approx(300 * law.cdf(0.2) + 20 * (1 - law.sf(0.7) / law.sf(0.5)))
+        assert forecast.prediction.low < forecast.ci.low < forecast.ci.high < forecast.prediction.high
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"new_data": {"load": 1}}, "needs their age"),
+        ({"age": 0}, "need their covariates"),
+        ({"new_data": {"load": [1, 2]}, "age": [0, 1, 2]}, "same number of rows"),
+        ({"new_data": {"load": [1, 2], "t": [1, None]}, "age": "t"}, "must be finite; found a blank in row 2"),
+        ({"new_data": {"load": 1}, "age": 0, "units": -1}, "not negative"),
+        ({"new_data": {"load": 1}, "age": 0, "units": 0}, "no units"),
+        ({"new_data": pd.DataFrame({"load": [1, 2]}), "age": pd.Series([0, 1], [1, 0])}, "different places"),
+    ],
+)
+def test_refusals_of_other_units(fleet, keywords, message):
+    with pytest.raises(th.InputError, match=message):
+        th.regress("weibull", "age ~ load", fleet, event="failed").forecast(1, **keywords)

@@ -1,22 +1,23 @@
 """The options that ask a fit, its groups or its predictions for answers."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import click
 import numpy as np
 
 from thetahat.cli import options as shared
-from thetahat.cli.files import Files
 from thetahat.cli.output import Output
 from thetahat.errors import InputError, NoEstimateError
 from thetahat.inference.answers import Answer
 from thetahat.inference.answers.formulas import calls_distribution
 from thetahat.inference.confidence import Confidence
 from thetahat.inference.questions import Question, checked_argument
+from thetahat.io.table import Table
 from thetahat.render.summaries.estimates import estimates_table
+from thetahat.render.summary import SummaryTable
 from thetahat.render.text import table_text
 from thetahat.results.estimate import Estimate, Interval
 from thetahat.results.fit import Fit
@@ -72,8 +73,17 @@ def answer_options(*pdf_too: str) -> shared.Decorator:
     )
 
 
-forecast_option = click.option(
-    "--forecast", multiple=True, metavar="HORIZON", help="The events to come among the censored rows in so much time."
+forecast_options = shared.together(
+    click.option(
+        "--forecast",
+        multiple=True,
+        metavar="HORIZON",
+        help="The events to come among the censored rows in so much time.",
+    ),
+    click.option(
+        "--age", metavar="AGES", help="Forecast for other units of these ages: numbers, or a column of the new rows."
+    ),
+    click.option("--units", metavar="COUNTS", help="With --age, how many units there are of each."),
 )
 
 
@@ -84,11 +94,12 @@ class Call:
     method: str
     at: float | str | None = None
     given: float | None = None
+    fleet: Mapping[str, Any] = field(default_factory=dict, compare=False)  # the units that a forecast is for
 
     def answer(self, result: Any, confidence: dict[str, Any]) -> Any:
         arguments = () if self.at is None else (self.at,)
         return getattr(result, self.method)(
-            *arguments, **confidence, **({} if self.given is None else {"given": self.given})
+            *arguments, **confidence, **self.fleet, **({} if self.given is None else {"given": self.given})
         )
 
     def unanswered(self, confidence: Confidence, shape: tuple[int, ...]) -> Estimate:
@@ -118,7 +129,16 @@ def asked(options: dict[str, Any]) -> list[Call]:
     calls = list(dict.fromkeys(_calls(options)))
     if options["given"] and all(call.given is None for call in calls):
         raise InputError("--given is a condition for --sf, --cdf, --quantile or --mean; give one of those too.")
+    if (options["age"] is not None or options["units"] is not None) and not options["forecast"]:
+        raise InputError("--age and --units describe the units of --forecast HORIZON; give that too.")
     return calls
+
+
+def with_fleet(calls: list[Call], options: dict[str, Any], new_rows: Table | None = None) -> list[Call]:
+    """Forecasts are for the new rows where there are any."""
+    fleet = {name: shared.column_or_values(options[name], new_rows, name) for name in ("age", "units")}
+    fleet["new_data"] = new_rows
+    return [replace(call, fleet=fleet) if call.method == "forecast" else call for call in calls]
 
 
 def _calls(options: dict[str, Any]) -> Iterator[Call]:
@@ -133,7 +153,7 @@ def _calls(options: dict[str, Any]) -> Iterator[Call]:
     for text in options["derived"]:
         parse(text)
         yield Call("derived", text)
-    for horizon in shared.numbers("--forecast", options.get("forecast", ())):
+    for horizon in shared.numbers("--forecast", options["forecast"]):
         checked_horizon(horizon)
         yield Call("forecast", horizon)
 
@@ -154,12 +174,12 @@ def answers_of(
     return found
 
 
-def add_answers(output: Output, files: Files, fit: Fit, calls: list[Call], options: dict[str, Any]) -> None:
-    """Of a whole fit. As CSV they are further rows of its table."""
+def add_answers(output: Output, fit: Fit, calls: list[Call], options: dict[str, Any]) -> list[SummaryTable]:
+    """Of a whole fit. As CSV they are further rows of its table. Returns the tables that belong in a report."""
     if not (calls and fit.has_bounds):
-        return
+        return []
     estimates = answers_of(fit, calls, output, options)
-    files.answers.append(table := estimates_table(estimates))
+    table = estimates_table(estimates)
     if output.form == "json":
         output.record |= answer_records([each.to_dict() for each in estimates], calls)
     elif output.columns and not output.is_replaced:
@@ -167,6 +187,7 @@ def add_answers(output: Output, files: Files, fit: Fit, calls: list[Call], optio
             _add_rows(output, estimate)
     else:
         output.texts.append(table_text(table))
+    return [table]
 
 
 def answer_records(records: list[dict[str, Any]], calls: list[Call]) -> dict[str, list[dict[str, Any]]]:

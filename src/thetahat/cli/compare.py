@@ -8,7 +8,8 @@ from thetahat.cli import options as shared
 from thetahat.cli.files import Files, output_options
 from thetahat.cli.output import Output
 from thetahat.families.domain import between_commas
-from thetahat.render.summaries.comparison import comparison_summary
+from thetahat.inference.confidence import Confidence
+from thetahat.render.summaries.comparison import answer_tables
 
 
 @click.command("compare", short_help="Rank the families that suit a sample.")
@@ -23,6 +24,7 @@ from thetahat.render.summaries.comparison import comparison_summary
 )
 @shared.observed_options
 @click.option("--quantile", multiple=True, metavar="Q", help="Show this quantile for each family, such as 0.99.")
+@click.option("--derived", multiple=True, metavar="FORMULA", help="Likewise any answer, such as 'return_level(100)'.")
 @shared.confidence_options
 @shared.format_option
 @output_options
@@ -35,7 +37,11 @@ def command(file: str | None, **options: Any) -> None:
     keywords = shared.data_keywords(file, options)
     files = Files(options, keywords["data"])
     comparison = th.compare(families=families, **keywords)
-    output = Output(options["form"], comparison, {"quantile": quantile} | shared.confidence_keywords(options))
-    files.save(comparison, lambda confidence: comparison_summary(comparison, confidence, quantile))
+    derived, confidence = options["derived"], shared.confidence_keywords(options)
+    output = Output(options["form"], comparison, {"quantile": quantile, "derived": derived} | confidence)
+    if options["report"]:
+        for estimates in comparison._answers(quantile, derived, Confidence(**confidence)).values():
+            files.answers += answer_tables(comparison.names, estimates)
+    files.save(comparison)
     output.show()
     click.get_current_context().exit(0 if comparison else NO_ESTIMATE)

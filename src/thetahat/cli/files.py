@@ -1,7 +1,7 @@
 """--plot, --report and --save."""
 
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
@@ -59,7 +59,7 @@ class Files:
         if self.at and not paths.keys() & {"plot", "report"}:
             raise InputError("--plot-at is for the plots of --plot FILE or --report FILE; give one of those too.")
 
-    def save(self, result: Plotted, summary: Callable[[Confidence], Summary] | None = None) -> None:
+    def save(self, result: Plotted) -> None:
         contents, confidence = {}, Confidence(**confidence_keywords(self.options))
         if "plot" in self.targets:
             from thetahat.render.plots import picture
@@ -73,10 +73,10 @@ class Files:
         if "report" in self.targets:
             from thetahat.render.report import page
 
-            told = (summary or result._summary)(confidence)
+            told = result._summary(confidence)
             command = shlex.join(["thetahat", *click.get_current_context().meta[WORDS]])
             told = replace(told, tables=told.tables + self.tables)
-            contents["report"] = page(result, confidence, told, command, self.at, self.answers)
+            contents["report"] = page(result, confidence, told, command, self.at, Summary("", tables=self.answers))
         if "save" in self.targets:
             from thetahat.results.saved import files
 

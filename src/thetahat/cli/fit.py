@@ -22,7 +22,7 @@ from thetahat.render.text import table_text
 @shared.fix_option
 @shared.start_option
 @answers.answer_options()
-@answers.forecast_option
+@answers.forecast_options
 @extras.new_value_option
 @extras.test_option
 @click.option("--lr-test", is_flag=True, help="With --by, also test whether one distribution serves all the groups.")
@@ -54,11 +54,14 @@ def command(name: str | None, file: str | None, **options: Any) -> None:
         raise InputError("--lr-test compares groups with their pooled fit; name them with --by COLUMN.")
     fit = th.fit(family, **keywords)
     output = Output(options["form"], fit, shared.confidence_keywords(options))
-    answers.add_answers(output, files, fit, calls, options)
+    files.answers += answers.add_answers(output, fit, answers.with_fleet(calls, options), options)
     if options["prediction_interval"] and fit.has_estimate:
         interval = fit.prediction_interval(options["level"], options["side"])
         table = new_value_table(interval, "", [""], family.discrete)
-        output.add("prediction_interval", lambda: table_text(table), lambda: extras.interval_record(interval))
+        if output.form == "csv":
+            output.add_row(["new_value", None, None, *interval, interval.method])
+        else:
+            output.add("prediction_interval", lambda: table_text(table), lambda: extras.interval_record(interval))
         files.answers.append(table)
     extras.add_tests(output, files, fit, options)
     if options["check"] and fit.has_estimate:

@@ -21,7 +21,7 @@ from thetahat.results.estimate import Interval
 from thetahat.results.groups.estimate import GroupEstimate
 from thetahat.results.groups.fits import GroupFits
 
-_ONE_FIT_ONLY = ("check", "explain", "test")
+_ONE_FIT_ONLY = ("check", "explain", "test", "age", "units")
 _SHOWN = 20  # groups, in a printed table
 
 

@@ -22,6 +22,7 @@ _GIVEN = ("trials", "exposure", "variance_weights", "offset")
     )
 )
 @answers.answer_options("--pdf")
+@answers.forecast_options
 @extras.new_value_option
 @shared.confidence_options
 @shared.format_option
@@ -36,5 +37,7 @@ def command(model: str, file: str, **options: Any) -> None:
     given = {name: shared.column_or_values(options[name], table, name) for name in _GIVEN}
     output = Output(options["form"])
     output.record = {"format_version": FORMAT_VERSION, "family": fit.family.name, "status": fit.status.value}
-    add_predictions(output, fit, table, calls, options, given)
+    forecasts = [call for call in calls if call.method == "forecast"]
+    add_predictions(output, fit, table, [call for call in calls if call not in forecasts], options, given)
+    answers.add_answers(output, fit, answers.with_fleet(forecasts, options, table), options)
     output.show()

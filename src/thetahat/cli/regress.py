@@ -37,7 +37,7 @@ from thetahat.results.fit import Fit
     help="Also predict for these rows. As CSV, they replace the coefficients.",
 )
 @answers.answer_options()
-@answers.forecast_option
+@answers.forecast_options
 @extras.new_value_option
 @extras.test_option
 @click.option("--margins", is_flag=True, help="Also give each variable's average effect on the mean.")
@@ -81,7 +81,8 @@ def command(arguments: tuple[str, ...], **options: Any) -> None:
     output = Output(options["form"], fit, confidence)
     if new_rows and fit.has_bounds:
         files.answers += add_predictions(output, fit, new_rows, by_row, options)
-    answers.add_answers(output, files, fit, [call for call in calls if call not in by_row], options)
+    of_fit = answers.with_fleet([call for call in calls if call not in by_row], options, new_rows)
+    files.answers += answers.add_answers(output, fit, of_fit, options)
     extras.add_tests(output, files, fit, options)
     if options["margins"] and fit.has_estimate:
         margins = fit.margins(**confidence)

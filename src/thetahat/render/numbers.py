@@ -34,7 +34,7 @@ def measured(value: float, error: float, ends: tuple[float, float], whole: bool 
     far; where there is no error, the interval's width stands in for it."""
     if whole:
         return at_place(value, 0), significant(error, 2), at_place(ends[0], 0), at_place(ends[1], 0)
-    finest = _place(error, 2) if error > 0 else _place((ends[1] - ends[0]) / 4, 2)
+    finest = _place(error, 2) if error > 1e-15 * abs(value) else _place((ends[1] - ends[0]) / 4, 2)
 
     def shown(number: float, extra: int) -> str:
         own = _place(number, 3)

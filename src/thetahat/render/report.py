@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -20,24 +20,25 @@ from thetahat.render.html import TEMPLATES
 from thetahat.render.summary import Summary, SummaryTable
 
 if TYPE_CHECKING:
-    from thetahat.results.shown import Plotted, Shown
+    from thetahat.results.shown import Plotted
 
 _SIZE = (5.0, 3.8)  # inches; small, so that the text is still legible on a phone
 _EACH = 4  # parameters that get a plot of their own
 
 
 def write_report(
-    result: Plotted, path: str | PathLike[str], confidence: Confidence, answers: Sequence[Shown], at: plots.At
+    result: Plotted, path: str | PathLike[str], confidence: Confidence, answers: Sequence[Summary], at: plots.At
 ) -> Path:
     target = destination(path, result._origin.paths if result._origin else ())
-    write_whole(target, page(result, confidence, at=at, answers=_tables(answers, confidence)))
+    notes = dict.fromkeys(line for summary in answers for line in summary.footer)
+    write_whole(target, page(result, confidence, at=at, answers=Summary("", [], _tables(answers), list(notes))))
     return target
 
 
-def _tables(answers: Sequence[Shown], confidence: Confidence) -> list[SummaryTable]:
+def _tables(summaries: Sequence[Summary]) -> list[SummaryTable]:
     """Neighbours with the same columns become one."""
     tables: list[SummaryTable] = []
-    for summary in (answer._summary(confidence) for answer in answers):
+    for summary in summaries:
         for table in summary.tables:
             above = tables.pop().rows if tables and tables[-1].header == table.header else []
             tables.append(replace(table, rows=[*above, *table.rows]))
@@ -50,7 +51,7 @@ def page(
     summary: Summary | None = None,
     command: str | None = None,
     at: plots.At = None,
-    answers: Sequence[SummaryTable] = (),
+    answers: Summary | None = None,
 ) -> bytes:
     """A caller may have a fuller `summary` than the result's own, and a shell `command` in place of the call."""
     summary, assessment = summary or result._summary(confidence), result._assessment(confidence)
@@ -61,7 +62,7 @@ def page(
         answers=answers,
         **assessment._asdict(),
         figures=list(_figures(result, confidence.level, at)),
-        code=(command or _script(result, confidence)).split("\n"),
+        code=(command or _script(result, confidence, {"answers": answers and answers.tables, "at": at})).split("\n"),
         version=__version__,
     )
     return text.encode(errors="backslashreplace")
@@ -80,10 +81,12 @@ def _figures(result: Plotted, level: float, at: plots.At) -> Iterator[tuple[str,
             yield canvas.title, Markup(re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :]))
 
 
-def _script(result: Plotted, confidence: Confidence) -> str:
+def _script(result: Plotted, confidence: Confidence, others: Mapping[str, object]) -> str:
+    """Those of the `others` that were given appear as variables."""
     if result._origin is None or not result._origin.function:
         return ""
     usual, chosen = vars(Confidence()), vars(confidence)
     keywords = [f"{k}={v!r}" for k, v in chosen.items() if v != usual[k] and isinstance(v, (str, int, float))]
+    keywords += [f"{name}={name}" for name, value in others.items() if value]
     arguments = ", ".join(["'report.html'", *keywords])
     return f"import thetahat as th\n\nresult = {call_text(result._origin)}\nresult.report({arguments})"

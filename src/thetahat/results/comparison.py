@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from thetahat.render.plots.catalogue import Kind
     from thetahat.render.summary import Summary
 
+Formulas = str | Sequence[str]
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Sequence[Fit], Plotted):
@@ -65,10 +67,21 @@ class Comparison(Sequence[Fit], Plotted):
         """Each family's quantile. Models that fit alike may disagree in the tail."""
         return {name: fit.quantile(q, level, method, side, rng) for name, fit in zip(self.names, self._fits)}
 
-    def _quantiles(self, quantile: ArrayLike | None, confidence: Confidence) -> dict[float, list[Estimate]]:
+    def derived(
+        self, formula: str, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: object = None
+    ) -> dict[str, Estimate]:
+        """Likewise any other answer, as a formula such as "return_level(100)"."""
+        return {name: fit.derived(formula, level, method, side, rng) for name, fit in zip(self.names, self._fits)}
+
+    def _answers(
+        self, quantile: ArrayLike | None, derived: Formulas, confidence: Confidence
+    ) -> dict[float | str, list[Estimate]]:
+        """Each fit's, by the share of a quantile or by a formula."""
         shares = [] if quantile is None else numeric("quantile", quantile).ravel().tolist()
+        formulas: Any = derived if isinstance(derived, (list, tuple)) else [derived]
         arguments: Any = (confidence.level, confidence.method, confidence.side, confidence.rng)
-        return {q: list(self.quantile(q, *arguments).values()) for q in shares}
+        found: dict[Any, list[Estimate]] = {q: list(self.quantile(q, *arguments).values()) for q in shares}
+        return found | {text: list(self.derived(text, *arguments).values()) for text in formulas}
 
     def to_columns(
         self,
@@ -77,6 +90,8 @@ class Comparison(Sequence[Fit], Plotted):
         method: Method = "auto",
         side: Side = "both",
         rng: object = None,
+        *,
+        derived: Formulas = (),
     ) -> dict[str, list[Any]]:
         """A row for each ranked family. `weight` is Akaike's, and `aicc` is AIC corrected for a small sample."""
         fits = self._fits
@@ -97,9 +112,9 @@ class Comparison(Sequence[Fit], Plotted):
         }
         if list(self.names) != columns["family"]:
             columns = {"model": list(self.names)} | columns
-        for q, estimates in self._quantiles(quantile, Confidence(level, method, side, rng)).items():
-            columns[f"quantile({q})"] = [each.value for each in estimates]
-            columns |= {f"{end}({q})": [getattr(each.ci, end) for each in estimates] for end in ("low", "high")}
+        for asked, estimates in self._answers(quantile, derived, Confidence(level, method, side, rng)).items():
+            columns[asked if isinstance(asked, str) else f"quantile({asked})"] = [each.value for each in estimates]
+            columns |= {f"{end}({asked})": [getattr(each.ci, end) for each in estimates] for end in ("low", "high")}
         return columns
 
     def to_frame(
@@ -109,8 +124,10 @@ class Comparison(Sequence[Fit], Plotted):
         method: Method = "auto",
         side: Side = "both",
         rng: object = None,
+        *,
+        derived: Formulas = (),
     ) -> "pandas.DataFrame":
-        return frame(self.to_columns(quantile, level, method, side, rng))
+        return frame(self.to_columns(quantile, level, method, side, rng, derived=derived))
 
     def to_dict(
         self,
@@ -119,11 +136,15 @@ class Comparison(Sequence[Fit], Plotted):
         method: Method = "auto",
         side: Side = "both",
         rng: object = None,
+        *,
+        derived: Formulas = (),
     ) -> dict[str, Any]:
-        columns, quantiles = self.to_columns(), self._quantiles(quantile, Confidence(level, method, side, rng))
+        columns, answers = self.to_columns(), self._answers(quantile, derived, Confidence(level, method, side, rng))
+        quantiles = [each for asked, each in answers.items() if not isinstance(asked, str)]
         ranking = [
             {name: column[i] for name, column in columns.items()}
-            | {"params": fit.params, "se": fit.se, "quantiles": [each[i].to_dict() for each in quantiles.values()]}
+            | {"params": fit.params, "se": fit.se, "quantiles": [each[i].to_dict() for each in quantiles]}
+            | ({"answers": [each[i].to_dict() for each in answers.values()]} if answers else {})
             for i, fit in enumerate(self._fits)
         ]
         return plain(
@@ -145,16 +166,23 @@ class Comparison(Sequence[Fit], Plotted):
         method: Method = "auto",
         side: Side = "both",
         rng: object = None,
+        *,
+        derived: Formulas = (),
     ) -> str:
-        """What `print` shows; with `quantile`, each family's estimate of it too."""
+        """What `print` shows; with `quantile`, each family's estimate of it too. `derived` does the same for a formula
+        or a list of them, such as "return_level(100)"."""
+        from thetahat.render.summaries.comparison import answer_tables
         from thetahat.render.text import summary_text
 
-        return summary_text(self._summary(Confidence(level, method, side, rng), quantile))
+        summary, confidence = self._summary(Confidence()), Confidence(level, method, side, rng)
+        for estimates in self._answers(quantile, derived, confidence).values():
+            summary.tables.extend(answer_tables(self.names, estimates))
+        return summary_text(summary)
 
-    def _summary(self, confidence: Confidence, quantile: ArrayLike | None = None) -> "Summary":
+    def _summary(self, confidence: Confidence) -> "Summary":
         from thetahat.render.summaries.comparison import comparison_summary
 
-        return comparison_summary(self, confidence, quantile)
+        return comparison_summary(self)
 
     def _plots(self) -> "dict[str, Kind]":
         from thetahat.render.plots import catalogue

@@ -11,15 +11,18 @@ from thetahat.data.arguments import broadcast
 from thetahat.families.family import Family
 from thetahat.inference.confidence import Confidence, Method, Side
 from thetahat.inference.questions import Question, checked_argument
-from thetahat.results.estimate import Interval
+from thetahat.results.estimate import Interval, NewValueInterval
 
 
 class HasInterval(Protocol):
     @property
     def ci(self) -> Interval: ...
 
+    def _first_names(self, most: int) -> list[str]: ...
+
 
 Result = TypeVar("Result", bound=HasInterval)
+_REPORTED = 20  # rows or groups
 quietly = np.errstate(all="ignore")  # searches try points where the arithmetic overflows
 
 
@@ -126,7 +129,8 @@ class DistributionView(Generic[Result]):
 
         It needs an estimate: a group without one has NaN.
         """
-        return self._answer(Question("new_value"), Confidence(level, side=side)).ci
+        found = self._answer(Question("new_value"), Confidence(level, side=side))
+        return NewValueInterval.named(found.ci, found._first_names(_REPORTED))
 
     @quietly
     def _asked(

@@ -62,10 +62,22 @@ class Interval(tuple[Any, Any]):
         raise AttributeError("An Interval cannot be changed.")
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Interval, (*self, self.description, self.level, self.side)
+        return type(self), (*self, self.description, self.level, self.side), vars(self)
 
     def __repr__(self) -> str:
         return f"Interval(low={self.low!r}, high={self.high!r}, method={self.method!r}, level={self.level!r})"
+
+
+class NewValueInterval(Interval):
+    """For one new value. It knows what its first entries are of, so that a report can show it."""
+
+    _names: list[str]
+
+    @classmethod
+    def named(cls, interval: Interval, names: list[str]) -> Interval:
+        found = cls(*interval, interval.description, interval.level, interval.side)
+        found.__dict__.update(_names=names)
+        return found
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -99,6 +111,9 @@ class Estimate(Shown):
     def _label(self, position: int) -> str:
         """Of one entry of the arrays, counted as if they were flat."""
         return label(self.name, self.at, self.given, position)
+
+    def _first_names(self, most: int) -> list[str]:
+        return [f"row {self._rows.cells(i)[0]}" for i in range(min(most, self._rows.count))] if self._rows else [""]
 
     @property
     def value(self) -> Any:

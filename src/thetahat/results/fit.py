@@ -146,11 +146,26 @@ class Fit(RegressionView, DistributionView[Estimate], Plotted):
 
     @quietly
     def forecast(
-        self, horizon: ArrayLike, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: object = None
+        self,
+        horizon: ArrayLike,
+        level: float = 0.95,
+        method: Method = "auto",
+        side: Side = "both",
+        rng: object = None,
+        *,
+        new_data: Any = None,
+        age: Any = None,
+        units: Any = None,
     ) -> Forecast:
         """The expected number of events among the right-censored rows in their next `horizon`, each from its own age
-        and at its own covariates, with no unit replaced. Its `prediction` is an interval for the count itself."""
-        return forecast_of(self, horizon, Confidence(level, method, side, rng))
+        and at its own covariates, with no unit replaced. Its `prediction` is an interval for the count itself.
+
+        Args:
+            new_data: The covariates of other units to forecast for, as `predict` takes them.
+            age: The present age of those units, or 0 for new ones: a number, a list, or a column of `new_data`.
+            units: Likewise, how many units each row stands for; by default 1.
+        """
+        return forecast_of(self, horizon, Confidence(level, method, side, rng), new_data, age, units)
 
     def _answer(self, question: Question, confidence: Confidence) -> Estimate:
         of_parameters = question.is_formula and not calls_distribution(question.name)

@@ -74,7 +74,7 @@ class Plotted(Shown):
         side: Side = "both",
         rng: object = None,
         *,
-        answers: "Shown | Sequence[Shown]" = (),
+        answers: Any = (),
         at: Any = None,
     ) -> Path:
         """Write one HTML page that needs no network, with the plots, and a fit's checks and derivation.
@@ -88,10 +88,9 @@ class Plotted(Shown):
         """
         from thetahat.render.report import write_report
 
-        listed = [answers] if isinstance(answers, Shown) else answers
-        if not (isinstance(listed, Sequence) and all(isinstance(each, Shown) for each in listed)):
-            raise InputError(f"answers takes a list such as [fit.quantile(0.1), fit.mean()]; it is {brief(answers)}.")
-        return write_report(self, path, Confidence(level, method, side, rng), listed, at)
+        confidence = Confidence(level, method, side, rng)
+        listed = answers if type(answers) in (list, tuple) else [answers]
+        return write_report(self, path, confidence, [_summary_of(each, confidence) for each in listed], at)
 
     def _plots(self) -> "dict[str, Kind]":
         raise NotImplementedError
@@ -104,3 +103,19 @@ class Plotted(Shown):
     @property
     def _origin(self) -> Origin | None:
         return getattr(getattr(self, "_source", None), "origin", None)
+
+
+def _summary_of(answer: object, confidence: Confidence) -> "Summary":
+    """Of a result, of a prediction interval, or of a comparison's estimates by name."""
+    from thetahat.render.summaries.comparison import answer_tables
+    from thetahat.render.summaries.estimates import new_value_summary
+    from thetahat.render.summary import Summary
+    from thetahat.results.estimate import Estimate, NewValueInterval
+
+    if isinstance(answer, Shown):
+        return answer._summary(confidence)
+    if isinstance(answer, NewValueInterval):
+        return new_value_summary(answer, answer._names)
+    if isinstance(answer, Mapping) and all(isinstance(each, Estimate) for each in answer.values()):
+        return Summary("", tables=list(answer_tables(list(answer), list(answer.values()))))
+    raise InputError(f"answers takes a list such as [fit.quantile(0.1), fit.mean()]; it has {brief(answer)}.")

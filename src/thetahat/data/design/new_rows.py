@@ -17,7 +17,7 @@ from thetahat.errors import InputError
 from thetahat.families.family import Family
 from thetahat.io import open_table
 from thetahat.io.names import folded
-from thetahat.io.table import Column, counted_from
+from thetahat.io.table import Column, Table, counted_from
 from thetahat.numerics.batch import Numbers, scalar
 
 
@@ -27,6 +27,12 @@ class NewRows(NamedTuple):
     rows: int
     notes: tuple[str, ...]
     place: Callable[[int], str] = counted_from(1)
+
+
+def table_of(data: object) -> Table:
+    if isinstance(data, Mapping) and not any(np.iterable(v) and not isinstance(v, str) for v in data.values()):
+        data = {name: [value] for name, value in data.items()}  # one row
+    return open_table(data)
 
 
 def new_rows(
@@ -50,9 +56,7 @@ def new_rows(
         if keywords:
             raise InputError(f"{next(iter(keywords))}= describes the rows of new_data; give those too.")
         return NewRows(fitted.covariates, fitted.known, fitted.rows, ())
-    if isinstance(data, Mapping) and not any(np.iterable(v) and not isinstance(v, str) for v in data.values()):
-        data = {name: [value] for name, value in data.items()}  # one row
-    table, known, notes = open_table(data), dict(fitted.known), []
+    table, known, notes = table_of(data), dict(fitted.known), []
     known.pop("cause", None)  # an outcome, as the response is
     offset = {role(OFFSET): keywords.pop(OFFSET)} if OFFSET in keywords else {}
     roles, present = dict(keywords), set(map(folded, table.names))

@@ -10,12 +10,14 @@ from scipy.special import ndtr, ndtri
 
 from thetahat.errors import InputError
 from thetahat.estimation.result import Estimation
+from thetahat.inference import answers
 from thetahat.inference.answers.answer import Answer, answer
 from thetahat.inference.confidence import Bounds, Confidence
 from thetahat.inference.forecast.count import count_limits
 from thetahat.inference.forecast.survivors import Survivors
 from thetahat.inference.intervals import bounds
 from thetahat.inference.quantity import Quantity
+from thetahat.inference.threshold import require_above
 from thetahat.numerics.batch import columns
 
 _LEVELS = 4  # at which the share's bounds are found; between them they are interpolated
@@ -31,10 +33,12 @@ class Forecasts(NamedTuple):
     at_risk: np.ndarray
 
 
-def forecast(estimation: Estimation, horizons: np.ndarray, confidence: Confidence) -> Forecasts:
+def forecast(survivors: Survivors, horizons: np.ndarray, confidence: Confidence) -> Forecasts:
+    estimation = survivors.at.estimation
+    answers.require_line(survivors.at, "forecast")
+    require_above(survivors.at, "given", survivors.ages[survivors.weights > 0])
     if estimation.family.discrete and (horizons < 1).any():
         raise InputError(f"The lives of {estimation.family.name} are counts, so horizon must be at least 1.")
-    survivors = Survivors.of(estimation)
     share = survivors.share(horizons)
     at_risk, size = share.of_owners(survivors.total), len(share)
     found, count = Answer.blank(size), Bounds.blank(size)

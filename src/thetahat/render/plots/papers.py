@@ -56,7 +56,7 @@ def probability(views: Sequence[View], title: str, canvas: Canvas) -> None:
         canvas.band(*cdf_band(view, x, canvas.level), f"{canvas.percent} band")
     if count := _suspensions(canvas, view.sample, 0, canvas.colour() if canvas.first else canvas.ink):
         canvas.key(canvas.ax.lines[-1], f"{numbers.count(count)} suspended")
-    canvas.legend_place = "upper left" if len(views) == 1 else "lower right"
+    canvas.legend_place = "lower right" if len(views) > 1 else "best" if view.family.peaks else "upper left"
     _finish(canvas, paper, log, limits, reach, title, view.name)
 
 

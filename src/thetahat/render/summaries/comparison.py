@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from numpy.typing import ArrayLike
-
-from thetahat.inference.confidence import Confidence
 from thetahat.render import numbers
 from thetahat.render.summaries.estimates import estimates_table
 from thetahat.render.summaries.fit import data_fact
@@ -16,6 +14,7 @@ from thetahat.render.summary import Summary, SummaryTable
 
 if TYPE_CHECKING:
     from thetahat.results.comparison import Comparison
+    from thetahat.results.estimate import Estimate
 
 _COLUMNS = {
     "parameters": ("k", "d"),
@@ -28,7 +27,7 @@ _COLUMNS = {
 }
 
 
-def comparison_summary(comparison: Comparison, confidence: Confidence, quantile: ArrayLike | None = None) -> Summary:
+def comparison_summary(comparison: Comparison) -> Summary:
     what = "Models" if any(fit.formulas for fit in comparison) else "Families"
     summary = Summary(f"{what} of {comparison.reading}, ranked by AIC", [("Note", note) for note in comparison.notes])
     if comparison:
@@ -40,13 +39,17 @@ def comparison_summary(comparison: Comparison, confidence: Confidence, quantile:
         ]
         header = [next(iter(columns)), *(title for title, _ in _COLUMNS.values())]
         summary.tables.append(SummaryTable(header, list(zip(comparison.names, *cells)), range(1, len(header))))
-        for q, estimates in comparison._quantiles(quantile, confidence).items():
-            table = estimates_table(estimates)
-            rows = [[name, *row[1:]] for name, row in zip(comparison.names, table.rows)]
-            summary.tables.append(replace(table, header=[f"quantile({q:.15g})", *table.header[1:]], rows=rows))
         summary.footer.append("A difference under 2 means little. Even the first may fit badly, so check it.")
     else:
         summary.footer.append("No family has an estimate.")
     if comparison.excluded:
         summary.after.append(Summary("Not ranked", list(comparison.excluded.items())))
     return summary
+
+
+def answer_tables(names: Sequence[str], estimates: Sequence[Estimate]) -> Iterator[SummaryTable]:
+    """The same question put to each fit: a table for each of its arguments, with a row for each fit."""
+    tables = [estimates_table([each]) for each in estimates]
+    for rows in zip(*(table.rows for table in tables)):
+        named = [[str(name), *row[1:]] for name, row in zip(names, rows)]
+        yield replace(tables[0], header=[rows[0][0], *tables[0].header[1:]], rows=named)

@@ -54,6 +54,14 @@ def new_value_table(interval: Interval, title: str, labels: Sequence[str], whole
     return SummaryTable([title, f"{heading} for a new value", "method"], rows)
 
 
+def new_value_summary(interval: Interval, labels: Sequence[str]) -> Summary:
+    ends, count = np.array(interval), np.size(interval.low)
+    table = new_value_table(interval, "", labels, bool((ends == np.floor(ends)).all()))
+    return Summary(
+        "", tables=[table], footer=[f"These are the first {len(labels)} of {count:,}."] * (count > len(labels))
+    )
+
+
 def method_text(description: str) -> str:
     name, _, detail = description.partition(" ")
     return f"{_METHODS.get(name, name)} {detail}".strip()

@@ -35,6 +35,9 @@ class GroupEstimate(Shown):
     def groups(self) -> np.ndarray:
         return frozen(self._keys.labels)
 
+    def _first_names(self, most: int) -> list[str]:
+        return [self._keys.shown(group) for group in range(min(most, len(self._keys)))]
+
     def entries(self) -> dict[str, tuple[np.ndarray, np.ndarray, Interval]]:
         """The values, errors and intervals at each argument, under names such as "quantile(0.1)"."""
         names = [label(self.name, self.at, self.given, i) for i in range(self.value.size // len(self._keys))]

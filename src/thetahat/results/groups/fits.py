@@ -186,13 +186,13 @@ class GroupFits(DistributionView[GroupEstimate], Plotted):
         self, horizon: ArrayLike, level: float = 0.95, method: Method = "auto", side: Side = "both"
     ) -> GroupEstimate:
         """As `Fit.forecast`, for each group. Its `prediction` has the intervals for the counts themselves."""
-        from thetahat.inference.forecast import forecast
+        from thetahat.inference.forecast import Survivors, forecast
 
         question, confidence = checked_horizon(horizon), Confidence(level, method, side)
 
         def ask(estimation: Estimation, confidence: Confidence) -> Answer:
             """The expected numbers, and after them the counts, with the numbers at risk as their values."""
-            expected, count, at_risk = forecast(estimation, np.ravel(np.asarray(question.at)), confidence)
+            expected, count, at_risk = forecast(Survivors.of(estimation), np.ravel(np.asarray(question.at)), confidence)
             value, error = np.append(expected.value, at_risk), np.append(expected.error, at_risk)
             return Answer(value, error, Bounds(*map(np.append, expected.bounds, count)))
 
