@@ -23,7 +23,9 @@ motors = th.regress("weibull", "hours ~ I(11604.5 / (temp + 273.15))", "examples
 peaks = {"weights": "days", "threshold": 2500, "per_year": 365.25}
 gauged = th.fit("generalized_pareto", "flow", data="examples/garonne_gauged.csv", **peaks)
 floods = th.fit("generalized_pareto", "flow", data="examples/garonne_*.csv", **peaks)
+fires = th.fit("generalized_pareto", "loss", data="examples/danish_fires.csv", threshold=10, years=11)
 
+save("fires.png", (fires, "threshold"), (fires, "return_level"))
 save("garonne.png", (gauged, "threshold"), (floods, "return_level"))
 save("motors.png", (motors, "probability"), (motors, "quantiles"), at={"temp": 130})
 save("fans.png", (fans, "probability"), (fans, "survival"))
