@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 BENCH := .venv-bench/bin
 
-.PHONY: demo test lint docs stress stress-scipy snapshot coverage check-sizes bench clean
+.PHONY: demo test lint docs stress stress-scipy snapshot coverage forecasts check-sizes bench clean
 
 demo: .venv/installed
 	@$(BIN)/thetahat fit weibull examples/fans.csv -x hours --event failed --quantile 0.1
@@ -31,6 +31,9 @@ snapshot: .venv/installed-dev
 
 coverage: .venv/installed-dev
 	$(BIN)/python validation/coverage.py $(ARGS)
+
+forecasts: .venv/installed-dev
+	$(BIN)/python validation/forecasts.py $(ARGS)
 
 check-sizes: .venv/installed-dev
 	$(BIN)/python validation/checks.py $(ARGS)

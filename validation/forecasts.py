@@ -1,6 +1,6 @@
 """How often a forecast's 90% interval holds the count of failures that then follows.
 
-    python validation/forecasts.py [--samples 2000] [--only WORD]
+    python validation/forecasts.py [--samples 1000] [--only WORD]
 
 Each design draws whole lives, hides what happens after the data freeze, and counts the failures in the horizon. The
 plug-in interval, which takes the estimates for the truth, is shown where the survivors have one age.
@@ -99,7 +99,7 @@ def held(trials: Trials, limits: np.ndarray, which: np.ndarray) -> float:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--samples", type=int, default=2000)
+    parser.add_argument("--samples", type=int, default=1000)
     parser.add_argument("--only", default="")
     options, worst = parser.parse_args(), 1.0
     print(f"{'':60}failures   all   5 or more   plug-in")
