@@ -233,3 +233,8 @@ def test_a_list_of_peaks_does_not_pass_for_a_series():
     for ask in (lambda: listed.return_level(100), lambda: listed.derived("2 * return_level(100)")):
         with pytest.raises(th.InputError, match="years="):
             ask()
+
+
+def test_a_threshold_below_where_the_list_begins_is_refused():
+    with pytest.raises(th.InputError, match="list starts at 25"):
+        th.fit(GPD, X[X > 25], threshold=15, years=40)

@@ -14,6 +14,7 @@ from thetahat.families.records import Peaks
 from thetahat.numerics.batch import Numbers
 
 _UNKNOWN = "so it is not known whether the value is a peak"
+_GAPS = 20
 _HIGHER = "Raise the threshold to the highest such value."
 
 
@@ -95,6 +96,13 @@ def whole_record(peaks: Peaks, listed: Sample, codes: np.ndarray | None = None) 
             f"years={peaks.years:.15g} at {peaks.per_year:.15g} values a year leaves no room beside the"
             f" {counts.max():,.15g} that are listed. For a whole series, leave years out and give per_year; if peaks"
             " can come more often than that, give a larger per_year."
+        )
+    # If the list began at the threshold, a gap as wide as the next 20 would have a chance of about 2^-20.
+    lowest = np.unique(listed.x)[: _GAPS + 1]
+    if len(lowest) > _GAPS and lowest[0] - peaks.threshold > lowest[-1] - lowest[0]:
+        raise InputError(
+            f"The list starts at {lowest[0]:.15g}, well above the threshold of {peaks.threshold:.15g}. With years it"
+            " must have every peak above the threshold, so raise that to the level above which the list is complete."
         )
     if any(map(np.ndim, listed.known.values())):
         raise InputError("With years, a fixed parameter must be one number: the days that are not listed have no row.")
