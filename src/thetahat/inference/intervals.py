@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from thetahat.inference.linear_model import Pivots, is_linear_model
 from thetahat.inference.modified.ends import modified_ends
 from thetahat.inference.profile.ends import profile_ends
 from thetahat.inference.quantity import Quantity, of_links, of_reported
-from thetahat.inference.wald import robust, wald, wald_link
+from thetahat.inference.wald import ROBUST, robust, wald, wald_link
 from thetahat.numerics.batch import Numbers, columns, inner, some
 from thetahat.numerics.tolerances import BOUNDARY, NEGLIGIBLE, TINY_STEP
 from thetahat.progress import track
@@ -28,6 +29,7 @@ CELLS = 2_000_000  # of the matrices that a batch of profile ends needs
 STUDENT, AT_END = "calibrated (Student)", "calibrated (end of support)"
 NO_EXACT = "No exact interval is known for this model and these data; use method='auto'."
 _PROBES = np.linspace(0, 1, 9)  # between two exact ends, at which a quantity must be monotone
+BLIND_TO_POLES = ("wald", "wald_link", "bootstrap")  # these follow no profile, and are given as they are defined
 
 Method = Callable[[Estimation, Quantity, Confidence], Bounds]
 
@@ -47,8 +49,24 @@ def bounds(estimation: Estimation, quantity: Quantity, confidence: Confidence) -
             end[abs(end) < NEGLIGIBLE * np.nan_to_num(result.high - result.low, posinf=0)] = 0.0
         if not miss:
             end[:] = np.where(np.isnan(end), np.nan, quantity.natural(side * np.inf))
+    if quantity.poles and confidence.method not in BLIND_TO_POLES:
+        _across_poles(estimation, quantity, confidence, result)
     onto_values(estimation, quantity, result)
     return result
+
+
+def _across_poles(estimation: Estimation, quantity: Quantity, confidence: Confidence, result: Bounds) -> None:
+    """Where a divisor may be on either side of 0, the plausible values of a ratio reach both infinities (Fieller 1954,
+    "Some problems in interval estimation"). A profile finds only the piece that has the estimate."""
+    least, most = quantity.natural(-np.inf), quantity.natural(np.inf)
+    suspect = (result.low == least) | (result.high == most) | np.isin(result.method, ["wald_link", "wald", ROBUST])
+    miss = min(2 * max(confidence.misses), 0.99)
+    either_side = replace(confidence, level=1 - miss, miss=miss, side="both", method="auto")
+    for pole in quantity.poles if len(index := np.flatnonzero(suspect)) else ():
+        if not pole.constant:
+            low, high, _ = bounds(estimation, pole.select(index), either_side)
+            crossed = index[(low < 0) & (high > 0)]
+            result.low[crossed], result.high[crossed] = least[crossed], most[crossed]
 
 
 def _methods(estimation: Estimation, confidence: Confidence) -> list[Method]:

@@ -15,7 +15,7 @@ from scipy.special import ndtr, ndtri, stdtr
 from thetahat.estimation.result import Estimation
 from thetahat.inference import cutoffs
 from thetahat.inference.confidence import Confidence
-from thetahat.inference.intervals import STUDENT, bounds
+from thetahat.inference.intervals import BLIND_TO_POLES, STUDENT, bounds
 from thetahat.inference.linear_model import Pivots, is_linear_model
 from thetahat.inference.modified.root import corrections
 from thetahat.inference.profile.ends import may_have_other_branches, suits_newton
@@ -55,7 +55,7 @@ def two_sided(
     linear = bool(np.all(is_linear_model(estimation)))
     for method in set(methods):
         direct = _linear_model if linear and method.startswith("exact") else _DIRECT.get(method)
-        if direct:
+        if direct and not (quantity.poles and confidence.method not in BLIND_TO_POLES):
             index = np.flatnonzero(methods == method)
             for whole, part in zip(result, direct(estimation, quantity.select(index), value[index])):
                 whole[index] = part

@@ -20,7 +20,7 @@ from thetahat.symbolic.algebra import Expr, atoms, lift, symbol
 from thetahat.symbolic.calculus import jet
 from thetahat.symbolic.codegen import elementwise
 from thetahat.symbolic.language import express
-from thetahat.symbolic.shape import switches, turns
+from thetahat.symbolic.shape import poles, switches, turns
 
 # How `t` is made of a quantity: a parameter's coordinate; the log of a positive one; the asinh of a probability's
 # log-odds; the asinh of one whose sign matters; or, for any other, the asinh of its distance from the estimate.
@@ -43,6 +43,7 @@ class Quantity:
     constant: bool = False
     # It has no corner, jump or fold where each of these keeps its sign. The innermost come first.
     switches: Sequence["Quantity"] = ()
+    poles: Sequence["Quantity"] = ()  # the divisors of a formula, which may pass through 0
     parameter: str | None = None  # the reported one that it is, if the search had others in its place
 
     def __len__(self) -> int:
@@ -73,8 +74,8 @@ class Quantity:
     def select(self, index: Index) -> "Quantity":
         args = [pick(arg, index) for arg in self.args]
         owner, coordinate, reach = (pick(field, index) for field in (self.owner, self.coordinate, self.reach))
-        switches = [each.select(index) for each in self.switches]
-        return replace(self, owner=owner, args=args, coordinate=coordinate, reach=reach, switches=switches)
+        cuts = {name: [each.select(index) for each in getattr(self, name)] for name in ("switches", "poles")}
+        return replace(self, owner=owner, args=args, coordinate=coordinate, reach=reach, **cuts)  # type: ignore[arg-type]
 
     def of_owners(self, numbers: Numbers) -> np.ndarray:
         """From a number for each element of the estimation to one for each of these."""
@@ -160,12 +161,16 @@ def of_reported(estimation: Estimation, name: str) -> Quantity:
     return replace(found, parameter=name)
 
 
-def of_formula(estimation: Estimation, text: str, known: Mapping[str, float]) -> Quantity:
+def of_formula(
+    estimation: Estimation, text: str, known: Mapping[str, float], rewrite: Callable[[Expr], Expr] = lift
+) -> Quantity:
     """A user's formula in the reported parameters, and the known ones."""
     names = {name: lift(value) for name, value in known.items()} | estimation.parameters.expressions()
-    expression = express(text, names)
-    cuts = [of_parameters(estimation, each, "signed") for each in corners_of(expression)]
-    return replace(of_parameters(estimation, expression), switches=cuts)
+    expression = rewrite(express(text, names))
+    cuts, divisors = (
+        [of_parameters(estimation, each, "signed") for each in find(expression)] for find in (corners_of, poles)
+    )
+    return replace(of_parameters(estimation, expression), switches=cuts, poles=divisors)
 
 
 def corners_of(formula: Expr) -> list[Expr]:

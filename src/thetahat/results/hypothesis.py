@@ -10,12 +10,13 @@ from thetahat.errors import InputError, brief
 from thetahat.estimation.result import Estimation
 from thetahat.inference import policy
 from thetahat.inference.confidence import Confidence
-from thetahat.inference.intervals import bounds, parameter_quantities
+from thetahat.inference.intervals import BLIND_TO_POLES, bounds, parameter_quantities
 from thetahat.inference.pvalues import two_sided
 from thetahat.inference.quantity import Quantity, of_formula, value_and_error
 from thetahat.results.core import FitCore
 from thetahat.results.estimate import Interval
 from thetahat.results.test import Test
+from thetahat.symbolic.shape import without_divisors
 
 
 def test_of_value(fit: FitCore, hypothesis: str, confidence: Confidence) -> Test:
@@ -24,10 +25,20 @@ def test_of_value(fit: FitCore, hypothesis: str, confidence: Confidence) -> Test
     estimation = fit._bounded()
     quantity, value = _parsed(estimation, hypothesis, fit._record.fixed)
     confidence = policy.resolved(estimation, confidence, len(estimation.names) if quantity.scale == "coordinate" else 1)
-    methods = bounds(estimation, quantity, confidence).method
-    (statistic,), (pvalue,), (df,) = two_sided(estimation, quantity, np.array([value]), confidence, methods)
+
+    def tested(quantity: Quantity, value: float = 0.0) -> tuple[float, float, float, str]:
+        methods = bounds(estimation, quantity, confidence).method
+        (statistic,), (pvalue,), (df,) = two_sided(estimation, quantity, np.array([value]), confidence, methods)
+        return pvalue, statistic, df, methods[0]
+
+    found = tested(replace(quantity, poles=()), value)
+    # The value may be nearer from the other side of a divisor's 0, where only the equation without it can follow.
+    if confidence.method not in BLIND_TO_POLES and any(tested(pole)[0] > found[0] for pole in quantity.poles):
+        difference = "({}) - ({})".format(*_sides(hypothesis))
+        found = tested(of_formula(estimation, difference, fit._record.fixed, without_divisors))
+    pvalue, statistic, df, description = found
     law = "a normal score" if df == math.inf else f"Student's t({df:.4g})"
-    method = f"two-sided, as {law}; the method is that of the interval: {method_text(methods[0])}"
+    method = f"two-sided, as {law}; the method is that of the interval: {method_text(description)}"
     return Test("one_value", hypothesis.strip(), float(statistic), float(pvalue), method, 1)
 
 

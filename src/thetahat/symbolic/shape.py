@@ -24,6 +24,23 @@ def turns(expression: Expr) -> list[Expr]:
     return [lift(atom) for atom in sorted({atom for atom, n in factors if n > 0 and n % 2 == 0 and not atom.positive})]
 
 
+def poles(expression: Expr) -> list[Expr]:
+    """Its divisors that may be negative, at whose change of sign it leaps from one infinity to the other."""
+    found: list[Expr] = []
+    for atom, n in sorted({factor for monomial, _ in expression.terms for factor in monomial}):
+        found += [lift(atom)] if n < 0 and n % 2 and not atom.positive else []
+        if n % 2 and atom.op not in ("abs", "where", "call"):
+            found += [pole for arg in atom.args for pole in poles(arg)]
+    return list({each.terms: each for each in found}.values())
+
+
+def without_divisors(expression: Expr) -> Expr:
+    """Times all that its terms are divided by, so that it is 0 in the same places."""
+    factors = sorted(factor for monomial, _ in expression.terms for factor in monomial if factor[1] < 0)
+    divisors = {atom: -n for atom, n in reversed(factors)}  # each at its highest power
+    return expression.expanded_times(Expr([(tuple(sorted(divisors.items())), 1.0)]))
+
+
 def crossing(expression: Expr, name: str) -> Expr | None:
     """The value of a symbol at which the expression is 0, if undoing one operation after another gives it."""
     for monomial, coefficient in expression.terms:  # (1 - x) / c is 1 / c - x / c

@@ -105,6 +105,7 @@ def of_distribution(
     jumps: bool = False,
     points: int = 0,
     switches: Callable[[Parameters], list[Expr]] = lambda _: [],
+    poles: Callable[[Parameters], list[Expr]] = lambda _: [],
     known: Mapping[str, np.ndarray] = {},
 ) -> Answer:
     """Any expression in the family's parameters and in symbols that are `known` for each element.
@@ -118,6 +119,7 @@ def of_distribution(
         smooth = build(at.params)
         quantity = at.quantity(smooth, scale or ("log" if smooth.positive else "line"), **known)
         quantity.switches = [at.quantity(each, "signed", **known) for each in switches(at.params)]
+        quantity.poles = [at.quantity(each, "signed", **known) for each in poles(at.params)]
         needs_box = _has_no_slope(at, quantity) | jumps
         if len(index := np.flatnonzero(~needs_box)):
             found.put(index, answer(at.estimation, quantity.select(index), confidence))

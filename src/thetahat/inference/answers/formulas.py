@@ -21,6 +21,7 @@ from thetahat.symbolic.algebra import Expr, symbol
 from thetahat.symbolic.calculus import differentiator, substitute
 from thetahat.symbolic.language import FUNCTIONS, express
 from thetahat.symbolic.parse import parse, walk
+from thetahat.symbolic.shape import poles
 
 
 def calls_distribution(text: str) -> bool:
@@ -47,7 +48,15 @@ def of_each(at: Fitted, read: "Formula", confidence: Confidence) -> Answer:
         require_line(at, "such moment")
     known = {name: np.full(len(at.owner), value) for name, value in read.numbers.items()}
     found = of_distribution(
-        at, read.expression, None, confidence, jumps=read.jumps, points=FINE, switches=read.corners, known=known
+        at,
+        read.expression,
+        None,
+        confidence,
+        jumps=read.jumps,
+        points=FINE,
+        switches=read.corners,
+        poles=read.divisors,
+        known=known,
     )
     return _with_value(at.estimation, read.text, found)
 
@@ -137,3 +146,7 @@ class Formula:
     def corners(self, params: Parameters) -> list[Expr]:
         found = corners_of(self.outline)
         return [substitute(each, self._meanings(params)) for each in found]
+
+    def divisors(self, params: Parameters) -> list[Expr]:
+        found = (substitute(each, self._meanings(params)) for each in poles(self.outline))
+        return [each for each in found if not each.positive]
