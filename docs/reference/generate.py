@@ -13,6 +13,7 @@ import click
 
 import thetahat as th
 from thetahat.cli import main
+from thetahat.families.labelled import FOR_LABELS
 from thetahat.families.registry import FAMILIES
 from thetahat.render.summaries.families import family_summary
 
@@ -37,10 +38,11 @@ def prose(text: str) -> str:
 
 
 def families() -> Iterator[str]:
-    facts = {name: dict(family_summary(family).facts) for name, family in FAMILIES.items()}
+    named = FAMILIES | FOR_LABELS
+    facts = {name: dict(family_summary(family).facts) for name, family in named.items()}
     rows = [
         [f"[{family!r}](#{name})", *(f"`{facts[name][key]}`" if key in facts[name] else "" for key in ("SciPy", "R"))]
-        for name, family in FAMILIES.items()
+        for name, family in named.items()
     ]
     yield table(["Family", "SciPy", "R"], rows)
     for name, told in facts.items():
