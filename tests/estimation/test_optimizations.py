@@ -8,7 +8,8 @@ from scipy import stats
 import thetahat as th
 from thetahat.estimation import estimate, problem
 from thetahat.families.registry import FAMILIES
-from thetahat.likelihood.fused import FusedLikelihood
+from thetahat.likelihood import fused as fusing
+from thetahat.likelihood.fused import BinnedChunk, FusedLikelihood
 from thetahat.likelihood.rowwise import RowwiseLikelihood
 
 EVERY = pytest.mark.parametrize("family", FAMILIES.values(), ids=FAMILIES)
@@ -77,3 +78,33 @@ def test_searching_on_a_pilot_first(name, monkeypatch):
     with_pilot = th.fit(name, **keywords)
     monkeypatch.setattr(problem, "_pilot_size", lambda *_: None)
     assert_same(with_pilot, th.fit(name, **keywords))
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [("weibull", "right"), ("gev", "exact"), ("student_t", "weighted"), ("lomax", "late entry"), ("cauchy", "exact")],
+)
+def test_summing_on_a_grid(name, kind, monkeypatch):
+    keywords = example(FAMILIES[name], kind, 90_000)
+    on_grid = th.fit(name, **keywords)
+    assert any(type(chunk) is BinnedChunk for chunk in on_grid._estimation.likelihood.chunks)
+    monkeypatch.setattr(fusing, "on_grids", lambda *_: [])
+    by_row = th.fit(name, **keywords)
+    assert_same(on_grid, by_row)
+    for (low, high), ends in zip(on_grid.ci().values(), by_row.ci().values()):
+        assert (low, high) == pytest.approx(ends, abs=1e-5 * (high - low))
+
+
+def test_a_grid_gives_way_to_the_rows_where_the_density_is_finer_than_it():
+    x = np.random.default_rng(3).normal(0, 50, 60_000)
+    fit, peak = th.fit("logistic", x), {"loc": 0.3, "scale": 0.004}
+    assert fit.loglik_at(**peak) == pytest.approx(stats.logistic.logpdf(x, **peak).sum(), rel=1e-14)
+
+
+def test_a_grid_sees_a_jump_inside_a_bin():
+    x = np.random.default_rng(4).exponential(1.0, 60_000)
+    hazard = "where(x < 0.7, a, 2 * a) * exp(-(where(x < 0.7, a * x, a * (2 * x - 0.7)))^k) * k"
+    density = hazard + " * where(x < 0.7, a * x, a * (2 * x - 0.7))^(k - 1)"
+    family = th.Family("step stress", params={"a": "a > 0", "k": "k > 0"}, support="x > 0", pdf=density)
+    wanted = stats.weibull_min.logpdf(np.where(x < 0.7, x, 2 * x - 0.7), 1.2).sum() + np.log(2) * (x >= 0.7).sum()
+    assert th.fit(family, x).loglik_at(a=1, k=1.2) == pytest.approx(wanted, rel=1e-12)

@@ -10,6 +10,10 @@ from thetahat.data.ties import PROBE, merged_rows
 from thetahat.likelihood.bounds import NARROW_SHARE, innermost, relative_width
 from thetahat.likelihood.model import Model
 from thetahat.likelihood.terms import NARROW
+from thetahat.numerics.binning import binned
+
+_BINS, _ROWS_PER_BIN = 10_000, 8  # at most, and at least on average, or else a grid saves no time
+_BINNED_FROM = 30_000  # rows
 
 
 class Block(NamedTuple):
@@ -93,3 +97,14 @@ def _merged(model: Model, block: Block, from_rows: bool) -> Block:
     summed_once = block.kind == EXACT and not from_rows and model.sufficient and not whole
     merged = None if summed_once else merged_rows(block.columns, block.weights, whole)
     return block if merged is None else block._replace(columns=merged[0], weights=merged[1])
+
+
+def on_grids(model: Model, block: Block) -> list[Block]:
+    """The block as the weighted nodes of a grid and of a coarser one, if it is long and its terms may be smooth."""
+    (x, *others), support = block.columns, model.family.values
+    if others or x.ndim > 1 or len(x) < _BINNED_FROM or model.family.discrete or model.family.atom:
+        return []
+    if model.nondifferentiable.possibly or support.high < np.inf:
+        return []
+    rules = binned(x, block.weights, support.low, min(_BINS, len(x) // _ROWS_PER_BIN))
+    return [block._replace(columns=[nodes], weights=weights) for nodes, weights in rules or ()]

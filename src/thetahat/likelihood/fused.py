@@ -16,7 +16,7 @@ import numpy as np
 from thetahat.data.observations import Observations
 from thetahat.data.sample import EXACT, INTERVAL
 from thetahat.likelihood import terms
-from thetahat.likelihood.blocks import Block, blocks_of
+from thetahat.likelihood.blocks import Block, blocks_of, on_grids
 from thetahat.likelihood.kernel import DOT_ROWS, WEIGHTS, Kernel
 from thetahat.likelihood.model import Model
 from thetahat.likelihood.parameter_map import ParameterMap
@@ -26,6 +26,7 @@ from thetahat.numerics.batch import Index, Numbers
 from thetahat.numerics.jets import pairs
 from thetahat.numerics.objective import Evaluation
 from thetahat.numerics.threads import in_order
+from thetahat.numerics.tolerances import NEGLIGIBLE
 from thetahat.symbolic.calculus import differentiator, hidden_terms, jet
 
 # A short chunk's arrays stay in the cache. Only on a long one does NumPy work long enough, between two turns at the
@@ -63,6 +64,15 @@ class FusedChunk:
         return FusedChunk(self.form, self.sign, [_some(c, index) for c in self.columns], empty, {**statistics})
 
 
+@dataclass(slots=True)
+class BinnedChunk(FusedChunk):
+    """A long block of one column. It is summed on a grid wherever a coarser grid agrees, and else row by row."""
+
+    fine: list[FusedChunk]
+    coarse: list[FusedChunk]
+    by_row: list[FusedChunk]
+
+
 class FusedLikelihood(Likelihood):
     def __init__(self, parameters: ParameterMap, observations: Observations, from_rows: bool = False) -> None:
         """Of the rows at hand. Where those are not all, `with_chunks` must put the sums of all in their place."""
@@ -74,7 +84,7 @@ class FusedLikelihood(Likelihood):
             self._add(block, from_rows)
 
     def __call__(self, u: np.ndarray) -> Evaluation:
-        sums = self._sums(u, "jet")
+        sums = self._sums(u, "jet", self.chunks)
         if self.parameters.curves:
             sums[0] += self.parameters.rounding(u, sums[self._hessian])
         if u.ndim == 1:
@@ -82,12 +92,12 @@ class FusedLikelihood(Likelihood):
         return Evaluation(sums[1], sums[2 : 2 + len(u)], sums[self._hessian], sums[0])
 
     def value(self, u: np.ndarray) -> Numbers:
-        value = self._sums(u, "value")[1]
+        value = self._sums(u, "value", self.chunks)[1]
         return np.where(value < np.inf, value, -np.inf)[()]
 
     def squared_scores(self, u: np.ndarray) -> np.ndarray:
         """Those of the truncation windows are taken off."""
-        return self._sums(u, "squares")[1 : 1 + len(u)]
+        return self._sums(u, "squares", self.chunks)[1 : 1 + len(u)]
 
     def by_row(self, u: np.ndarray) -> Iterator[RowTerms]:
         return row_terms(self.parameters, self._observations, u)
@@ -111,26 +121,21 @@ class FusedLikelihood(Likelihood):
 
     def _add(self, block: Block, from_rows: bool) -> None:
         """Take in a block. One with sufficient statistics becomes a single chunk that keeps no rows."""
-        form = Form(block.kind, block.weights is not None, from_rows)
-        columns = block.columns if block.weights is None else [*block.columns, block.weights]
-        rows = columns[0].shape[-1]
-        parts = [columns]
-        if rows > DOT_ROWS:
-            length = _LONG_CHUNK if rows >= _LONG_FROM else _SHORT_CHUNK
-            cuts = sorted({*range(0, rows, length), rows - rows % DOT_ROWS, rows})
-            parts = [[column[..., start:stop] for column in columns] for start, stop in pairwise(cuts)]
-        chunks = [FusedChunk(form, block.sign, part, block.empty, {}) for part in parts]
+        chunks = _chunks(block, from_rows)
+        form, columns = chunks[0].form, block.columns if block.weights is None else [*block.columns, block.weights]
         kernel = _kernel(self.parameters.model, form, "jet")
         if kernel.separable:
             each = _each(partial(self._statistics, kernel, "jet"), chunks)
             sums = each[0] if len(each) == 1 else [sum(terms[1:], terms[0]) for terms in zip(*each)]
             no_rows = [column[..., :0] for column in columns]
             chunks = [FusedChunk(form, block.sign, no_rows, block.empty, {"jet": sums, "value": sums})]
+        elif not from_rows and (grids := on_grids(self.parameters.model, block)):
+            fine, coarse = (_chunks(grid, from_rows) for grid in grids)
+            chunks = [BinnedChunk(form, block.sign, columns, None, {}, fine, coarse, chunks)]
         self.chunks += chunks
 
-    def _sums(self, u: np.ndarray, outputs: Outputs) -> np.ndarray:
+    def _sums(self, u: np.ndarray, outputs: Outputs, chunks: list[FusedChunk]) -> np.ndarray:
         """The rounding noise, then the outputs, summed over the rows."""
-        chunks = self.chunks
         if len(chunks) == 1:
             return self._sums_of(u, outputs, chunks[0])
         if not chunks:  # no row says anything
@@ -139,6 +144,8 @@ class FusedLikelihood(Likelihood):
         return sum(rest, first)
 
     def _sums_of(self, u: np.ndarray, outputs: Outputs, chunk: FusedChunk) -> np.ndarray:
+        if type(chunk) is BinnedChunk:
+            return self._binned_sums(u, outputs, chunk)
         parameters, columns = self.parameters, chunk.columns
         kernel = _kernel(parameters.model, chunk.form, outputs)
         statistics = chunk.statistics.get(outputs) or self._statistics(kernel, outputs, chunk)
@@ -151,6 +158,18 @@ class FusedLikelihood(Likelihood):
             sums = self._batch_sums(chunk, kernel, statistics, u)
         if chunk.sign < 0:
             sums[1:] *= -1
+        return sums
+
+    def _binned_sums(self, u: np.ndarray, outputs: Outputs, chunk: BinnedChunk) -> np.ndarray:
+        sums = self._sums(u, outputs, chunk.fine)
+        gaps, rows = abs(sums - self._sums(u, outputs, chunk.coarse)), len(chunk.columns[0])
+        # The finer grid has an eighth of the gap for its error. A slope's moves the estimate by a negligible share of
+        # its standard error.
+        agreed = (gaps[1] <= 8 * NEGLIGIBLE * rows / 1e6) & (gaps <= NEGLIGIBLE * rows**0.5).all(0)
+        if u.ndim == 1:
+            return sums if agreed else self._sums(u, outputs, chunk.by_row)
+        if not agreed.all():
+            sums[:, ~agreed] = self._sums(u[:, ~agreed], outputs, chunk.by_row)
         return sums
 
     def _statistics(self, kernel: Kernel, outputs: Outputs, chunk: FusedChunk) -> Sequence[np.ndarray]:
@@ -178,6 +197,17 @@ class FusedLikelihood(Likelihood):
         if chunk.empty is not None:
             sums[:, chunk.empty] = 0.0
         return sums[..., 0]
+
+
+def _chunks(block: Block, from_rows: bool) -> list[FusedChunk]:
+    form = Form(block.kind, block.weights is not None, from_rows)
+    columns = block.columns if block.weights is None else [*block.columns, block.weights]
+    rows, parts = columns[0].shape[-1], [columns]
+    if rows > DOT_ROWS:
+        length = _LONG_CHUNK if rows >= _LONG_FROM else _SHORT_CHUNK
+        cuts = sorted({*range(0, rows, length), rows - rows % DOT_ROWS, rows})
+        parts = [[column[..., start:stop] for column in columns] for start, stop in pairwise(cuts)]
+    return [FusedChunk(form, block.sign, part, block.empty, {}) for part in parts]
 
 
 @lru_cache(maxsize=4096)
