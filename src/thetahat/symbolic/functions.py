@@ -1,5 +1,6 @@
 """The functions of expressions, with the rewritings that keep them accurate and quick."""
 
+from thetahat.numerics.special.elementary import log1p
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -26,7 +27,7 @@ ELEMENTARY: dict[str, Callable[..., np.ndarray]] = {
     "exp": np.exp,
     "expm1": np.expm1,
     "log": np.log,
-    "log1p": np.log1p,
+    "log1p": log1p,
     "expit": scipy.special.expit,
     "sin": np.sin,
     "cos": np.cos,

@@ -9,7 +9,7 @@ from thetahat.likelihood.kernel import DOT_ROWS
 from thetahat.numerics.batch import add_to_diagonal
 
 _CHUNK_CELLS = 2_000_000
-_SMALL_PRODUCT, _SHORTEST = 820_000, 500  # multiplications, and rows
+_SYMMETRIC_FROM = 10  # columns
 
 
 @dataclass(slots=True)
@@ -79,12 +79,8 @@ class Matrix:
 
 
 def _products(left: np.ndarray, weights: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """By whichever way BLAS is quickest: it has kernels for small products, and for a matrix times itself."""
-    step = _SMALL_PRODUCT // max(len(left) * len(right), 1)
-    if step >= _SHORTEST:
-        parts = (slice(start, start + step) for start in range(0, len(weights), step))
-        return sum(((left[:, p] * weights[p]) @ right[:, p].T for p in parts), np.zeros((len(left), len(right))))
-    if left is right and weights.max() <= 0:
+    """BLAS has a quicker way for a matrix times itself."""
+    if left is right and len(left) >= _SYMMETRIC_FROM and weights.max() <= 0:
         scaled = left * np.sqrt(-weights)
         return -(scaled @ scaled.T)
     return (left * weights) @ right.T

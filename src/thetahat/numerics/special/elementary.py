@@ -14,6 +14,21 @@ _exprel_series = power_series([1 / factorial(n + 1) for n in range(9)])
 _log1prel2_series = power_series([(-1) ** n / (n + 2) for n in range(15)])
 _exprel2_series = power_series([1 / factorial(n + 2) for n in range(11)])
 _log_exprel_series = power_series([0, -1 / 2, 1 / 24, 0, -1 / 2880, 0, 1 / 181440])  # log((1 - e^-x) / x)
+_LONG = 1000  # values
+
+
+def log1p(u: Numbers) -> Numbers:
+    """Without AVX-512, NumPy's takes twice as long as its `log`. This one takes off what rounding added to 1 + u
+    (Goldberg 1991, "What every computer scientist should know about floating-point arithmetic", theorem 4)."""
+    if type(u) is not np.ndarray or u.size < _LONG:
+        return np.log1p(u)
+    total = 1.0 + u
+    rounding = total - 1.0
+    rounding -= u
+    rounding /= total
+    np.log(total, out=total)
+    total -= np.fmin(rounding, 1.0, out=rounding)  # which is NaN where the logarithm is infinite
+    return total
 
 
 def expm1mx(t: Numbers, *, wrt: tuple[int, ...] = ()) -> Jet:
@@ -37,7 +52,7 @@ def log1prel(u: Numbers, *, wrt: tuple[int, ...] = ()) -> Jet:
 
 
 def _log1prel_plain(u: Numbers, wrt: tuple[int, ...]) -> Jet:
-    value = np.log1p(u)
+    value = log1p(u)
     value /= u
     if not wrt:
         return (value,)
@@ -72,7 +87,7 @@ def log1prel2(u: Numbers, *, wrt: tuple[int, ...] = ()) -> Jet:
 
 def _log1prel2_plain(u: Numbers, wrt: tuple[int, ...]) -> Jet:
     inverse = 1.0 / u
-    value = (u - np.log1p(u)) * inverse * inverse
+    value = (u - log1p(u)) * inverse * inverse
     if not wrt:
         return (value,)
     share = 1.0 / (1.0 + u)
@@ -106,7 +121,7 @@ def _softplus_linear(t: Numbers, wrt: tuple[int, ...]) -> Jet:
 
 def _softplus_plain(t: Numbers, wrt: tuple[int, ...]) -> Jet:
     odds = np.exp(t)
-    value = np.log1p(odds)
+    value = log1p(odds)
     if not wrt:
         return (value,)
     total = 1.0 + odds
@@ -121,7 +136,7 @@ def log1mexp(t: Numbers, *, wrt: tuple[int, ...] = ()) -> Jet:
 
 def _log1mexp_plain(t: Numbers, wrt: tuple[int, ...]) -> Jet:
     odds = 1.0 / np.expm1(abs(t))
-    value = -np.log1p(odds)
+    value = -log1p(odds)
     return (value, -odds, odds * (-1.0 - odds)) if wrt else (value,)
 
 
@@ -139,7 +154,7 @@ def _log_cloglog_series(t: Numbers, wrt: tuple[int, ...]) -> Jet:
 def _log_cloglog_plain(t: Numbers, wrt: tuple[int, ...]) -> Jet:
     x = np.exp(np.minimum(t, 7.0))  # the whole jet has underflowed to zero by then
     odds = 1.0 / np.expm1(x)
-    value = -np.log1p(odds)
+    value = -log1p(odds)
     if not wrt:
         return (value,)
     slope = x * odds
