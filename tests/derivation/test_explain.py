@@ -99,9 +99,3 @@ def test_a_fit_in_the_ends_of_the_support_is_restated():
 def test_a_large_sample_uses_every_row():
     x = np.random.default_rng(0).poisson(3, 30_000)
     assert f"= {x.sum()}/30000" in explained("poisson", x)
-
-
-def test_a_regression_says_that_it_has_no_derivation():
-    fit = th.regress("poisson", "y ~ z", {"y": [1, 0, 3, 4], "z": [0, 1, 2, 3]})
-    with pytest.raises(th.InputError, match="one sample"):
-        fit.explain()

@@ -28,6 +28,7 @@ from thetahat.render.text import table_text
 @click.option("--lr-test", is_flag=True, help="With --by, also test whether one distribution serves all the groups.")
 @click.option("--check", is_flag=True, help="Also test the model's assumptions.")
 @click.option("--explain", is_flag=True, help="Also show the derivation, with these numbers.")
+@click.option("--of", multiple=True, metavar="FORMULA", help="With --explain, derive a function's estimate too.")
 @shared.confidence_options
 @shared.format_option
 @output_options
@@ -42,6 +43,8 @@ def command(name: str | None, file: str | None, **options: Any) -> None:
     family, file = shared.family_and_file(name, file, options)
     keywords = shared.data_keywords(file, options, family)
     files = Files(options, keywords["data"])
+    if options["of"] and not options["explain"]:
+        raise InputError("--of adds a step to --explain. For the estimate alone, use --derived.")
     if options["by"] and options["save"]:
         raise InputError(
             "--save writes one fit, and --by makes many. Use regress with C(COLUMN), or save each in Python."
@@ -68,7 +71,7 @@ def command(name: str | None, file: str | None, **options: Any) -> None:
         checks = fit.check(options["seed"])
         output.add("checks", checks.summary, checks.to_dict)
     if options["explain"]:
-        derivation = fit.explain()
+        derivation = fit.explain(options["of"])
         output.add("derivation", derivation.summary, derivation.to_dict)
     files.save(fit)
     output.show()

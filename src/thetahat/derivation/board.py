@@ -49,6 +49,7 @@ class Step:
 class Board:
     def __init__(self) -> None:
         self.steps: list[Step] = []
+        self._apart = False
 
     def begin(self, title: str) -> None:
         self.steps.append(Step(title))
@@ -58,12 +59,21 @@ class Board:
         if self.steps[-1] == said:
             self.steps.pop()
 
+    @property
+    def ends_sentence(self) -> bool:
+        last = self.steps[-1].items[-1]
+        return not isinstance(last, Prose) or str(last.parts[-1]).endswith(".")
+
     def say(self, template: str, *values: Any) -> None:
         """Sentences that follow each other make one paragraph."""
         said, items = prose(template, *values), self.steps[-1].items
-        if items and isinstance(items[-1], Prose):
+        joined, self._apart = not self._apart, False
+        if items and isinstance(items[-1], Prose) and joined:
             said, items = Prose((*items[-1].parts, " ", *said.parts)), items[:-1]
         self.steps[-1] = replace(self.steps[-1], items=(*items, said))
+
+    def new_paragraph(self) -> None:
+        self._apart = True
 
     def admit(self, template: str, *values: Any) -> None:
         """Say what is not proved."""

@@ -25,8 +25,12 @@ class Curvature:
     at_root: Entries | None = None  # simplified by the score equations
     definite: bool = False  # `at_root` is proved negative definite
     expected: bool = False  # no data are left in `at_root`, so it is the Hessian's expected value too
-    variances: dict[sp.Symbol, Expr] = field(default_factory=dict)
+    covariances: Entries = field(default_factory=dict)
     squared_scores: dict[sp.Symbol, Expr] = field(default_factory=dict)  # the information where there is no curvature
+
+    @property
+    def variances(self) -> dict[sp.Symbol, Expr]:
+        return {a: entry for (a, b), entry in self.covariances.items() if a == b}
 
 
 def curvature(setting: Setting, solution: SymbolicSolution) -> Curvature:
@@ -53,17 +57,20 @@ def curvature(setting: Setting, solution: SymbolicSolution) -> Curvature:
         regular = setting.complete and not (rough or setting.moving or setting.nondifferentiable)
         found.expected = regular and not _random(setting, *found.at_root.values())
         found.concave |= found.expected and not _random(setting, *hessian.values())
-        found.variances = attempt(lambda: _variances(setting, found.params, found.at_root or {})) or {}
+        information = {pair: -entry for pair, entry in found.at_root.items()}
+        found.covariances = attempt(lambda: inverse(setting, found.params, information)) or {}
     return found
 
 
-def determinant(params: list[sp.Symbol], entries: Entries) -> Expr:
+def determinant(params: list[sp.Symbol], entries: Entries, columns: list[sp.Symbol] | None = None) -> Expr:
+    columns = params if columns is None else columns
+
     def entry(a: sp.Symbol, b: sp.Symbol) -> Expr:
         return entries[a, b] if (a, b) in entries else entries[b, a]
 
     return sp.Add(
         *(
-            sp.LeviCivita(*order) * sp.Mul(*(entry(params[i], params[j]) for i, j in enumerate(order)))
+            sp.LeviCivita(*order) * sp.Mul(*(entry(params[i], columns[j]) for i, j in enumerate(order)))
             for order in itertools.permutations(range(len(params)))
         )
     )
@@ -122,10 +129,12 @@ def _simplified(setting: Setting, entry: Expr) -> Expr:
     return setting.signs.factored(entry.xreplace(squares)) if squares else entry
 
 
-def _variances(setting: Setting, params: list[sp.Symbol], hessian: Entries) -> dict[sp.Symbol, Expr]:
-    """The diagonal of the inverse of the information."""
-    whole = determinant(params, hessian)
-    if setting.signs.factored(whole) == 0:
+def inverse(setting: Setting, params: list[sp.Symbol], entries: Entries) -> Entries:
+    """Empty if there is none."""
+    if (whole := setting.signs.factored(determinant(params, entries))) == 0:
         return {}
-    minors = {param: determinant([other for other in params if other != param], hessian) for param in params}
-    return {param: setting.signs.factored(-minor / whole) for param, minor in minors.items()}
+    found = {}
+    for (i, a), (j, b) in itertools.combinations_with_replacement(enumerate(params), 2):
+        minor = determinant(params[:i] + params[i + 1 :], entries, params[:j] + params[j + 1 :])
+        found[a, b] = setting.signs.factored((-1) ** (i + j) * minor / whole)
+    return found

@@ -1,6 +1,6 @@
 """Simulated samples, for checking a derivation that has no data of its own."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -18,14 +18,18 @@ from thetahat.numerics.batch import scalar
 _SAMPLES, _ROWS, _TRIES, _GRID = 3, 40, 40, 2000
 
 
-def simulated_fits(family: Family, fixed: Mapping[str, float | None]) -> list[Estimation]:
-    """A fixed value of None is known, but differs from row to row. The caller silences NumPy's warnings."""
+def simulated_fits(
+    family: Family, fixed: Mapping[str, float | None], letters: Collection[str] = ()
+) -> list[Estimation]:
+    """A fixed value of None is known, but differs from row to row; the `letters` are known, but differ from sample to
+    sample. The caller silences NumPy's warnings."""
     rng, estimations = np.random.default_rng(0), []
-    for params in _points(family, fixed, rng):
+    for params in points(family, fixed, rng):
         x = _draw(family, params, rng)
         if x is not None:
             known = {name: np.full(_ROWS, params[name]) if v is None else scalar(v) for name, v in fixed.items()}
             known |= {"trials": np.full(_ROWS, params["trials"])} if family.needs_trials else {}
+            known |= {name: scalar(params[name]) for name in letters}
             estimations.append(estimate(family, Sample(x, known=known)))
             if len(estimations) == _SAMPLES:
                 break
@@ -34,7 +38,7 @@ def simulated_fits(family: Family, fixed: Mapping[str, float | None]) -> list[Es
     return estimations
 
 
-def _points(family: Family, fixed: Mapping[str, float | None], rng: np.random.Generator) -> Iterator[dict[str, Any]]:
+def points(family: Family, fixed: Mapping[str, float | None], rng: np.random.Generator) -> Iterator[dict[str, Any]]:
     given = {"trials": 12.0} if family.needs_trials else {}
     given |= {name: value for name, value in fixed.items() if value is not None}
     for i in range(_TRIES):
@@ -44,7 +48,8 @@ def _points(family: Family, fixed: Mapping[str, float | None], rng: np.random.Ge
 
 
 def _within(domain: Domain, y: Any) -> Any:
-    return _between(domain.low, domain.high, y)
+    value = _between(domain.low, domain.high, y)
+    return float(domain.nearest(value + 3 * (domain.whole and domain.high == np.inf))) if domain.discrete else value
 
 
 def _between(low: float, high: float, y: Any) -> Any:

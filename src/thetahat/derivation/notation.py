@@ -181,6 +181,10 @@ class Call(Notation):
         return Partial(self, symbol)
 
 
+class Mean(Notation):
+    """An expected value; only ever shown."""
+
+
 class Unknown(Call):
     """The log of a `Call` that has no formula. The parameters among its arguments are not shown."""
 
@@ -203,6 +207,12 @@ def plain_roots(expression: Expr) -> Expr:
 def opened(expression: Expr) -> Expr:
     """With nothing `Kept`."""
     return expression.replace(Kept, lambda inside: inside)
+
+
+def as_fraction(expression: Expr) -> Expr:
+    """n/2 - 1/2 as (n - 1)/2."""
+    top, bottom = expression.as_numer_denom()
+    return Kept(top) / bottom if top.is_Add and bottom.is_Integer and bottom > 1 else expression
 
 
 def length(expression: Expr) -> int:

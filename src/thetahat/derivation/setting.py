@@ -1,7 +1,7 @@
 """A family and the kinds of row in a sample, as symbols: the log-likelihood and its derivatives."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -24,6 +24,7 @@ _SET_NAMES = {
     1: {EXACT: "exact", RIGHT: "right", LEFT: "left", INTERVAL: "interval"},
     -1: {RIGHT: "below", LEFT: "above", INTERVAL: "window"},
 }
+_FEW_OUTCOMES = 30
 _FEW_VALUES = 4  # a tail with no more is written out as their sum
 
 
@@ -39,15 +40,19 @@ class Part(NamedTuple):
 
 class Setting:
     """`formula` is the declaration to work from: "pdf", "logpdf", or None to leave the density unnamed. Without
-    `tails` they are left unnamed too."""
+    `tails` they are left unnamed too. What is known stays a symbol if it is among the `letters`."""
 
-    def __init__(self, family: Family, sample: Sample, formula: str | None, tails: bool = True) -> None:
+    def __init__(
+        self, family: Family, sample: Sample, formula: str | None, tails: bool = True, letters: Collection[str] = ()
+    ) -> None:
         self.family, self.formula, self._tails = family, formula, tails
         self.x = Row("x", **_assumed(family.values.low))
         self.all = RowSet(next((name for name in ("n", "m", "N") if name not in family.params), "size"))
         self.n = Total(1, self.all)
-        self.known = {name: _known(family, name, value) for name, value in sample.known.items()}
-        self.scalars = {name: float(value) for name, value in sample.known.items() if not np.ndim(value)}
+        self.known = {name: _known(family, name, value, name in letters) for name, value in sample.known.items()}
+        self.scalars = {
+            name: float(value) for name, value in sample.known.items() if not np.ndim(value) and name not in letters
+        }
         self.params = [
             sp.Symbol(name, **_assumed(domain.low)) for name, domain in family.domains.items() if name not in self.known
         ]
@@ -79,6 +84,10 @@ class Setting:
         pairs = itertools.combinations_with_replacement(self.params, 2)
         return attempt(lambda: {(a, b): self.derivative(self.score[a], b) for a, b in pairs}, 1_500_000)
 
+    @cached_property
+    def log_density(self) -> Expr:
+        return sp.nan if self.density is None else self._log_density(self.density)
+
     @property
     def explicit(self) -> bool:
         return not self.loglik.has(Unknown)
@@ -94,6 +103,24 @@ class Setting:
         return [param for param in self.params if self.low.has(param) or self.high.has(param)]
 
     @property
+    def discrete(self) -> list[sp.Symbol]:
+        """The parameters that are whole numbers, or from a finite set."""
+        return [param for param in self.params if self.family.domains[param.name].discrete]
+
+    @cached_property
+    def outcomes(self) -> list[Expr]:
+        """Every value that a row can have, if they are few."""
+        if members := self.family.values.members:
+            return list(map(exact, members)) if len(members) <= _FEW_OUTCOMES else []
+        few = (
+            self.family.discrete
+            and self.low.is_Integer
+            and self.high.is_Integer
+            and self.high - self.low < _FEW_OUTCOMES
+        )
+        return list(map(sp.Integer, range(self.low, self.high + 1))) if few else []
+
+    @property
     def nondifferentiable(self) -> bool:
         """Whether the score may jump."""
         return any(each.has(*self.params) for each in self.loglik.atoms(Size, Holds))
@@ -105,6 +132,9 @@ class Setting:
 
     def collected(self, expression: Expr) -> Expr:
         return collected(expression, self.params, self.signs)
+
+    def total(self, expression: Expr) -> Expr:
+        return total(expression, self.all)
 
     def tidy(self, expression: Expr) -> Expr:
         return expression
@@ -171,7 +201,7 @@ class Setting:
             names = {RIGHT: ["below"], LEFT: ["above"], INTERVAL: ["below", "above"]}[kind]
             ends = tuple(_one_value(getattr(sample, name), mask, self._ends[name]) for name in names)
         if kind == EXACT:
-            log = None if self.density is None else self._log_density(self.density)
+            log = None if self.density is None else self.log_density
         else:
             log = attempt(lambda: self._log_chance(kind, ends)) if self._tails and self.formula else None
         if log is None:
@@ -187,11 +217,11 @@ class Setting:
     def _log_chance(self, kind: int, ends: tuple[Expr, ...]) -> Expr:
         if kind == INTERVAL:
             upper = not self.source.logcdf or bool(self.source.logsf)
-            first, second = (self._tail(end, upper) for end in ends)
+            first, second = (self.tail(end, upper) for end in ends)
             return sp.log(first - second if upper else second - first)
-        return self._logs.of(self._tail(ends[0], kind == RIGHT))
+        return self._logs.of(self.tail(ends[0], kind == RIGHT))
 
-    def _tail(self, at: Expr, upper: bool) -> Expr:
+    def tail(self, at: Expr, upper: bool) -> Expr:
         if (
             self.family.discrete
             and self.formula == "pdf"
@@ -243,12 +273,12 @@ def _assumed(low: float) -> Mapping[str, bool]:
     return {"positive": True} if low >= 0 else {"real": True}
 
 
-def _known(family: Family, name: str, value: np.ndarray) -> Expr:
+def _known(family: Family, name: str, value: np.ndarray, letter: bool) -> Expr:
     """A whole number is put in; any other keeps its name, which is easier to read."""
     assumed = _assumed(family.domains[name].low if name in family.domains else 0)
     if np.ndim(value):
         return Row(name, **assumed)
-    return exact(float(value)) if exact(float(value)).is_Integer else sp.Symbol(name, **assumed)
+    return exact(float(value)) if exact(float(value)).is_Integer and not letter else sp.Symbol(name, **assumed)
 
 
 def _one_value(column: np.ndarray, mask: np.ndarray | None, symbol: Row) -> Expr:

@@ -27,6 +27,7 @@ class Signs:
     def __init__(self, sweeps: Mapping[sp.Symbol, Expr]) -> None:
         self._sweeps = dict(sweeps)
         self._found: dict[Expr, Sign] = {}
+        self._factored: dict[Expr, Expr] = {}
 
     def __call__(self, expression: Expr) -> Sign:
         if expression not in self._found:
@@ -35,6 +36,13 @@ class Signs:
 
     def factored(self, expression: Expr) -> Expr:
         """As one fraction in lowest terms, with each factor turned to be positive: 1 - p, never p - 1."""
+        if not expression.has(sp.Add):
+            return expression
+        if expression not in self._factored:
+            self._factored[expression] = self._factor(expression)
+        return self._factored[expression]
+
+    def _factor(self, expression: Expr) -> Expr:
         hidden = {each: sp.Dummy() for each in leaves(expression) if not each.is_Symbol}
         found = attempt(lambda: sp.factor(expression.xreplace(hidden)))
         if found is None:
@@ -119,6 +127,8 @@ def _swept(node: Expr) -> Sign:
         return _of_parts(node, _swept)
     if (found := _common(map(_swept, node.args))) is not None:
         return found
+    if isinstance(joined := sp.logcombine(node, force=True) if node.has(sp.log) else node, sp.log):
+        return _swept(joined)
     hidden = {}
     for leaf in leaves(node):
         sign = _swept(leaf)

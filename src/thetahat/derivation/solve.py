@@ -115,6 +115,15 @@ def limits_from_support(setting: Setting, param: sp.Symbol) -> Iterator[tuple[in
                 yield side * slope, found.values[0]
 
 
+def ends_passed(setting: Setting, solved: Solved) -> list[int]:
+    """The lower (0) and upper (1) end of the range, where the formula is not proved to stay on their inner side."""
+    if solved.how is How.BOUND or solved.roots.other is not None or solved.param.name == setting.family.periodic:
+        return []
+    formula, ends = solved.roots.values[0], setting.range_of(solved.param)
+    sides = (side for side in (0, 1) if ends[side].is_finite)
+    return [side for side in sides if setting.signs(setting.signs.factored(formula - ends[side])) != 1 - 2 * side]
+
+
 def midpoint(setting: Setting, param: sp.Symbol) -> Expr | None:
     """Of the values that the sample allows, where it limits them on both sides and the range does not."""
     limits = dict(limits_from_support(setting, param))

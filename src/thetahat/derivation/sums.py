@@ -19,14 +19,14 @@ Symbols = Collection[sp.Symbol]
 
 def total(expression: Expr, rows: RowSet) -> Expr:
     """The sum over the rows. A square such as (x - mean)^2 is left whole."""
-    return _summed(_separate(expression, deep=False), rows)
+    return _summed(separate(expression, deep=False), rows)
 
 
 def spread(expression: Expr, symbols: Symbols) -> Expr:
     """With the symbols taken out of every sum that can be multiplied out to be free of them."""
 
     def opened(statistic: Total) -> Expr:
-        pairs = _separate(statistic.body, deep=True)
+        pairs = separate(statistic.body, deep=True)
         return statistic if any(inside.has(*symbols) for _, inside in pairs) else _summed(pairs, statistic.rows)
 
     return expression.xreplace({each: opened(each) for each in expression.atoms(Total) if each.has(*symbols)})
@@ -89,16 +89,16 @@ def _multiplied(factors: Iterable[Pairs]) -> Pairs:
     ]
 
 
-def _separate(node: Expr, deep: bool) -> Pairs:
+def separate(node: Expr, deep: bool) -> Pairs:
     if not by_row(node):
         return [(node, sp.S.One)]
     if node.is_Add:
-        return [pair for term in node.args for pair in _separate(term, deep)]
+        return [pair for term in node.args for pair in separate(term, deep)]
     if node.is_Mul:
         varying = [factor for factor in node.args if by_row(factor)]
         if deep or len(varying) == 1:
-            return _multiplied(_separate(factor, deep) for factor in node.args)
-        pairs = _multiplied(_separate(factor, deep) for factor in node.args)
+            return _multiplied(separate(factor, deep) for factor in node.args)
+        pairs = _multiplied(separate(factor, deep) for factor in node.args)
         if all(isinstance(symbol, Row) for _, inside in pairs for symbol in inside.free_symbols):
             return pairs
         numbers, cores = zip(*map(_primitive, varying))
@@ -123,11 +123,11 @@ def _opened(node: Expr) -> Pairs:
             return [(sp.cos(common), sp.sin(varying)), (sp.sin(common), sp.cos(varying))]
         return [(sp.cos(common), sp.cos(varying)), (-sp.sin(common), sp.sin(varying))]
     if isinstance(node, sp.log) and node.args[0].is_Mul and all(factor.is_positive for factor in node.args[0].args):
-        return _separate(sp.expand_log(node), deep=True)
+        return separate(sp.expand_log(node), deep=True)
     if node.is_Pow or isinstance(node, sp.exp):
         base, exponent = node.as_base_exp()
         if base.is_Add and exponent.is_Integer and 1 < exponent <= _HIGHEST_POWER:
-            return _multiplied([_separate(base, deep=True)] * int(exponent))
+            return _multiplied([separate(base, deep=True)] * int(exponent))
         if not by_row(base):
             common, varying = _halves(exponent)
             return [(base**common, base**varying)]

@@ -70,16 +70,22 @@ _FUNCTIONS: dict[str, Callable[..., Expr]] = {
 _FUNCTIONS |= {"arctan": sp.atan, "Gamma": sp.gamma, "Γ": sp.gamma, "Φ": Phi}
 
 
-def translate(formula: str, names: Mapping[str, Expr], definitions: Mapping[str, str]) -> Expr:
-    """`definitions` are named sub-formulas, each of which may use the earlier ones."""
+def translate(
+    formula: str,
+    names: Mapping[str, Expr],
+    definitions: Mapping[str, str],
+    calls: Mapping[str, Callable[..., Expr]] = {},
+) -> Expr:
+    """`definitions` are named sub-formulas, each of which may use the earlier ones. `calls` are more functions."""
+    functions = _FUNCTIONS | dict(calls)
 
     def build(node: Node) -> Expr:
         if node.kind == "number":
             return exact(float(node.text))
         if node.kind == "call":
-            if node.text not in _FUNCTIONS:
+            if node.text not in functions:
                 raise TooHardError
-            return _tame(_FUNCTIONS[node.text](*map(build, node.args)))
+            return _tame(functions[node.text](*map(build, node.args)))
         if node.text in names:
             return names[node.text]
         if node.text in definitions:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import compress
@@ -86,7 +86,7 @@ def agrees(point: Point, best: Point, estimation: Estimation) -> bool:
     return all(abs(value - best[param]) <= 1e-9 * abs(value) + 1e-4 * errors[param] for param, value in point.items())
 
 
-def work(estimations: Sequence[Estimation]) -> Working:
+def work(estimations: Sequence[Estimation], letters: Collection[str] = ()) -> Working:
     """From the fits of one or more samples with the same kinds of row. The caller silences NumPy's warnings."""
     family, sample = estimations[0].family, estimations[0].sample
     small = [
@@ -99,7 +99,7 @@ def work(estimations: Sequence[Estimation]) -> Working:
     for formula, tails in plans:
         if formula in failed or (not tails and formula and sample.kind is None and not sample.truncated):
             continue
-        setting = attempt(partial(Setting, family, sample, formula, tails), 1_500_000)
+        setting = attempt(partial(Setting, family, sample, formula, tails, letters), 1_500_000)
         if setting is None:
             failed.add(formula)
             continue

@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     from thetahat.results.bootstrap import Bootstrap
     from thetahat.results.checks import Checks
     from thetahat.results.derivation import Derivation
+    from thetahat.results.derivation_functions import Functions
 
 _WITHOUT_ESTIMATE = 10  # a bound then takes as long as so many intervals
 
@@ -297,8 +298,11 @@ class Fit(RegressionView, DistributionView[Estimate], Plotted):
         return memberships(estimation, None if x is None else np.ravel(numeric("x", x)))
 
     @quietly
-    def explain(self) -> "Derivation":
-        """The derivation, with the sample's numbers; or of why there is no estimate. Formulas must be linear."""
+    def explain(self, of: "Functions" = ()) -> "Derivation":
+        """The derivation, with the sample's numbers; or of why there is no estimate. Formulas must be linear.
+
+        For one sample, `of` adds functions of the parameters, as in `th.derive`.
+        """
         from thetahat.results.derivation import Derivation
         from thetahat.results.regression_derivation import RegressionDerivation
 
@@ -312,7 +316,7 @@ class Fit(RegressionView, DistributionView[Estimate], Plotted):
                 " this maximum is in its reason, score and hessian."
             )
         all_rows(self._estimation.observations, "explain()")
-        return (RegressionDerivation if self.formulas else Derivation).of_fit(self)
+        return (RegressionDerivation if self.formulas else Derivation).of_fit(self, of)
 
     # As data and as text
 

@@ -6,6 +6,7 @@ from thetahat.derivation.regression import tell
 from thetahat.derivation.regression.case import RegressionCase
 from thetahat.errors import InputError
 from thetahat.results.derivation import Derivation
+from thetahat.results.derivation_functions import Functions
 from thetahat.results.fit import Fit
 
 
@@ -13,7 +14,11 @@ class RegressionDerivation(Derivation):
     """Its formulas are in this fit's columns, so they say nothing of other values."""
 
     @classmethod
-    def of_fit(cls, fit: Fit) -> "RegressionDerivation":
+    def of_fit(cls, fit: Fit, of: Functions = ()) -> "RegressionDerivation":
+        if of:
+            raise InputError(
+                "of is for the fit of one sample; derived() gives a function of a regression's coefficients."
+            )
         estimation = fit._with_rows
         if curves := list(estimation.parameters.curves):
             raise InputError(

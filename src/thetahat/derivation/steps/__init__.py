@@ -1,7 +1,7 @@
 """The telling of a derivation, in the order of a lecture."""
 
 from thetahat.derivation.board import Board, Step
-from thetahat.derivation.steps import edges, iterating, likelihood, precision, result, solving
+from thetahat.derivation.steps import edges, efficiency, invariance, iterating, likelihood, precision, result, solving
 from thetahat.derivation.steps.case import DerivationCase
 
 _ORDER = (
@@ -14,6 +14,9 @@ _ORDER = (
     precision.second_derivative,
     edges.ends,
     precision.information,
+    invariance.invariance,
+    efficiency.cramer_rao,
+    efficiency.bias,
     result.result,
 )
 

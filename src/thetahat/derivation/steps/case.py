@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +10,11 @@ import sympy as sp
 from sympy import Expr
 
 from thetahat.derivation.board import Math, figure, math_of, number, rounded
+from thetahat.derivation.budget import attempt
 from thetahat.derivation.evaluate import Data
+from thetahat.derivation.expectations import Expectations
+from thetahat.derivation.fisher import Fisher, fisher
+from thetahat.derivation.functions import Function
 from thetahat.derivation.notation import Call, Kept, Partial, Root, Statistic, Word, length, opened, plain_roots
 from thetahat.derivation.setting import Setting
 from thetahat.derivation.solve import How, SymbolicSolution
@@ -35,6 +39,7 @@ class DerivationCase:
     reason: str = ""  # its verdict in words
     restated: dict[str, float] | None = None  # the user's own estimates, if the fit is in the ends of the support
     simulated: int = 0  # without a fit, the number of samples that the algebra was checked on
+    functions: list[Function] = field(default_factory=list)
 
     @property
     def setting(self) -> Setting:
@@ -84,6 +89,18 @@ class DerivationCase:
     def by_formula(self) -> bool:
         """Whether the formulas give this fit's estimates."""
         return self.estimated and self.working.reproduces(self.fit, self.data)
+
+    @cached_property
+    def expectations(self) -> Expectations:
+        """Integrals in several parameters would keep a fit's report waiting, and seldom make short formulas."""
+        few = 1 if self.estimation is not None and not self.solution.closed else 2
+        return Expectations(self.setting, self.working.witnesses[0].sample, len(self.setting.params) <= few)
+
+    @cached_property
+    def fisher(self) -> Fisher | None:
+        setting = self.setting
+        regular = setting.params and setting.complete and setting.explicit and not (setting.moving or setting.discrete)
+        return attempt(lambda: fisher(self.expectations), 3_000_000) if regular else None
 
     @property
     def flat(self) -> bool:

@@ -54,6 +54,8 @@ def model(board: Board, case: DerivationCase) -> None:
         what = f"The {_KNOWN[name]}" if name in _KNOWN and name not in family.params else sp.Symbol(name)
         if isinstance(symbol, Row):
             board.say("{} is known for each row, as {}.", what, symbol)
+        elif name not in setting.scalars:
+            board.say("{} is known{}.", what, prose(", as {}", symbol) if isinstance(what, str) else "")
         else:
             board.say("{} is known to be {}.", what, number(setting.scalars[name], 12))
     if setting.source is not family:

@@ -2,8 +2,9 @@
 
 from thetahat.derivation.board import Board, math_of, number
 from thetahat.derivation.notation import Hat
-from thetahat.derivation.solve import How, Solved
+from thetahat.derivation.solve import How, Solved, ends_passed
 from thetahat.derivation.steps.case import DerivationCase
+from thetahat.derivation.steps.invariance import formulas
 from thetahat.estimation.solution import STATUS
 from thetahat.likelihood.links import without_offset
 
@@ -19,6 +20,8 @@ def result(board: Board, case: DerivationCase) -> None:
         return
     for param in case.setting.params:
         board.show(*case.estimate(param).parts)
+    for function in case.functions:
+        board.show(Hat(function.name), "=", function.answers[0][1])
     if own := {name: value for name, value in (case.restated or {}).items() if name not in case.setting.family.params}:
         estimates = [math_of(Hat(name), "=", value) for name, value in own.items()]
         board.say("In the family's own parameters, that is {}.", estimates)
@@ -43,6 +46,8 @@ def _in_general(board: Board, case: DerivationCase) -> None:
                 board.show(case.setting.hats[each.param], "=", case.hatted(formula))
             if each.how is How.ROOT:
                 _range(board, case, each)
+        for function in case.functions:
+            board.show(Hat(function.name), "=", formulas(case, function)[-1])
     if case.working.checked:
         board.say("The formulas were checked against th.fit's own arithmetic on {} simulated samples.", case.simulated)
     else:
@@ -51,13 +56,11 @@ def _in_general(board: Board, case: DerivationCase) -> None:
 
 def _range(board: Board, case: DerivationCase, each: Solved) -> None:
     """What to do where a formula is not proved to stay in the space."""
-    setting, formula = case.setting, each.roots.values[0]
-    if each.roots.other is not None or each.param.name == setting.family.periodic:
-        return
-    for side, end in enumerate(setting.range_of(each.param)):
-        if end.is_finite and setting.signs(setting.signs.factored(formula - end)) != 1 - 2 * side:
-            passed = math_of(setting.hats[each.param], "><"[1 - side], end)
-            if setting.family.domains[each.param.name].closed[side] and case.certain:
-                board.say("Should that give {}, the estimate is {} itself.", passed, end)
-            else:
-                board.say("Should that give {}, it is outside the space, and no estimate.", passed)
+    setting, hat = case.setting, case.setting.hats[each.param]
+    for side in ends_passed(setting, each):
+        end = setting.range_of(each.param)[side]
+        passed = math_of(hat, "><"[1 - side], end)
+        if setting.family.domains[each.param.name].closed[side] and case.certain:
+            board.say("Should that give {}, it is outside the space, and the estimate is {} itself.", passed, end)
+        else:
+            board.say("Should that give {}, it is outside the space, and no estimate.", passed)

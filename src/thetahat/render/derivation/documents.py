@@ -69,7 +69,11 @@ def as_text(title: str, steps: Sequence[Step]) -> str:
         blocks.append(_heading(number, step))
         for shown, items in itertools.groupby(step.items, key=type):
             texts = [_item_text(item) for item in items]
-            blocks.append(textwrap.indent("\n".join(texts), _INDENT if shown is Prose else _INDENT + "    "))
+            blocks.append(
+                textwrap.indent(
+                    ("\n" if shown is Math else "\n\n").join(texts), _INDENT if shown is Prose else _INDENT + "    "
+                )
+            )
     return "\n\n".join(blocks)
 
 

@@ -61,6 +61,9 @@ class Layout:
     def _symbol(self, symbol: sp.Symbol) -> Any:
         if isinstance(symbol, nt.Figure):
             return self._decimal(symbol.digits)
+        if isinstance(symbol, nt.Word) and "_" in symbol.name:
+            head, _, index = symbol.name.partition("_")
+            return self.sub(self.word(head), self.number(index) if index.isdigit() else self.word(index))
         if isinstance(symbol, nt.Word):
             return self.word(symbol.name)
         name = self.name(symbol.name)
@@ -77,8 +80,13 @@ class Layout:
         )
 
     def signed_terms(self, node: Expr) -> list[tuple[bool, Any]]:
-        """The positive terms first, and the short before the long; a polynomial by falling powers."""
-        terms = sorted(node.args, key=lambda term: (bool(term.as_coeff_Mul()[0] < 0), nt.length(term), term.sort_key()))
+        """The positive terms first, and the short before the long; but n + 1."""
+        counts = any(each.body == 1 for each in node.atoms(nt.Total))
+
+        def place(term: Expr) -> tuple[Any, ...]:
+            return bool(term.as_coeff_Mul()[0] < 0), counts and term.is_Number, nt.length(term), term.sort_key()
+
+        terms = sorted(node.args, key=place)
         if isinstance(node, nt.InOrder):
             terms = list(node.args)
         return [self._product(term) for term in terms]
@@ -112,6 +120,7 @@ class Layout:
         parts = []
         for i, factor in enumerate(factors or [sp.S.One]):
             reaching = not self.linear and _reaches(factor) and i + 1 < len(factors)
+            reaching |= self.linear and len(factors) > 1 and isinstance(factor, nt.Partial) and factor.args[0].is_Symbol
             shown = self._print(factor)
             if i:
                 parts.append(self.sign("dot" if _is_figure(factor) or _is_word(factors[i - 1], factor) else "times"))
@@ -121,6 +130,7 @@ class Layout:
     def _tight(self, node: Expr) -> Any:
         """In brackets, unless it is one thing."""
         simple = node.is_Symbol or node.is_Function or (node.is_Atom and not node.is_Rational) or node.is_Integer
+        simple = simple and not isinstance(node, nt.Partial)
         simple = simple and not (node.is_negative or _is_negative_figure(node) or (_reaches(node) and not self.linear))
         return (
             self._print(node)
@@ -155,6 +165,8 @@ class Layout:
                 return self._call(self.word("log"), nt.Call(args[0], *args[1]))
             case nt.Call():
                 return self._call(self._print(args[0]), *args[1:])
+            case nt.Mean():
+                return self.row(self.word("E"), self.fenced(self._print(args[0]), "[]"))
             case nt.Holds():
                 return self.fenced(self.row(*self.sides([args[0], args[1].name, args[2]])), "[]")
             case nt.Size():
