@@ -7,6 +7,7 @@ components' spreads, and so has no units.
 """
 
 from collections.abc import Iterator, Sequence
+from typing import cast
 
 import numpy as np
 
@@ -23,9 +24,9 @@ FEW_ROWS, NARROWER = 10, 10  # a component has collapsed if it has fewer rows, a
 
 
 def has_collapsed_component(problem: Problem, u: np.ndarray, index: Index = None) -> Mask:
-    family, collapsed = problem.family, NO
+    family, collapsed = problem.family, cast(Mask, np.False_)  # which can be negated, as Python's False cannot
     if not family.groups or not some(pick(problem.has_densities, index)):
-        return NO
+        return collapsed
     sample = problem.pilot.sample if problem.pilot else problem.sample
     sample = sample if index is None else sample.take_samples(index)
     params = problem.likelihood.select(index).parameters.in_rows(u, sample)
