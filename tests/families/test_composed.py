@@ -303,7 +303,8 @@ def test_a_threshold_is_tested_by_simulation():
 
 
 def test_compare_tries_the_usual_ones_for_life_data():
-    lives = np.where(RNG.random(150) < 0.5, np.inf, 10 * RNG.weibull(3, 150))
+    rng = np.random.default_rng(1)  # its own, so that the order of the tests does not matter
+    lives = np.where(rng.random(400) < 0.5, np.inf, 10 * rng.weibull(3, 400))
     ranked = th.compare(np.minimum(lives, 30), event=lives < 30)
     assert ranked[0].family.name == "cure(weibull)"
     assert th.compare(ENDED, event=CAUSE > 0, cause=CAUSE)[0].family.name.startswith("competing(")
