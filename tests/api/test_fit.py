@@ -191,13 +191,30 @@ def test_a_change_to_a_large_array_is_noticed():
         fit.ci()
 
 
-@pytest.mark.parametrize("family", ["normal", "gamma", "poisson", "geometric", "lognormal", "inverse_gaussian"])
+@pytest.mark.parametrize(
+    "family",
+    [
+        "normal",
+        "gamma",
+        "poisson",
+        "geometric",
+        "lognormal",
+        "inverse_gaussian",
+        "uniform",
+        "pareto",
+        "beta",
+        "von_mises",
+    ],
+)
 def test_the_closed_form_for_small_samples_equals_the_general_fit(family):
     x = np.random.default_rng(1).integers(1, 30, 50)
+    x = x / 31 if family == "beta" else x / 10 + 2 if family == "von_mises" else x
     quick, general = th.fit(family, x), th.fit(family, x, weights=1)
     assert isinstance(quick._data, DeferredData) and not isinstance(general._data, DeferredData)
-    assert quick.cov == pytest.approx(general.cov, rel=1e-6, abs=1e-9 * general.cov.max())
-    assert (quick.params, quick.se) == (pytest.approx(general.params, rel=1e-9), pytest.approx(general.se, rel=1e-6))
+    assert quick.status == general.status
+    assert quick.cov == pytest.approx(general.cov, rel=1e-6, abs=1e-9 * np.nan_to_num(general.cov).max(), nan_ok=True)
+    assert quick.params == pytest.approx(general.params, rel=1e-9)
+    assert quick.se == pytest.approx(general.se, rel=1e-6, nan_ok=True)
     assert quick.loglik == pytest.approx(general.loglik, abs=1e-9)
 
 

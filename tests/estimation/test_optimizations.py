@@ -7,6 +7,7 @@ from scipy import stats
 
 import thetahat as th
 from thetahat.estimation import estimate, problem
+from thetahat.estimation.classifier import classify
 from thetahat.families.registry import FAMILIES
 from thetahat.likelihood import fused as fusing
 from thetahat.likelihood.fused import BinnedChunk, FusedLikelihood
@@ -70,6 +71,15 @@ def test_going_straight_to_the_bounds(name, kind, monkeypatch):
     straight = th.fit(name, **keywords)
     monkeypatch.setattr(estimate, "on_all_bounds", lambda _: None)
     assert_same(straight, th.fit(name, **keywords))
+
+
+@EVERY
+def test_a_plain_maximum_needs_no_rule(family, monkeypatch):
+    samples = [example(family, kind, 12) for kind in reference.kinds_of(family)[:2]]
+    quick = [th.fit(family, **keywords) for keywords in samples]
+    monkeypatch.setattr(classify, "_is_plain_maximum", lambda *_: False)
+    for fit, keywords in zip(quick, samples):
+        assert_same(fit, th.fit(family, **keywords))
 
 
 @pytest.mark.parametrize("name", ["weibull", "gev", "lomax", "student_t"])

@@ -126,6 +126,13 @@ class Problem:
         return _is_slow(self.model, self.sample) and not set(self.parameters.names) <= set(self.request.start or {})
 
     @property
+    def is_plain(self) -> bool:
+        """Whether it is just one list of values, with every parameter free."""
+        sample = self.sample
+        is_list = self.observations.in_memory and sample.x.ndim == 1 and sample.complete and not sample.weighted
+        return is_list and not (sample.known or self.request.designs)
+
+    @property
     def has_saddle(self) -> bool:
         return bool(self.hints and self.hints.saddle)
 

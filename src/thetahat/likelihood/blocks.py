@@ -96,6 +96,10 @@ def _merged(model: Model, block: Block, from_rows: bool) -> Block:
     whole = model.family.discrete and set(model.inputs) <= {"trials"}
     summed_once = block.kind == EXACT and not from_rows and model.sufficient and not whole
     merged = None if summed_once else merged_rows(block.columns, block.weights, whole)
+    if merged is None and model.nondifferentiable.surely and block.weights is None and len(block.columns) == 1:
+        return (
+            block._replace(columns=[np.sort(x)]) if block.kind != EXACT else block
+        )  # whose tails branch at the corner
     return block if merged is None else block._replace(columns=merged[0], weights=merged[1])
 
 

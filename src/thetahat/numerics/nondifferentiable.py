@@ -11,11 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from thetahat.numerics.batch import (
+    YES,
     Index,
+    Mask,
     Numbers,
     choose,
     every,
     full,
+    inner,
     negate,
     pick,
     replaced,
@@ -24,15 +27,17 @@ from thetahat.numerics.batch import (
     take,
     where,
 )
+from thetahat.numerics.linear import solve
 from thetahat.numerics.newton import MAX_ITERATIONS, OptimizerResult, maximize
-from thetahat.numerics.objective import Objective
-from thetahat.numerics.tolerances import BOUNDARY, TINY_STEP, level_tolerance, slope_tolerance
+from thetahat.numerics.objective import Objective, decoupled
+from thetahat.numerics.tolerances import BOUNDARY, TINY_STEP, curvature_tolerance, level_tolerance, slope_tolerance
 
 _BESIDE = TINY_STEP / 10  # where the one-sided slopes are taken
 _NARROWEST = TINY_STEP / 100  # bracket
 _REACH = BOUNDARY / 2
 _PROBES = 80
 _INNER_ITERATIONS = 40
+_SHORT = 0.5  # a step over which a quadratic model holds roughly
 
 
 class Nondifferentiable(NamedTuple):
@@ -44,6 +49,12 @@ class Nondifferentiable(NamedTuple):
 
 class _BracketEnd(NamedTuple):
     t: Numbers
+    value: Numbers
+    slope: Numbers
+
+
+class _Probe(NamedTuple):
+    u: np.ndarray
     value: Numbers
     slope: Numbers
 
@@ -85,7 +96,7 @@ def _bracket(objective: Objective, first: OptimizerResult, j: int, surely: bool,
     if every((slope > flat) & (objective(replaced(result.u, j, t + _BESIDE)).gradient[j] < -flat)):
         return result
 
-    here = _BracketEnd(t, result.value, slope)
+    here, u = _BracketEnd(t, result.value, slope), result.u
     low, high = (_BracketEnd(full(side * np.inf, t), result.value, slope) for side in (-1, 1))
     for probe in range(_PROBES):
         low, high = choose(here.slope > 0, here, low), choose(here.slope > 0, high, here)
@@ -94,15 +105,39 @@ def _bracket(objective: Objective, first: OptimizerResult, j: int, surely: bool,
             break
         widening = t + np.copysign(4e-3 * 4.0**probe, here.slope)
         t = where(going, where(high.t - low.t < np.inf, _between(low, high, bisect=probe % 5 == 4), widening), t)
-        trial = maximize(objective, replaced(result.u, j, t), active, _INNER_ITERATIONS)
+        trial = _probe(objective, replaced(u, j, t), j, active, going)
         possible = trial.value > -np.inf
-        result = choose(going & possible, trial, result)
-        slope = where(possible, objective(trial.u).gradient[j], np.copysign(1.0, origin - t))
-        here = choose(going, _BracketEnd(t, trial.value, slope), here)
+        u = where(going & possible, trial.u, u)
+        here = choose(
+            going, _BracketEnd(t, trial.value, where(possible, trial.slope, np.copysign(1, origin - t))), here
+        )
 
+    result = revise((u != result.u).any(0), result, partial(_at_best, objective, u, active))
     smooth = maximize(objective, result.u, replaced(active, j, False), iterations=3)
     slope_jumps = (abs(t - origin) < _REACH) & (surely or abs(here.slope) > flat)
     return choose(slope_jumps & negate(smooth.regular), result, smooth)
+
+
+def _probe(objective: Objective, u: np.ndarray, j: int, active: np.ndarray, needed: Mask, steps: int = 3) -> _Probe:
+    """With the free coordinates at their best. One Newton step serves if its error, which is of the order of its
+    increase, cannot change the sign of the slope."""
+    value, gradient, hessian, noise = objective(u)
+    newton = solve(decoupled(hessian, active), np.where(active, 0.0, gradient), curvature_tolerance(noise))
+    slope = gradient[j] + inner(hessian[j], newton.step)
+    sound = newton.definite & (newton.length < _SHORT) & (abs(value) < np.inf)
+    serves = sound & (newton.increase < abs(slope) / 50)
+
+    def in_full(index: Index) -> _Probe:
+        if steps and every(pick(sound, index)):
+            return _probe(objective.select(index), pick(u + newton.step, index), j, pick(active, index), YES, steps - 1)
+        found = _at_best(objective, u, active, index)
+        return _Probe(found.u, found.value, objective.select(index)(found.u).gradient[j])
+
+    return revise(needed & negate(serves), _Probe(u + newton.step, value + newton.increase, slope), in_full)
+
+
+def _at_best(objective: Objective, u: np.ndarray, active: np.ndarray, index: Index) -> OptimizerResult:
+    return maximize(objective.select(index), pick(u, index), pick(active, index), _INNER_ITERATIONS)
 
 
 def _between(low: _BracketEnd, high: _BracketEnd, bisect: bool) -> Numbers:

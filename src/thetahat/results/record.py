@@ -1,5 +1,6 @@
 """A fit in two parts: the numbers that it found, which hold no rows, and its link to the data."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -51,12 +52,11 @@ class FitRecord(NamedTuple):
     def of_closed_form(cls, family: Family, found: ClosedForm) -> "FitRecord":
         x, loglik, estimates, errors, r = found
         correlation = ((1.0, r), (r, 1.0)) if len(errors) == 2 else 1.0
-        return cls._make(
-            (family, len(x), _INTERIOR, loglik, family.params, {}, estimates, errors, (correlation, errors))
-        )
+        status = _BOUNDARY if math.isnan(sum(errors)) else _INTERIOR
+        return cls._make((family, len(x), status, loglik, family.params, {}, estimates, errors, (correlation, errors)))
 
 
-_INTERIOR = Status.INTERIOR
+_INTERIOR, _BOUNDARY = Status.INTERIOR, Status.BOUNDARY
 
 
 class FitData:

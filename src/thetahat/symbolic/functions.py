@@ -1,6 +1,5 @@
 """The functions of expressions, with the rewritings that keep them accurate and quick."""
 
-from thetahat.numerics.special.elementary import log1p
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ import scipy.special
 
 from thetahat.numerics import special
 from thetahat.numerics.jets import JetFunction
+from thetahat.numerics.special.elementary import log1p
 from thetahat.symbolic.algebra import Expr, apply, lift
 
 _MAX_WHOLE_POWER = 16

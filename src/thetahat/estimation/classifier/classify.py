@@ -43,6 +43,9 @@ def classify(search: Search, limits: Sequence[Solution | None]) -> Solution:
     if search.separation and not has_collapsed(problem, best):
         return rules.perfect_fit(Evidence(search, best, (), NO), _separated(best, search.separation, limits))
 
+    if _is_plain_maximum(search, limits):
+        return Solution.at(best, Termination.INTERIOR)
+
     best, at_top = centred_between_breakpoints(problem, best)
     below_limit = NO
     for limit in filter(None, limits):  # even one whose own fit failed has reached its value
@@ -66,6 +69,16 @@ def classify(search: Search, limits: Sequence[Solution | None]) -> Solution:
     for rule in rules.RULES:
         solution = rule(evidence, solution)
     return solution
+
+
+def _is_plain_maximum(search: Search, limits: Sequence[Solution | None]) -> bool:
+    """The commonest case, which no rule is about. This only saves time."""
+    problem, best = search.problem, search.best
+    if problem.hints is None or problem.model.bounds or search.outdone or search.scattered or any(limits):
+        return False
+    if np.count_nonzero(best.active) or any(link.domain.whole for link in problem.parameters.links):
+        return False
+    return every(best.regular & negate(search.tied) & (norm(best.u) < FAR))
 
 
 def _separated(best: OptimizerResult, separation: Separation, limits: Sequence[Solution | None]) -> Solution:

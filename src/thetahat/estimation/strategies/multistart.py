@@ -1,6 +1,6 @@
 """Multistart: local maximization from the family's other starts, and from the user's."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache, partial
 
 import numpy as np
@@ -37,8 +37,12 @@ def other_starts(problem: Problem) -> list[np.ndarray]:
     return _coordinates(problem, problem.starts.others if problem.starts else ())
 
 
-def _coordinates(problem: Problem, starts: Iterable[Sequence[Numbers]]) -> list[np.ndarray]:
-    return [np.where(np.isfinite(u), u, 0.0) for u in map(problem.parameters.uniform, starts)]
+def _coordinates(problem: Problem, starts: Sequence[Sequence[Numbers]]) -> list[np.ndarray]:
+    uniform = problem.parameters.uniform
+    if problem.sample.x.ndim > 1 or not (starts and len(starts[0])):
+        return [np.where(np.isfinite(u), u, 0.0) for u in map(uniform, starts)]
+    together = uniform(list(np.array(starts).T))
+    return list(np.where(np.isfinite(together), together, 0.0).T.copy())
 
 
 def _try_other_starts(search: Search) -> None:

@@ -15,7 +15,8 @@ from thetahat.numerics.tolerances import FAR, NEGLIGIBLE, NOTICEABLE, OUT_OF_REA
 
 _SCREENING_ROWS, _SCREENING_ITERATIONS = 600, 40  # enough to show where the maxima are
 _QUANTILES, _COSTLY_STARTS = 40, 8  # for a costly family; so few rows will do if they are taken in order
-_FIRST_ROUND, _KEPT = 8, 5
+_FIRST_ROUND, _ROUNDS, _KEPT = 8, 2, 5
+_ONE_BY_ONE = 4  # starts, up to which a batch's own cost is more than it saves
 
 
 def screened(search: Search, starts: list[np.ndarray]) -> list[np.ndarray]:
@@ -73,11 +74,19 @@ def _briefly(problem: Problem, likelihood: Likelihood, u: np.ndarray, top: Numbe
     hopeful = ~known & (first.value > top - OUT_OF_REACH * thinning)
 
     def further(index: Index) -> OptimizerResult:
-        return maximize(likelihood.select(index), pick(first.u, index), iterations=_SCREENING_ITERATIONS)
+        own, u = likelihood.select(index), pick(result.u, index)
+        if problem.sample.x.ndim > 1 or u.shape[1] > _ONE_BY_ONE:
+            return maximize(own, u, iterations=_SCREENING_ITERATIONS // _ROUNDS)
+        each = [maximize(own, point, iterations=_SCREENING_ITERATIONS // _ROUNDS) for point in u.T.copy()]
+        return OptimizerResult(*(np.stack(field, -1) for field in zip(*each)))
 
-    result = revise(hopeful & ~first.regular, first, further)
-    if some(hopeful) and not problem.parameters.predictors:
-        hopeful = hopeful & ~has_collapsed_component(problem, result.u)
+    result = first
+    for last in [False] * _ROUNDS + [True]:
+        if some(hopeful) and not problem.parameters.predictors:
+            hopeful = hopeful & ~has_collapsed_component(problem, result.u)
+        if last or not some(going := hopeful & ~result.regular):
+            break
+        result = revise(going, result, further)
     return result._replace(value=np.where(hopeful, result.value, -np.inf))
 
 

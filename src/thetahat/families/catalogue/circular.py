@@ -3,6 +3,9 @@
 from thetahat.families.family import BuiltIn
 from thetahat.families.records import About, Hints
 
+_GAP = "2 * mean(sin((x - loc) / 2)^2)"
+_R = f"(1 - {_GAP})"  # the mean resultant length
+
 von_mises = BuiltIn(
     "von_mises",
     params={"loc": "(-pi, pi]", "kappa": "[0, inf)"},
@@ -15,7 +18,8 @@ von_mises = BuiltIn(
     hints=Hints(
         start={
             "loc": "atan2(mean(sin(x)), mean(cos(x)))",
-            "kappa": "max(mean(cos(x - loc)), 0.05) / (4 * mean(sin((x - loc) / 2)^2)) * 1.5",
+            # R (2 - R^2) / (1 - R^2) of Banerjee et al. (2005), with 1 - R written so that it keeps its digits.
+            "kappa": f"max({_R}, 0.01) * (2 - {_R}^2) / ({_GAP} * (1 + {_R}))",
         }
     ),
     about=About(
