@@ -10,8 +10,10 @@ from thetahat.derivation.steps.case import DerivationCase
 from thetahat.derivation.working import work
 from thetahat.errors import InputError, brief
 from thetahat.families.family import Family
+from thetahat.families.labelled import Labelled, Ordinal
 from thetahat.results.derivation import Derivation
 from thetahat.results.derivation_functions import Functions, functions_of
+from thetahat.results.share_derivation import ShareDerivation
 
 
 def derive(
@@ -37,6 +39,8 @@ def derive(
         InputError: The family has no formula, or `fixed`, `known` or `of` cannot be used.
     """
     family = as_family(family)
+    if isinstance(family, Labelled):
+        return _of_labels(family, bool(fixed or known or of))
     fixed = dict(named_parameters(family, "fixed", {} if fixed is None else fixed))
     letters = _letters(family, known, fixed)
     if family.params.keys() <= {*fixed, *letters}:
@@ -52,6 +56,17 @@ def derive(
         case = DerivationCase(working, simulated=len(fits))
         case.functions = functions_of(case, fits, of)
         return Derivation.of_family(case, fixed, letters)
+
+
+def _of_labels(family: Family, more: bool) -> Derivation:
+    if isinstance(family, Ordinal):
+        raise InputError("ordinal is for regression; explain() on th.regress's result shows its steps.")
+    if more:
+        raise InputError(
+            "A categorical is derived with no fixed, known or of. To tie"
+            " its probabilities together, give them as th.Family(table=...)."
+        )
+    return ShareDerivation.in_general(family)
 
 
 def _letters(family: Family, known: str | Iterable[str], fixed: Mapping[str, Values]) -> tuple[str, ...]:

@@ -93,11 +93,13 @@ def _at_root(setting: Setting, params: list[sp.Symbol], hessian: Entries) -> Ent
     """Each score equation is linear in the sums, so it gives one of them in terms of the parameters."""
     equations = [spread(setting.score[param], params) for param in params]
     entries = {pair: spread(entry, params) for pair, entry in hessian.items()}
+    if setting.complete and setting.tabulated:
+        equations.insert(0, sp.Add(*setting.counts) - setting.n)
     sums = _random(setting, *equations)
-    if not set(_random(setting, *entries.values())) <= set(sums) or len(sums) > len(params) + 2:
+    if not set(_random(setting, *entries.values())) <= set(sums) or len(sums) > len(equations) + 2:
         return None
     options = []
-    for chosen in itertools.combinations(sums, min(len(params), len(sums))):
+    for chosen in itertools.combinations(sums, min(len(equations), len(sums))):
         if (reduced := _without(setting, list(chosen), equations, entries)) is not None:
             options.append(reduced)
     options = [each for each in options if len(params) == 1 or not _random(setting, *each.values())]

@@ -15,6 +15,8 @@ from sympy import Expr
 from thetahat.derivation import notation as nt
 from thetahat.numerics.special import log_zeta1p
 
+_WHOLE = 1e-12  # 3 / 0.3 is 10, whichever way it is rounded
+
 
 def _zeta(s: Any, order: float) -> Any:
     log, first, second = log_zeta1p(s - 1, wrt=(0,))
@@ -43,6 +45,8 @@ _FUNCTIONS: dict[object, Callable[..., Any]] = {
     sp.factorial: lambda u: scipy.special.gamma(u + 1),
     sp.binomial: scipy.special.binom,
     sp.besseli: scipy.special.iv,
+    sp.floor: lambda u: np.floor(u + _WHOLE * abs(u)),
+    sp.ceiling: lambda u: np.ceil(u - _WHOLE * abs(u)),
     nt.Kept: lambda inside: inside,
     nt.Size: np.abs,
     nt.Sign: np.sign,

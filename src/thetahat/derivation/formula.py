@@ -18,7 +18,7 @@ def by_formula(estimation: Estimation) -> dict[str, float] | None:
     if not estimation.solution.has_estimate and not shared_ends:
         return None
     if not solution.closed:
-        missing = ", ".join(param.name for param in [*solution.left, *solution.level])
+        missing = ", ".join(param.name for param in solution.open)
         raise InputError(f"There is no closed form for {missing} with data of this kind; use th.fit.")
     for point in working.candidates(setting.data(estimation.sample)):
         values = {param.name: point[param] for param in setting.params}

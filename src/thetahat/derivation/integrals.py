@@ -12,7 +12,7 @@ import sympy as sp
 from sympy import Expr
 
 from thetahat.derivation.budget import TooHardError, attempt
-from thetahat.derivation.notation import Sign, Size, plain_roots
+from thetahat.derivation.notation import Sign, Size, plain_roots, shortest
 from thetahat.derivation.signs import Signs
 from thetahat.derivation.sums import terms
 
@@ -153,6 +153,32 @@ class Integrals:
             self.needs.add(positive)
         elif sign != 1:
             raise TooHardError
+
+
+def mass(kernel: Expr, x: sp.Symbol, values: list[Expr] | tuple[Expr, Expr], discrete: bool, signs: Signs) -> Expr:
+    """Its sum over a list of values; or its sum or integral between two ends."""
+    integrals = Integrals(signs)
+    if isinstance(values, list):
+        return shortest(found := sp.Add(*(kernel.xreplace({x: value}) for value in values)), signs.factored(found))
+    if discrete:
+        k = sp.Dummy(integer=True, nonnegative=True)
+        found = sp.summation(kernel.xreplace({x: values[0] + k}), (k, 0, values[1] - values[0]))
+        found = sp.piecewise_fold(found)
+        found = found.args[0].expr if isinstance(found, sp.Piecewise) else found  # where it converges
+    else:
+        found = attempt(lambda: integrals.over(kernel, x, *values)) or _by_antiderivative(kernel, x, *values)
+    if any(not isinstance(each, (sp.exp, sp.log, sp.gamma)) for each in found.atoms(sp.Function, sp.Sum, sp.Integral)):
+        raise TooHardError
+    if found.has(sp.oo, -sp.oo, sp.nan, sp.zoo, sp.I):
+        raise TooHardError
+    return integrals.simplified(found)
+
+
+def _by_antiderivative(kernel: Expr, x: sp.Symbol, low: Expr, high: Expr) -> Expr:
+    t = sp.Dummy(real=True)
+    return sp.integrate(
+        kernel.xreplace({x: t}), (t, low, high), conds="none", meijerg=False, manual=False, heurisch=False
+    )
 
 
 def _substitutions(density: Expr, x: sp.Symbol, low: Expr, high: Expr, cornered: bool) -> Iterator[Substitution]:

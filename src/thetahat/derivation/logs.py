@@ -6,11 +6,9 @@ from collections.abc import Callable, Collection
 import sympy as sp
 from sympy import Expr
 
-from thetahat.derivation.notation import Holds, Row, Size, Where, Word, by_row, shortest
+from thetahat.derivation.notation import Holds, Outcome, Row, Size, Where, Word, by_row, shortest
 from thetahat.derivation.signs import Sign, leaves
 from thetahat.derivation.sums import terms
-
-_MOST_CASES = 24
 
 
 class Logs:
@@ -76,20 +74,19 @@ def _is_power(factor: Expr) -> bool:
     return not exponent.is_Integer or isinstance(base, (sp.gamma, sp.beta, sp.factorial, sp.binomial, sp.besseli))
 
 
-def by_cases(formula: Expr, log: Callable[[Expr], Expr], x: Row, low: Expr, high: Expr) -> Expr:
+def by_cases(formula: Expr, log: Callable[[Expr], Expr], x: Row, outcomes: list[Outcome]) -> Expr:
     """For a mass function that singles out some values: each gets a term, which counts the rows that have it."""
     tests = {each for each in formula.atoms(Holds) if each.free_symbols - each.atoms(Word) == {x}}
-    if not tests:
+    if not tests or not (outcomes or all(each.args[:2] == (x, Word("=")) for each in tests)):
         return log(formula)
-    if low.is_Integer and high.is_Integer and high - low < _MOST_CASES:
-        values, otherwise = list(map(sp.Integer, range(low, high + 1))), sp.S.Zero
-    elif all(each.args[:2] == (x, Word("=")) for each in tests):
-        values, otherwise = [each.args[2] for each in tests], log(formula.xreplace(dict.fromkeys(tests, sp.S.Zero)))
-    else:
-        return log(formula)
-    cases = [(k, formula.xreplace({x: k})) for k in values]
+    otherwise = sp.S.Zero if outcomes else log(formula.xreplace(dict.fromkeys(tests, sp.S.Zero)))
+    cases = [(test, {x: test.args[2]}) for test in outcomes or tests]
     return otherwise + sp.Add(
-        *(Holds(x, Word("="), k) * (log(case) - otherwise.xreplace({x: k})) for k, case in cases if case != 0)
+        *(
+            test * (log(formula.xreplace(at)) - otherwise.xreplace(at))
+            for test, at in cases
+            if formula.xreplace(at) != 0
+        )
     )
 
 

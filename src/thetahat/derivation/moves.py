@@ -2,14 +2,14 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from enum import Enum, auto
 from typing import NamedTuple
 
 import sympy as sp
 from sympy import Expr
 
-from thetahat.derivation.notation import InOrder, Kept, Statistic, length, opened, plain_roots
+from thetahat.derivation.notation import InOrder, Kept, Statistic, kept, length, opened, plain_roots
 from thetahat.derivation.signs import Signs
 from thetahat.derivation.sums import terms
 
@@ -31,9 +31,7 @@ class Move(NamedTuple):
     by: Expr = sp.S.One
 
 
-def moves(
-    equation: Expr, unknown: sp.Symbol, signs: Signs, values: Mapping[Expr, Expr], tidy: Callable[[Expr], Expr]
-) -> list[Move]:
+def moves(equation: Expr, unknown: sp.Symbol, signs: Signs, values: Mapping[Expr, Expr]) -> list[Move]:
     """From equation = 0, with these `values` put in. They end on DIVIDE where one function of the unknown is left, and
     else on a sum that is 0. There are none if the unknown drops out."""
     numbers: dict[frozenset[tuple[Expr, Expr]], Expr] = defaultdict(lambda: sp.S.Zero)
@@ -56,7 +54,7 @@ def moves(
     for term in terms(left - right):
         coefficient, function = term.as_independent(unknown, as_Add=False)
         like[function] += coefficient
-    like = {function: tidy(coefficient) for function, coefficient in like.items() if coefficient != 0}
+    like = {function: signs.tidy(coefficient) for function, coefficient in like.items() if coefficient != 0}
     functions = sorted(
         like.keys() - {1}, key=lambda each: (each.as_coeff_exponent(unknown)[1].sort_key(), each.sort_key())
     )
@@ -67,7 +65,7 @@ def moves(
     if len(functions) == 1:
         side = signs(like[highest]) or side
         factor, rest = side * like[highest], -side * like.get(sp.S.One, sp.S.Zero)
-        collected = (_kept(factor) * highest, rest)[::side]
+        collected = (kept(factor) * highest, rest)[::side]
         found += [Move(Verb.COLLECT, *collected), Move(Verb.DIVIDE, highest, signs.factored(rest / factor), factor)]
     else:
         falling = [_signed(side * like[function]) * function for function in reversed(functions)]
@@ -110,19 +108,15 @@ def _multiplier(summands: list[tuple[Expr, dict[Expr, Expr]]], signs: Signs) -> 
 
 def _product(number: Expr, powers: Mapping[Expr, Expr], times: Mapping[Expr, Expr]) -> Expr:
     bases = powers.keys() | times.keys()
-    factors = [_kept(base) ** sp.expand(powers.get(base, 0) + times.get(base, 0)) for base in bases]
+    factors = [kept(base) ** sp.expand(powers.get(base, 0) + times.get(base, 0)) for base in bases]
     product = sp.Mul(number, *factors)
     return product.args[0] if isinstance(product, Kept) else product
-
-
-def _kept(factor: Expr) -> Expr:
-    return Kept(factor) if factor.is_Add else factor
 
 
 def _signed(coefficient: Expr) -> Expr:
     """With its minus sign outside its brackets."""
     negative = all(term.as_coeff_Mul()[0] < 0 for term in sp.Add.make_args(coefficient))
-    return -_kept(-coefficient) if negative else _kept(coefficient)
+    return -kept(-coefficient) if negative else kept(coefficient)
 
 
 def _sides(summands: list[Expr]) -> tuple[Expr, Expr]:

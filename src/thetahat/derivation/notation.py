@@ -1,5 +1,6 @@
 """What a derivation needs that SymPy lacks: values by row, sums over rows, and a few plainer functions."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import sympy as sp
@@ -46,6 +47,10 @@ class InOrder(Notation):
     """A sum whose terms stay in their order, as a polynomial's do. Only ever shown."""
 
 
+class InTurn(Notation):
+    """A product whose factors stay in their order. Only ever shown."""
+
+
 class Statistic(Notation):
     """Of a `body` over some `rows`; the values by row are bound inside it."""
 
@@ -87,6 +92,10 @@ class Greatest(Statistic):
     pass
 
 
+class Only(Greatest):
+    """The value that all the rows have."""
+
+
 class Median(Statistic):
     pass
 
@@ -114,6 +123,14 @@ class Holds(Flat):
         if left.is_Number and right.is_Number:
             return sp.Integer({"<": left < right, "<=": left <= right, "=": (left - right).is_zero}[relation.name] == 1)
         return None
+
+
+class Outcome(Holds):
+    """(x, "=", value, index): one of the few values that a row can have. Their counts are written n_1, n_2, ..."""
+
+    @classmethod
+    def eval(cls, left: Expr, relation: Word, right: Expr, index: Expr) -> Expr | None:  # type: ignore[override]
+        return Holds.eval(left, relation, right)
 
 
 class Where(Notation):
@@ -204,6 +221,16 @@ def plain_roots(expression: Expr) -> Expr:
     return expression.replace(Root, lambda radicand, degree: radicand ** (1 / degree)).replace(sp.Abs, Size)
 
 
+def kept(factor: Expr) -> Expr:
+    """In its brackets, if it is a sum."""
+    return Kept(factor) if factor.is_Add else factor
+
+
+def put(expression: Expr, values: Mapping[Expr, Expr]) -> Expr:
+    """With these values in place, and no brackets left around a plain number."""
+    return expression.xreplace(values).replace(Kept, lambda inside: inside if inside.is_Number else Kept(inside))
+
+
 def opened(expression: Expr) -> Expr:
     """With nothing `Kept`."""
     return expression.replace(Kept, lambda inside: inside)
@@ -218,7 +245,7 @@ def as_fraction(expression: Expr) -> Expr:
 def length(expression: Expr) -> int:
     """Roughly, how much there is to read."""
     if isinstance(expression, Statistic):
-        return length(expression.body) + (expression.body != 1)
+        return 1 if isinstance(expression.body, Outcome) else length(expression.body) + (expression.body != 1)
     return (not isinstance(expression, Kept)) + sum(map(length, expression.args))
 
 

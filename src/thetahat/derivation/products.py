@@ -13,7 +13,7 @@ from thetahat.derivation.notation import Factors, Kept, Total
 from thetahat.derivation.sums import terms
 
 _LARGEST_LOG = 600  # of a number that can be written without exp
-_LARGEST_WHOLE = 1e9
+_LARGEST_WHOLE, _LONG_POWER = 1e9, 1e5
 
 Powers = dict[Expr, Expr]  # the logarithm of each base, and its exponent; what is left of the sum is under 1
 
@@ -21,7 +21,7 @@ Powers = dict[Expr, Expr]  # the logarithm of each base, and its exponent; what 
 def powers_in(logarithm: Expr, params: Collection[sp.Symbol]) -> Powers:
     found: Powers = defaultdict(lambda: sp.S.Zero)
     for term in terms(logarithm):
-        logs = [factor for factor in sp.Mul.make_args(term) if _base(factor) is not None]
+        logs = [factor for factor in sp.Mul.make_args(term) if base_of(factor) is not None]
         log = max(logs, key=lambda each: each.has(*params), default=sp.S.One)
         found[log] += term / log
     return {log: exponent for log, exponent in found.items() if exponent != 0}
@@ -29,7 +29,7 @@ def powers_in(logarithm: Expr, params: Collection[sp.Symbol]) -> Powers:
 
 def product_of(powers: Powers) -> Expr:
     factors = (
-        Kept(sp.exp(exponent, evaluate=False)) if log == 1 else _power(_base(log), exponent)
+        Kept(sp.exp(exponent, evaluate=False)) if log == 1 else _power(base_of(log), exponent)
         for log, exponent in powers.items()
     )
     return sp.Mul(*factors)
@@ -40,8 +40,9 @@ def with_numbers(powers: Powers, params: Collection[sp.Symbol], values: dict[Exp
     constant, exponent_of_e, factors = 0.0, sp.S.Zero, []
     for log, exponent in powers.items():
         fixed, moving = exponent.as_independent(*params, as_Add=True)
-        if log.has(*params):
-            factors.append(_power(Kept(_base(log)).xreplace(values), exponent.xreplace(values)))
+        large = moving == 0 and log.is_number and log != 1 and abs(data.value(fixed * log)) > math.log(_LONG_POWER)
+        if log.has(*params) or (large and sp.exp(log).is_Integer):
+            factors.append(_power(Kept(base_of(log)).xreplace(values), exponent.xreplace(values)))
         elif log != 1 and moving != 0 and abs(data.value(log)) < _LARGEST_LOG:
             factors.append(_power(_exp(data.value(log)), exponent.xreplace(values)))
         else:
@@ -60,16 +61,16 @@ def _exp(log: float) -> Expr:
     return number(math.exp(log))
 
 
-def _base(factor: Expr) -> Expr | None:
+def base_of(factor: Expr) -> Expr | None:
     """What it is the logarithm of."""
     if isinstance(factor, sp.log):
         return factor.args[0]
     if isinstance(factor, sp.loggamma):
         return sp.gamma(factor.args[0], evaluate=False)
     if isinstance(factor, Total):
-        logs = [each for each in sp.Mul.make_args(factor.body) if _base(each) is not None]
+        logs = [each for each in sp.Mul.make_args(factor.body) if base_of(each) is not None]
         if len(logs) == 1:
-            base, exponent = _base(logs[0]), factor.body / logs[0]
+            base, exponent = base_of(logs[0]), factor.body / logs[0]
             return Factors(base if exponent == 1 else Kept(base) ** exponent, factor.rows)
     return None
 

@@ -47,7 +47,7 @@ def roots(equation: Expr, unknown: sp.Symbol, ends: tuple[Expr, Expr], signs: Si
         variable, *others = factor.free_symbols & moving
         if others or sp.degree(factor, variable) > _HIGHEST_DEGREE:
             return None
-        coefficients = [each.xreplace(shown) for each in sp.Poly(factor, variable).all_coeffs()]
+        coefficients = [signs.tidy(each.xreplace(shown)) for each in sp.Poly(factor, variable).all_coeffs()]
         kernel = shown[variable]
         reach = ends if kernel == unknown else (sp.S.Zero if kernel.is_positive else -sp.oo, sp.oo)
         solved = _polynomial(coefficients, kernel, reach, signs)

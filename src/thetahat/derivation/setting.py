@@ -1,7 +1,8 @@
 """A family and the kinds of row in a sample, as symbols: the log-likelihood and its derivatives."""
 
 import itertools
-from collections.abc import Collection, Mapping
+import math
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,11 +13,27 @@ from sympy import Expr
 from thetahat.data.sample import BLANK, EXACT, INTERVAL, LEFT, RIGHT, Sample, classify
 from thetahat.derivation.budget import TooHardError, attempt
 from thetahat.derivation.evaluate import Data, RowValues
+from thetahat.derivation.integrals import mass
 from thetahat.derivation.logs import Logs, by_cases, with_logs_joined
-from thetahat.derivation.notation import Hat, Holds, Row, RowSet, Size, Total, Unknown, Where, Word, plain_roots
+from thetahat.derivation.notation import (
+    Call,
+    Hat,
+    Holds,
+    Outcome,
+    Row,
+    RowSet,
+    Size,
+    Total,
+    Unknown,
+    Where,
+    Word,
+    opened,
+    plain_roots,
+    put,
+)
 from thetahat.derivation.signs import Signs, sweep
 from thetahat.derivation.sums import collected, terms, total
-from thetahat.derivation.translate import exact, translate
+from thetahat.derivation.translate import AS_TYPED, exact, translate
 from thetahat.families.family import Family
 from thetahat.families.registry import lookup
 
@@ -24,7 +41,7 @@ _SET_NAMES = {
     1: {EXACT: "exact", RIGHT: "right", LEFT: "left", INTERVAL: "interval"},
     -1: {RIGHT: "below", LEFT: "above", INTERVAL: "window"},
 }
-_FEW_OUTCOMES = 30
+_FEW_OUTCOMES, _SHORT_RUN = 30, 12
 _FEW_VALUES = 4  # a tail with no more is written out as their sum
 
 
@@ -66,16 +83,18 @@ class Setting:
             for text, end in zip(family.values.formulas, (family.values.low, family.values.high))
         )
         self._ends = {name: Row(name, **_assumed(family.values.low)) for name in ("upper", "below", "above")}
-        self.signs = Signs(self._sweeps())
+        self.signs = Signs(self._sweeps(), self.counts)
         self._logs = Logs(self.params, self.signs)
         self.source, self._source_names = self._on_edge()
-        self.density = self._translated(formula, self.x) if formula else None
+        self.kernel = self._translated(formula, self.x) if formula else None
+        self.mass = self._mass() if family.normalize and self.kernel is not None else sp.S.One
+        self.density = None if self.kernel is None else self.normalized(self.kernel)
         masks = _masks(sample)
         self.parts = [self._part(sample, kind, power, mask) for (kind, power), mask in masks.items()]
 
         parts = self._terms()
         self.loglik = self.collected(sp.Add(*(term for term in parts if term.has(*self.params))))
-        self.constant = with_logs_joined([term for term in parts if not term.has(*self.params)])
+        self.constant = self.signs.tidy(with_logs_joined([term for term in parts if not term.has(*self.params)]))
         self.score = {param: self.derivative(self.loglik, param) for param in self.params}
 
     @cached_property
@@ -86,6 +105,8 @@ class Setting:
 
     @cached_property
     def log_density(self) -> Expr:
+        if self.mass is None:
+            return self._log_density(self.kernel) - Unknown(Word("Z"), sp.Tuple(*self.params), *self.params)
         return sp.nan if self.density is None else self._log_density(self.density)
 
     @property
@@ -107,6 +128,10 @@ class Setting:
         """The parameters that are whole numbers, or from a finite set."""
         return [param for param in self.params if self.family.domains[param.name].discrete]
 
+    @property
+    def continuous(self) -> list[sp.Symbol]:
+        return [param for param in self.params if param not in self.discrete]
+
     @cached_property
     def outcomes(self) -> list[Expr]:
         """Every value that a row can have, if they are few."""
@@ -120,6 +145,18 @@ class Setting:
         )
         return list(map(sp.Integer, range(self.low, self.high + 1))) if few else []
 
+    @cached_property
+    def counts(self) -> list[Total]:
+        """Of each outcome. They are numbered by their values, unless those are labels or negative."""
+        own = not self.family.levels and all(each >= 0 for each in self.outcomes)
+        indices = self.outcomes if own else range(1, len(self.outcomes) + 1)
+        return [Total(Outcome(self.x, Word("="), *each), self.all) for each in zip(self.outcomes, indices)]
+
+    @property
+    def tabulated(self) -> bool:
+        """Whether the formula goes value by value."""
+        return self.log_density.has(Outcome)
+
     @property
     def nondifferentiable(self) -> bool:
         """Whether the score may jump."""
@@ -131,13 +168,31 @@ class Setting:
         return any(self.signs(base) is None for base in below)
 
     def collected(self, expression: Expr) -> Expr:
-        return collected(expression, self.params, self.signs)
+        return collected(expression, self.continuous or self.params, self.signs)
 
     def total(self, expression: Expr) -> Expr:
         return total(expression, self.all)
 
-    def tidy(self, expression: Expr) -> Expr:
-        return expression
+    def few_values(self, param: sp.Symbol) -> list[float]:
+        """Those of a finite set, or of a short run of whole numbers."""
+        domain = self.family.domains[param.name]
+        if domain.members or not domain.whole or domain.high - domain.low >= _SHORT_RUN:
+            return list(domain.members)
+        return [
+            float(each) for each in range(math.ceil(domain.low), math.floor(domain.high) + 1) if domain.contains(each)
+        ]
+
+    @cached_property
+    def typed(self) -> Expr:
+        """The formula with its brackets where they were written, and without any factor that normalizes it."""
+        return self._translated(str(self.formula), self.x, AS_TYPED)
+
+    def chance_of(self, outcome: Expr) -> Expr:
+        density = put(self.normalized(self.typed), {self.x: outcome})
+        return density if self.formula == "pdf" else sp.exp(density)
+
+    def label(self, outcome: Expr) -> str | Expr:
+        return str(self.family.levels[int(outcome)]) if self.family.levels else outcome
 
     def derivative(self, expression: Expr, param: sp.Symbol) -> Expr:
         return self.collected(expression.diff(param).replace(Total, total))
@@ -188,11 +243,26 @@ class Setting:
             family, names = lookup(simpler), {renamed.get(name, name): value for name, value in names.items()}
         return family, names
 
-    def _translated(self, declaration: str, at: Expr) -> Expr:
+    def _translated(self, declaration: str, at: Expr, calls: Mapping[str, Callable[..., Expr]] = {}) -> Expr:
         text = getattr(self.source, declaration)
         if not isinstance(text, str):
             raise TooHardError
-        return translate(text, self._source_names | {"x": at}, self.source.where)
+        return translate(text, self._source_names | {"x": at}, self.source.where, calls)
+
+    def _mass(self) -> Expr | None:
+        """What a formula that is right up to a factor must be divided by, if that has a formula."""
+        assert self.kernel is not None
+        kernel = plain_roots(self.kernel if self.formula == "pdf" else sp.exp(self.kernel))
+        ends = self.outcomes or (self.low, self.high)
+        return (
+            attempt(lambda: mass(kernel, self.x, ends, self.family.discrete, self.signs), 700_000)
+            if self._tails
+            else None
+        )
+
+    def normalized(self, kernel: Expr, named: bool = False) -> Expr:
+        mass = Call(Word("Z"), *self.params) if self.mass is None or named else self.mass
+        return kernel / mass if self.formula == "pdf" else kernel - sp.log(mass)
 
     def _part(self, sample: Sample, kind: int, power: int, mask: np.ndarray | None) -> Part:
         rows = self.all if mask is None else RowSet(f"{self.all.name}_{_SET_NAMES[power][kind]}")
@@ -212,7 +282,11 @@ class Setting:
     def _log_density(self, density: Expr) -> Expr:
         log = self._logs.of if self.formula == "pdf" else self._logs.within
         density = plain_roots(density)
-        return by_cases(density, log, self.x, self.low, self.high) if self.family.discrete else log(density)
+        return (
+            by_cases(density, log, self.x, [each.body for each in self.counts])
+            if self.family.discrete
+            else log(density)
+        )
 
     def _log_chance(self, kind: int, ends: tuple[Expr, ...]) -> Expr:
         if kind == INTERVAL:
@@ -222,14 +296,17 @@ class Setting:
         return self._logs.of(self.tail(ends[0], kind == RIGHT))
 
     def tail(self, at: Expr, upper: bool) -> Expr:
+        if self.mass is None:
+            raise TooHardError
         if (
             self.family.discrete
             and self.formula == "pdf"
             and (at - self.low).is_Integer
             and at - self.low < _FEW_VALUES
+            and not self.family.values.members
         ):
-            below = sp.Add(*(self._translated("pdf", self.low + k) for k in range(at - self.low + 1)))
-            return plain_roots(1 - below if upper else below)
+            below = sp.Add(*(self.chance_of(self.low + k) for k in range(at - self.low + 1)))
+            return plain_roots(opened(1 - below if upper else below))
         own, other = ("logsf", "logcdf") if upper else ("logcdf", "logsf")
         if not (getattr(self.source, own) or getattr(self.source, other)):
             return self._integrated(at, upper)

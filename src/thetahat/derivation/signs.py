@@ -1,13 +1,13 @@
 """Proving that an expression keeps one sign over the parameter space and the support."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import sympy as sp
 from sympy import Expr
 
 from thetahat.derivation.budget import attempt
-from thetahat.derivation.notation import Holds, Root, Size, Statistic, Total, Zeta
+from thetahat.derivation.notation import Holds, Outcome, Root, Size, Statistic, Total, Zeta
 from thetahat.derivation.sums import terms
 
 Sign = int | None  # 1: never negative; -1: never positive; 0: always zero; None: not proved
@@ -24,8 +24,9 @@ def sweep(low: Expr, high: Expr) -> Expr:
 class Signs:
     """Each symbol is replaced by its `sweep`. A polynomial in positive symbols then shows its sign by its terms."""
 
-    def __init__(self, sweeps: Mapping[sp.Symbol, Expr]) -> None:
-        self._sweeps = dict(sweeps)
+    def __init__(self, sweeps: Mapping[sp.Symbol, Expr], counts: Sequence[Total] = ()) -> None:
+        """The `counts` are those of a table, which sum to the number of rows."""
+        self._sweeps, self._counts = dict(sweeps), counts
         self._found: dict[Expr, Sign] = {}
         self._factored: dict[Expr, Expr] = {}
 
@@ -39,8 +40,21 @@ class Signs:
         if not expression.has(sp.Add):
             return expression
         if expression not in self._factored:
-            self._factored[expression] = self._factor(expression)
+            self._factored[expression] = self.tidy(self._factor(expression))
         return self._factored[expression]
+
+    def tidy(self, expression: Expr) -> Expr:
+        """With n_1 + n_2 + n_3 as n."""
+
+        def summed(node: Expr) -> Expr:
+            factors = [node.coeff(count) for count in self._counts]
+            if 0 in factors or len(set(factors)) > 1:
+                return node
+            return sp.Add(
+                *terms(node - factors[0] * sp.Add(*self._counts)), factors[0] * Total(1, self._counts[0].rows)
+            )
+
+        return expression.replace(lambda node: node.is_Add, summed) if self._counts else expression
 
     def _factor(self, expression: Expr) -> Expr:
         hidden = {each: sp.Dummy() for each in leaves(expression) if not each.is_Symbol}
@@ -62,6 +76,10 @@ class Signs:
         return product
 
     def _sign(self, node: Expr) -> Sign:
+        if node.has(Outcome) and not node.has(Statistic):
+            none = dict.fromkeys(node.atoms(Outcome), sp.S.Zero)
+            cases = [none | {each: sp.S.One} for each in none] + [none] * (len(none) != len(self._counts))
+            return _common(self._sign(node.xreplace(case)) for case in cases)
         if not node.has(Statistic):
             indicators = {each: sweep(sp.S.Zero, sp.S.One) for each in node.atoms(Holds)}
             return _swept(node.xreplace(self._sweeps | indicators))

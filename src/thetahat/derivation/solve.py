@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import partial
 
@@ -16,6 +16,7 @@ from thetahat.derivation.notation import (
     Kept,
     Least,
     Median,
+    Only,
     Sign,
     Statistic,
     Total,
@@ -24,10 +25,11 @@ from thetahat.derivation.notation import (
     plain_roots,
     shortest,
 )
+from thetahat.derivation.ratios import Ratio, ratio
 from thetahat.derivation.roots import Roots, roots
 from thetahat.derivation.setting import Setting
 from thetahat.derivation.signs import Signs
-from thetahat.derivation.sums import spread
+from thetahat.derivation.sums import spread, terms
 
 _READABLE = 130  # an elimination that leaves a longer equation helps nobody
 _FEW_TERMS = 6
@@ -38,6 +40,7 @@ class How(Enum):
     ELIMINATED = auto()  # a root in terms of parameters that are found later
     BOUND = auto()  # the likelihood is monotone, up to where the support would leave out a value
     MEDIAN = auto()
+    RATIO = auto()  # the last whole number at which the likelihood has risen
 
 
 @dataclass
@@ -55,10 +58,17 @@ class SymbolicSolution:
     left: dict[sp.Symbol, Expr] = field(default_factory=dict)  # the equations that only numbers can solve
     polynomial: Expr | None = None  # what a single one of them comes to, if it is algebraic
     level: list[sp.Symbol] = field(default_factory=list)  # parameters that the log-likelihood does not depend on
+    separate: list[sp.Symbol] = field(default_factory=list)  # discrete ones with no formula, whose values are tried
+    ratios: dict[sp.Symbol, Ratio] = field(default_factory=dict)
+
+    @property
+    def open(self) -> list[sp.Symbol]:
+        """The parameters that have no formula."""
+        return [*self.left, *self.level, *self.separate]
 
     @property
     def closed(self) -> bool:
-        return not self.left and not self.level
+        return not self.open
 
     @property
     def shared_ends(self) -> bool:
@@ -69,31 +79,52 @@ class SymbolicSolution:
     def in_order(self) -> list[Solved]:
         """So that each formula needs only the estimates before it, and those of `left`."""
         later = [each for each in self.solved if each.how is How.ELIMINATED]
-        return [each for each in self.solved if each.how is not How.ELIMINATED] + later[::-1]
+        waiting, found = [each for each in self.solved if each not in later] + later[::-1], []
+        while waiting:
+            params = [each.param for each in waiting]
+            found.append(next(each for each in waiting if not sp.Tuple(*each.roots.values).has(*params)))
+            waiting.remove(found[-1])
+        return found
 
     def found(self, *ways: How) -> list[sp.Symbol]:
         return [each.param for each in self.solved if each.how in ways]
 
 
 def unsolved(setting: Setting) -> SymbolicSolution:
-    return SymbolicSolution(left=dict(setting.score))
+    smooth = {param: setting.score[param] for param in setting.continuous}
+    return SymbolicSolution(left=smooth, separate=setting.discrete)
 
 
-def solve(setting: Setting) -> SymbolicSolution:
+def solve(setting: Setting, alike: bool = False) -> SymbolicSolution:
+    """`alike` says that every row is the same, as a single one is."""
     if not setting.explicit:
         return unsolved(setting)
-    if both := attempt(partial(_both_ends, setting)):
+    if not setting.discrete and (both := attempt(partial(_both_ends, setting))):
         return both
     solution = SymbolicSolution()
     for param, score in setting.score.items():
-        if score == 0 and (param not in setting.moving or len(setting.moving) == 1):
+        if param in setting.discrete:
+            _whole(setting, solution, param, alike)
+        elif score == 0 and (param not in setting.moving or len(setting.moving) == 1):
             solution.level.append(param)
-        elif special := _bound(setting, param) or _median(setting, param):
+        elif special := (param in setting.moving and _bound(setting, param, setting.signs(score))) or _median(
+            setting, param
+        ):
             solution.solved.append(special)
         else:
             solution.left[param] = score
     while solution.left and _advance(setting, solution):
         pass
+    if alike and setting.complete and len(solution.left) == 1 and not setting.nondifferentiable:
+        single = replace(
+            solution, solved=[], left={param: _of_one_value(setting, each) for param, each in solution.left.items()}
+        )
+        if _advance(setting, single):
+            solution.solved, solution.left = solution.solved + single.solved, single.left
+    for each in solution.solved:
+        later = solution.separate + solution.found(How.ELIMINATED) * bool(solution.separate)
+        if each.how is How.ROOT and sp.Tuple(*each.roots.values).has(*later):
+            each.how = How.ELIMINATED
     for each in solution.solved:
         if each.how is How.ROOT and len(each.roots.values) == 1:
             solution.left = {
@@ -132,9 +163,31 @@ def midpoint(setting: Setting, param: sp.Symbol) -> Expr | None:
     return shortest(middle := (limits[1] + limits[-1]) / 2, Kept(2 * middle) / 2)
 
 
-def _bound(setting: Setting, param: sp.Symbol) -> Solved | None:
+def _of_one_value(setting: Setting, equation: Expr) -> Expr:
+    only = {setting.x: Only(setting.x, setting.all)}
+    return sp.Add(*terms(equation.replace(Total, lambda body, rows: body.xreplace(only))))
+
+
+def _whole(setting: Setting, solution: SymbolicSolution, param: sp.Symbol, alike: bool) -> None:
+    found = None if setting.few_values(param) else attempt(partial(ratio, setting, param))
+    if found is not None:
+        solution.ratios[param] = found
+    if found is not None and (bound := _bound(setting, param, found.side or setting.signs(setting.score[param]))):
+        (value,) = bound.roots.values
+        if not all(number.is_Integer for number in value.atoms(sp.Number)):
+            bound.roots = Roots([(sp.floor if bound.slope > 0 else sp.ceiling)(value, evaluate=False)])
+        solution.solved.append(bound)
+    elif found is not None and found.line and (alike or not found.by_row) and len(setting.params) == 1:
+        limit = (found.line[1] / found.line[0]).xreplace({setting.x: Only(setting.x, setting.all)})
+        solution.solved.append(Solved(param, How.RATIO, setting.score[param], Roots([sp.floor(limit, evaluate=False)])))
+    else:
+        solution.separate.append(param)
+        if len(setting.params) > 1:  # the others move with it, and the ratio holds them still
+            solution.ratios.pop(param, None)
+
+
+def _bound(setting: Setting, param: sp.Symbol, slope: int | None) -> Solved | None:
     limits = list(limits_from_support(setting, param))
-    slope = setting.signs(setting.score[param]) if limits else None
     reached = [limit for side, limit in limits if side == slope]
     if not slope or not reached or any(limit.has(*setting.params) for limit in reached):
         return None

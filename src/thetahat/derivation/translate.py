@@ -10,7 +10,7 @@ import sympy as sp
 from sympy import Expr
 
 from thetahat.derivation.budget import TooHardError
-from thetahat.derivation.notation import Holds, Phi, Root, Size, Where, Word, Zeta
+from thetahat.derivation.notation import Holds, Phi, Root, Size, Where, Word, Zeta, kept
 from thetahat.symbolic.parse import Node, parse
 
 # SymPy works out powers and factorials of exact numbers in single steps that no budget can stop.
@@ -69,6 +69,12 @@ _FUNCTIONS: dict[str, Callable[..., Expr]] = {
 }
 _FUNCTIONS |= {"arctan": sp.atan, "Gamma": sp.gamma, "Γ": sp.gamma, "Φ": Phi}
 
+# For showing a formula as it was typed, since SymPy would write (2 + t) / 4 as 1/2 + t/4.
+AS_TYPED: dict[str, Callable[..., Expr]] = {
+    "*": lambda a, b: kept(a) * kept(b),
+    "/": lambda a, b: kept(a) / kept(b),
+}
+
 
 def translate(
     formula: str,
@@ -90,7 +96,7 @@ def translate(
             return names[node.text]
         if node.text in definitions:
             earlier = dict(list(definitions.items())[: list(definitions).index(node.text)])
-            return translate(definitions[node.text], names, earlier)
+            return translate(definitions[node.text], names, earlier, calls)
         if node.text not in _CONSTANTS:
             raise TooHardError
         return _CONSTANTS[node.text]

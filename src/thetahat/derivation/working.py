@@ -15,7 +15,7 @@ from thetahat.data.subsample import subsample
 from thetahat.derivation.budget import attempt
 from thetahat.derivation.curvature import Curvature, curvature
 from thetahat.derivation.evaluate import Data
-from thetahat.derivation.notation import Unknown
+from thetahat.derivation.notation import Row, Unknown
 from thetahat.derivation.setting import Setting
 from thetahat.derivation.solve import How, SymbolicSolution, solve, unsolved
 from thetahat.derivation.sums import total
@@ -23,7 +23,9 @@ from thetahat.errors import InputError
 from thetahat.estimation.breakpoints import breakpoints
 from thetahat.estimation.estimate import estimate
 from thetahat.estimation.result import Estimation
+from thetahat.likelihood.distribution import by_row, log_density
 from thetahat.likelihood.fused import FusedLikelihood
+from thetahat.numerics.batch import scalar
 
 _SMALL = 5000  # rows: the algebra is the same for any number, so more are thinned for its check
 
@@ -73,7 +75,7 @@ class Working:
     def reproduces(self, estimation: Estimation, data: Data) -> bool:
         """Whether the formulas give the engine's estimates."""
         best = estimates(self.setting, estimation)
-        left = {param: best[param] for param in [*self.solution.left, *self.solution.level]}
+        left = {param: best[param] for param in self.solution.open}
         return any(agrees(point, best, estimation) for point in self.candidates(data, left))
 
 
@@ -97,7 +99,7 @@ def work(estimations: Sequence[Estimation], letters: Collection[str] = ()) -> Wo
     # The formulas are those of a life that ends by any cause.
     failed: set[str | None] = {"pdf", "logpdf"} if "cause" in sample.known else set()
     for formula, tails in plans:
-        if formula in failed or (not tails and formula and sample.kind is None and not sample.truncated):
+        if formula in failed or (not tails and formula and sample.complete and not family.normalize):
             continue
         setting = attempt(partial(Setting, family, sample, formula, tails, letters), 1_500_000)
         if setting is None:
@@ -123,11 +125,14 @@ def work_on_fit(estimation: Estimation) -> tuple[Estimation, Working]:
 
 
 def _solved(setting: Setting, estimations: Sequence[Estimation], checked: bool) -> Working:
-    solution = attempt(partial(solve, setting), 3_000_000) or unsolved(setting)
+    alike = all(np.ptp(each.sample.x) == 0 for each in estimations) and not any(
+        isinstance(each, Row) for each in setting.known.values()
+    )
+    solution = attempt(partial(solve, setting, alike), 3_000_000) or unsolved(setting)
     working = Working(setting, solution, estimations, checked)
     for estimation in estimations:
         constrained = set(compress(setting.params, estimation.constrained))
-        if estimation.solution.has_estimate and constrained <= set(solution.found(How.BOUND)):
+        if estimation.solution.has_estimate and constrained <= {*solution.found(How.BOUND), *setting.discrete}:
             data = setting.data(estimation.sample)
             first = next(working.candidates(data, estimates(setting, estimation)))
             if all(map(math.isfinite, first.values())) and not working.reproduces(estimation, data):
@@ -155,11 +160,40 @@ def _inside(setting: Setting, estimation: Estimation) -> bool:
     return bool(data.value(setting.low, at) <= points.min() and points.max() <= data.value(setting.high, at))
 
 
+def _values_alike(setting: Setting, estimation: Estimation, data: Data) -> Iterator[bool]:
+    """Between the values of a discrete parameter a formula need mean nothing, and it has no slope."""
+    top = np.clip(np.nan_to_num(estimation.solution.u), -3, 3)
+    domains = [setting.family.domains[param.name] for param in setting.params]
+    for step in (0.0, 0.5, -0.5):
+        values = estimation.parameters.values(top + step)
+        point = [
+            scalar(float(domain.nearest(each) if domain.discrete else each)) for domain, each in zip(domains, values)
+        ]
+        ours = data.value(setting.loglik + setting.constant, dict(zip(setting.params, map(float, point))))
+        if math.isfinite(ours + (theirs := float(estimation.likelihood.value_at(point)))):
+            yield abs(ours - theirs) <= 1e-6 * (abs(theirs) + 1)
+
+
+def _kernel_alike(setting: Setting, estimation: Estimation, data: Data) -> Iterator[bool]:
+    """Where the factor has no formula, the rest must differ from the engine's density by the same in every row."""
+    at, sample = estimates(setting, estimation), estimation.sample
+    ours = data.each(setting.log_density.replace(Unknown, lambda *_: sp.S.Zero), setting.all, at)
+    if sample.complete and not any(map(np.ndim, sample.known.values())):
+        gaps = ours - log_density(
+            setting.family, sample.x, by_row(setting.family, sample, {p.name: scalar(v) for p, v in at.items()})
+        )
+        if np.isfinite(gaps).all():
+            yield bool(np.ptp(gaps) <= 1e-6 * (1 + abs(ours).max()))
+
+
 def _comparisons(setting: Setting, estimation: Estimation) -> Iterator[bool]:
     """The value, score and Hessian beside the engine's, which come from other formulas by other code. A textbook's
     formula may overflow at some points, and these say nothing."""
     likelihood, data = estimation.likelihood, setting.data(estimation.sample)
     value, score, hessian = setting.loglik + setting.constant, setting.score, {}
+    if setting.mass is None or (setting.discrete and setting.explicit):
+        yield from (_kernel_alike if setting.mass is None else _values_alike)(setting, estimation, data)
+        return
     if setting.explicit:
         hessian = setting.hessian or {}
     else:

@@ -305,18 +305,16 @@ class Fit(RegressionView, DistributionView[Estimate], Plotted):
         """
         from thetahat.results.derivation import Derivation
         from thetahat.results.regression_derivation import RegressionDerivation
+        from thetahat.results.share_derivation import ShareDerivation
 
-        if self.family.chances and not self.formulas:
-            raise InputError(
-                "explain() has no derivation of a categorical; each estimate is its level's share of the rows."
-            )
         if self._estimation.is_users_function:
             raise InputError(
                 "explain() derives the fit of a family, and a log-likelihood of your own shows none. The evidence for"
                 " this maximum is in its reason, score and hessian."
             )
         all_rows(self._estimation.observations, "explain()")
-        return (RegressionDerivation if self.formulas else Derivation).of_fit(self, of)
+        plain = ShareDerivation if self.family.params.keys() == set(self.family.chances) else Derivation
+        return (RegressionDerivation if self.formulas else plain).of_fit(self, of)
 
     # As data and as text
 

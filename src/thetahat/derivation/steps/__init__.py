@@ -1,7 +1,17 @@
 """The telling of a derivation, in the order of a lecture."""
 
 from thetahat.derivation.board import Board, Step
-from thetahat.derivation.steps import edges, efficiency, invariance, iterating, likelihood, precision, result, solving
+from thetahat.derivation.steps import (
+    discrete,
+    edges,
+    efficiency,
+    invariance,
+    iterating,
+    likelihood,
+    precision,
+    result,
+    solving,
+)
 from thetahat.derivation.steps.case import DerivationCase
 
 _ORDER = (
@@ -19,11 +29,24 @@ _ORDER = (
     efficiency.bias,
     result.result,
 )
+_WITH_DISCRETE = (
+    likelihood.model,
+    likelihood.product,
+    likelihood.logarithm,
+    solving.score,
+    solving.solution,
+    discrete.ratios,
+    discrete.table,
+    discrete.errors,
+    invariance.invariance,
+    result.result,
+)
 
 
 def tell(case: DerivationCase) -> tuple[Step, ...]:
     """The caller silences NumPy's warnings."""
     board = Board()
-    for step in _ORDER if case.setting.params and case.setting.parts else (likelihood.model, result.result):
+    order = _WITH_DISCRETE if case.setting.discrete else _ORDER
+    for step in order if case.setting.params and case.setting.parts else (likelihood.model, result.result):
         step(board, case)
     return tuple(board.steps)

@@ -48,7 +48,7 @@ def algebra(
     show_equation(board, case, equation, settled)
     values = {} if case.estimation is None or settled is None else case.constants(equation, settled)
     last = None
-    for move in attempt(lambda: moves(equation, unknown, setting.signs, values, setting.tidy)) or ():
+    for move in attempt(lambda: moves(equation, unknown, setting.signs, values)) or ():
         if move.verb is Verb.DIVIDE and move.left == unknown:
             return _words(move) if move.by != 1 else prose("That is")
         if move.verb is Verb.DIVIDE:

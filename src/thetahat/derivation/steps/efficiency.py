@@ -33,7 +33,11 @@ _READABLE = 45
 
 def _applies(case: DerivationCase) -> bool:
     """Censoring and truncation have a law of their own, which the sample does not show."""
-    return case.setting.complete and case.setting.explicit and (case.estimation is None or case.estimated)
+    return (
+        case.setting.complete
+        and (case.setting.explicit or case.setting.mass is None)
+        and (case.estimation is None or case.estimated)
+    )
 
 
 def _targets(case: DerivationCase) -> list[tuple[sp.Symbol, Expr]]:
@@ -46,7 +50,7 @@ def _targets(case: DerivationCase) -> list[tuple[sp.Symbol, Expr]]:
 
 def cramer_rao(board: Board, case: DerivationCase) -> None:
     setting = case.setting
-    if not _applies(case) or setting.discrete or (case.solution.level and not setting.moving):
+    if not _applies(case) or (case.solution.level and not setting.moving):
         return
     if setting.moving:
         _support_moves(board, case)
@@ -90,9 +94,13 @@ def _information(board: Board, case: DerivationCase, fisher: Fisher) -> None:
         means = [
             (each.body, attempt(partial(case.expectations, each.body))) for each in sums if isinstance(each, Total)
         ]
+        if setting.tabulated:
+            means = [
+                (Total(body, setting.all), mean and setting.signs.factored(setting.total(mean))) for body, mean in means
+            ]
         if not sums:
             board.say("No data appear in that, so it is its own mean.")
-        elif len(sums) <= 4 and all(mean is not None and length(mean) <= _READABLE for _, mean in means):
+        elif len(sums) <= 6 and all(mean is not None and length(mean) <= _READABLE for _, mean in means):
             board.say("With {},", [math_of(Mean(body), "=", mean) for body, mean in means])
     if not one:
         board.say("{} entries of its matrix are", "The" if board.ends_sentence else "the")
@@ -139,7 +147,7 @@ def information_at(size: float, at: Mapping[str, float], names: list[str], matri
 
 
 def bias(board: Board, case: DerivationCase) -> None:
-    if not _applies(case) or case.setting.discrete:
+    if not _applies(case) or not case.setting.explicit:
         return
     board.begin("The bias")
     opening = board.steps[-1]
@@ -198,7 +206,8 @@ def _variance(board: Board, case: DerivationCase, hat: Hat, truth: Expr, found: 
 
 
 def _provided(board: Board, case: DerivationCase, needs: set[Expr]) -> None:
-    if needs:
+    n = case.setting.n
+    if needs := {need for need in needs if need.free_symbols != n.free_symbols or not need.xreplace({n: 1}) > 0}:
         board.say("provided that {}.", [_positive(need) for need in sorted(needs, key=sp.default_sort_key)])
 
 

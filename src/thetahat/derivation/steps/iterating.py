@@ -25,15 +25,15 @@ def newton(board: Board, case: DerivationCase) -> None:
     ):
         return
     if case.by_formula and set(case.solution.left) <= set(case.active):
-        _going_back(board, case)
+        going_back(board, case)
         return
     board.begin("Newton's method")
     if not _newton_in_one(board, case):
         _newton_in_all(board, case)
-    _going_back(board, case)
+    going_back(board, case)
 
 
-def _going_back(board: Board, case: DerivationCase) -> None:
+def going_back(board: Board, case: DerivationCase) -> None:
     later = [each for each in case.solution.in_order if each.how is How.ELIMINATED]
     if later and case.by_formula and not {each.param for each in later} & set(case.active):
         board.say("Going back,")

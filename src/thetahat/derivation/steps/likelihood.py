@@ -4,16 +4,31 @@ import sympy as sp
 from sympy import Expr
 
 from thetahat.data.sample import BLANK, EXACT, INTERVAL, LEFT, RIGHT
-from thetahat.derivation.board import Board, Math, math_of, number, prose, rounded
+from thetahat.derivation.board import Board, Math, figure, math_of, number, prose, rounded
 from thetahat.derivation.budget import attempt
-from thetahat.derivation.notation import Call, Factors, Greatest, Least, Row, Total, Unknown, Word, length
+from thetahat.derivation.notation import (
+    Call,
+    Factors,
+    Greatest,
+    InTurn,
+    Kept,
+    Least,
+    Row,
+    Total,
+    Unknown,
+    Where,
+    Word,
+    length,
+    put,
+)
 from thetahat.derivation.products import powers_in, product_of, with_numbers
 from thetahat.derivation.setting import Part
 from thetahat.derivation.solve import limits_from_support
 from thetahat.derivation.steps.case import DerivationCase
 from thetahat.derivation.sums import spread, statistics
+from thetahat.derivation.translate import exact
 
-_READABLE = 70
+_READABLE, _LARGEST, _FEW_ROWS = 70, 1e12, 5
 _KNOWN = {
     "trials": "number of trials",
     "exposure": "exposure",
@@ -32,21 +47,18 @@ def model(board: Board, case: DerivationCase) -> None:
     setting, family = case.setting, case.setting.family
     board.begin("The model")
     board.say("The {} values {} are taken to be independent, each with the", setting.n, setting.x)
-    board.say("log-" * (setting.formula == "logpdf") + ("probability" if family.discrete else "density"))
-    density, support = _density(case), family.values.text
-    if setting.density is None:
-        board.say("{}, which has no formula that the algebra here can use,", density)
+    if setting.tabulated:
+        _table(board, case)
     else:
-        board.show(density if setting.formula == "pdf" else sp.log(density), "=", setting.density)
-    board.say(
-        "for x {} {}", "=" if family.discrete and support[0] != "{" else "in", support + "." * (support[-1] != ".")
-    )
+        _formula(board, case)
+    if family.normalize and setting.kernel is not None:
+        _factor(board, case)
     if family.atom:
         board.say("At {} it is a probability, and not a density.", f"{family.values.low:.15g}")
     if setting.formula == "pdf" and not setting.moving and (bases := _must_be_positive(case)):
         board.say("It is 0 unless {}.", [math_of(base, ">", 0) for base in bases])
     if setting.params:
-        ranges = [prose("{} in {}", param, family.domains[param.name].text) for param in setting.params]
+        ranges = [prose("{} in {}", param, range_text(case, param)) for param in setting.params]
         board.say("The parameter space is {}.", ranges)
     if weights := [name for group in family.groups for name in group.weights if name not in family.params]:
         board.say("The weights sum to 1, so {}.", [f"{name} = {family.where[name]}" for name in weights])
@@ -74,6 +86,53 @@ def model(board: Board, case: DerivationCase) -> None:
     board.say("Here {}.", math_of(setting.n, "=", case.data.value(setting.n)))
 
 
+def _formula(board: Board, case: DerivationCase) -> None:
+    setting, family = case.setting, case.setting.family
+    board.say("log-" * (setting.formula == "logpdf") + ("probability" if family.discrete else "density"))
+    density, support = _density(case), family.values.text
+    if setting.density is None:
+        board.say("{}, which has no formula that the algebra here can use,", density)
+    else:
+        written = setting.normalized(setting.typed, named=True) if family.normalize else setting.typed
+        board.show(density if setting.formula == "pdf" else sp.log(density), "=", written)
+    board.say(
+        "for x {} {}", "=" if family.discrete and support[0] != "{" else "in", support + "." * (support[-1] != ".")
+    )
+
+
+def _table(board: Board, case: DerivationCase) -> None:
+    setting, rows = case.setting, []
+    board.say("probabilities in this table.")
+    # An entry that goes by cases of the parameter gets a column for each.
+    param = next(
+        (each for each in setting.discrete if setting.log_density.has(Where) and setting.few_values(each)), None
+    )
+    columns = [{}] if param is None else [{param: exact(value)} for value in setting.few_values(param)]
+    for outcome, count in zip(setting.outcomes, setting.counts):
+        seen = math_of(count) if case.estimation is None else math_of(count, "=", case.data.value(count))
+        rows.append(
+            [
+                setting.label(outcome),
+                *(put(setting.chance_of(outcome), at) for at in columns),
+                *[seen] * setting.complete,
+            ]
+        )
+    chances = ["probability" if param is None else math_of(param, "=", at[param]) for at in columns]
+    board.table(["value", *chances, *["count"] * setting.complete], rows)
+
+
+def _factor(board: Board, case: DerivationCase) -> None:
+    setting, whole = case.setting, "sum" if case.setting.family.discrete else "integral"
+    name = case.function("Z")
+    board.say(
+        "The factor {} is the {} of the formula over the support, so that the total probability is 1.", name, whole
+    )
+    if setting.mass is None:
+        board.say("No closed form was found for it, so it is worked out numerically.")
+    else:
+        board.show(name, "=", setting.mass)
+
+
 def product(board: Board, case: DerivationCase) -> None:
     setting = case.setting
     board.begin("The likelihood")
@@ -88,9 +147,18 @@ def product(board: Board, case: DerivationCase) -> None:
         "s" * (len(setting.params) > 1),
     )
     factors = sp.Mul(*(Factors(_chance(case, part), part.rows) ** part.power for part in setting.parts))
-    written = setting.complete and setting.formula == "pdf"
-    board.show(case.function("L"), "=", factors, *(("=", Factors(setting.density, setting.all)) if written else ()))
+    written = (
+        Factors(setting.normalized(setting.typed), setting.all)
+        if setting.complete and setting.formula == "pdf"
+        else factors
+    )
+    if setting.complete and setting.tabulated:
+        chances = zip(map(setting.chance_of, setting.outcomes), setting.counts)
+        powers = [Kept(chance) ** count for chance, count in chances if chance != 0]
+        written = factors if setting.log_density.has(Where) else InTurn(*powers)
+    board.show(case.function("L"), "=", factors, "=", written)
     _as_powers(board, case)
+    _written_out(board, case)
     if setting.moving:
         board.say("This holds while every value lies in the support, which depends on {}.", setting.moving)
         if len(setting.moving) == 1 and (limits := constraints(case, setting.moving[0])):
@@ -104,7 +172,10 @@ def product(board: Board, case: DerivationCase) -> None:
 def _as_powers(board: Board, case: DerivationCase) -> None:
     setting = case.setting
     powers = attempt(lambda: powers_in(setting.loglik + setting.constant, setting.params)) if setting.explicit else None
-    if powers is None or length(whole := product_of(powers)) > _READABLE:
+    if powers is None or length(whole := setting.signs.tidy(product_of(powers))) > _READABLE or whole.has(Where):
+        return
+    counted = [each for each in whole.atoms(sp.gamma) if each.has(*setting.discrete)]  # which were plainer as typed
+    if counted or any(abs(each) > _LARGEST for each in whole.atoms(sp.Integer)):
         return
     board.say("Gathering like factors,")
     board.show(case.function("L"), "=", whole)
@@ -115,6 +186,26 @@ def _as_powers(board: Board, case: DerivationCase) -> None:
     if numerical is not None and numerical != whole and not numerical.has(sp.nan, sp.oo, sp.zoo):
         board.say("With {}:", _figures(case))
         board.show(case.function("L"), "=", numerical)
+
+
+def _written_out(board: Board, case: DerivationCase) -> None:
+    """Where totals will not do, a few rows' own factors."""
+    setting = case.setting
+    opened = attempt(lambda: spread(setting.loglik, setting.params)) or setting.loglik
+    inside = setting.explicit and any(each.has(*setting.params) for each in opened.atoms(Total))
+    if case.estimation is None or not (inside and setting.complete and setting.formula == "pdf") or setting.tabulated:
+        return
+    sample, density = case.fit.sample, case.numerical(setting.normalized(setting.typed))
+    if sample.rows <= _FEW_ROWS and not sample.weighted and density.atoms(Row) == {setting.x}:
+        factors = [density.xreplace({setting.x: figure(number(x))}) for x in sample.x.tolist()]
+        if length(InTurn(*factors)) <= 2 * _READABLE:
+            board.say("With {} written out,", "the value" if sample.rows == 1 else "each value's factor")
+            board.show(case.function("L"), "=", InTurn(*factors) if sample.rows > 1 else factors[0])
+
+
+def range_text(case: DerivationCase, param: sp.Symbol) -> str:
+    text = case.setting.family.domains[param.name].text
+    return text if text[0] in "([{" else f"{{{text}}}"
 
 
 def _figures(case: DerivationCase) -> list[Math]:
@@ -133,7 +224,7 @@ def constraints(case: DerivationCase, param: sp.Symbol) -> list[Math]:
 
 def logarithm(board: Board, case: DerivationCase) -> None:
     setting, ell = case.setting, case.function("l")
-    if case.flat:
+    if case.flat or not setting.continuous:
         return
     board.begin("The log-likelihood")
     board.say("The logarithm turns the product into a sum, and has its maximum at the same place:")

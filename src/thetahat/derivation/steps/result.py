@@ -1,5 +1,7 @@
 """The answer, and what it was checked against."""
 
+import sympy as sp
+
 from thetahat.derivation.board import Board, math_of, number
 from thetahat.derivation.notation import Hat
 from thetahat.derivation.solve import How, Solved, ends_passed
@@ -39,6 +41,17 @@ def _in_general(board: Board, case: DerivationCase) -> None:
         if solution.left:
             board.say("There is no closed form for {}: th.fit finds the maximum numerically,", list(solution.left))
             board.say("and explain() on its result shows the steps.")
+        for param, ratio in solution.ratios.items():
+            if ratio.line is not None and param in solution.separate and len(case.setting.params) == 1:
+                limit = (ratio.line[1] / ratio.line[0]).xreplace({case.setting.x: sp.Symbol("x")})
+                board.say("From a single value,")
+                board.show(case.setting.hats[param], "=", sp.floor(limit, evaluate=False))
+        if solution.separate:
+            board.say(
+                "In general there is no formula for {}. It is where the likelihood is highest, which explain() on a"
+                " fit shows in a table.",
+                [case.hatted(each) for each in solution.separate],
+            )
         for each in solution.in_order:
             if len(each.roots.values) > 1:
                 board.say("Whichever has the higher likelihood:")

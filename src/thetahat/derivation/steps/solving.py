@@ -6,33 +6,56 @@ import sympy as sp
 
 from thetahat.data.sample import EXACT
 from thetahat.derivation.board import Board, prose
-from thetahat.derivation.notation import Greatest, Least, Row, Total
+from thetahat.derivation.notation import Greatest, Least, Mean, Only, Row, Total, Unknown
 from thetahat.derivation.solve import How, Solved, midpoint
 from thetahat.derivation.steps.algebra import algebra, show_equation
 from thetahat.derivation.steps.case import DerivationCase, slope
-from thetahat.derivation.steps.likelihood import constraints
+from thetahat.derivation.steps.likelihood import constraints, range_text
 from thetahat.derivation.working import Point, agrees
 
 
 def score(board: Board, case: DerivationCase) -> None:
     setting = case.setting
-    if case.flat:
+    smooth = setting.continuous
+    if case.flat or not smooth:
         return
     board.begin("The score")
-    board.say("The score is the slope of the log-likelihood{}:", " in each parameter" * (len(setting.params) > 1))
-    for param, entry in setting.score.items():
-        board.show(slope(param), "=", entry)
+    which = " in each" + " continuous" * bool(setting.discrete) + " parameter"
+    board.say("The score is the slope of the log-likelihood{}:", which * (len(setting.params) > 1))
+    for param in smooth:
+        board.show(slope(param), "=", setting.score[param])
+    if setting.mass is None and setting.complete and not setting.moving:
+        _matching_means(board, case, smooth)
+
+
+def _matching_means(board: Board, case: DerivationCase, params: list[sp.Symbol]) -> None:
+    setting, whole = case.setting, "summation" if case.setting.family.discrete else "integral"
+    (factor,) = setting.log_density.atoms(Unknown)
+    slopes = {param: (setting.log_density + factor).diff(param) for param in params}
+    board.say("Differentiating under the {} sign makes the slope of {} an expected value:", whole, factor)
+    for param, each in slopes.items():
+        board.show(factor.diff(param), "=", Mean(each))
+    board.say("So the score is 0 where the model's mean matches the sample's:")
+    for each in slopes.values():
+        statistic = each.as_independent(setting.x, as_Add=True)[1].as_independent(setting.x, as_Add=False)[1]
+        mean = Total(statistic, setting.all) / setting.n
+        value = () if case.estimation is None or statistic.has(*setting.params) else ("=", case.data.value(mean))
+        board.show(Mean(statistic), "=", mean, *value)
 
 
 def solution(board: Board, case: DerivationCase) -> None:
-    found = case.solution
+    found, discrete = case.solution, case.setting.discrete
+    if not case.setting.continuous:
+        return
     board.begin("Solving")
+    if discrete:
+        board.say("First hold {} still.", discrete)
     if found.left or found.found(How.ROOT, How.ELIMINATED):
         board.say("At a smooth maximum inside the space the score is 0.")
     at = _values(case)
     eliminated: list[sp.Symbol] = []
     settled: Point = {}
-    for each in found.solved:
+    for each in (each for each in found.solved if each.param not in discrete):
         if each.how is How.BOUND:
             _bound(board, case, each)
         elif each.how is How.MEDIAN:
@@ -48,7 +71,7 @@ def solution(board: Board, case: DerivationCase) -> None:
         _level(board, case, param, eliminated)
     if found.left:
         _left(board, case, eliminated, settled)
-    elif not found.level:
+    elif not found.open:
         for each in found.in_order[len(found.solved) - len(eliminated) :]:
             board.say("Going back,")
             show_formula(board, case, each, at)
@@ -67,7 +90,7 @@ def _values(case: DerivationCase) -> Point:
     """The values of the formulas: the fit's own root where there are several."""
     if case.estimation is None:
         return {}
-    left = {param: case.best[param] for param in [*case.solution.left, *case.solution.level] if case.estimated}
+    left = {param: case.best[param] for param in case.solution.open if case.estimated}
     points = list(case.working.candidates(case.data, left))
     return next((point for point in points if case.estimated and agrees(point, case.best, case.fit)), points[0])
 
@@ -78,6 +101,11 @@ def _root(board: Board, case: DerivationCase, each: Solved, eliminated: list[sp.
         board.say("With that put in, the equation for {} is", param)
     elif len(case.setting.params) > 1:
         board.say("For {}:", param)
+    if each.equation.has(Only):
+        board.say(
+            "Every row has the one value {}, so the sums have just one kind of term:",
+            Only(case.setting.x, case.setting.all),
+        )
     last = algebra(board, case, each.equation, param, None if each.how is How.ELIMINATED else settled)
     if each.how is How.ELIMINATED:
         board.say("{}, which gives {} in terms of the rest:", last or "Solve", param)
@@ -109,8 +137,11 @@ def show_formula(board: Board, case: DerivationCase, each: Solved, at: Point) ->
         board.show(hat if is_estimate else param, "=", case.hatted(formula), *case.worked(formula, at, param))
     for value, is_estimate in zip(values, taken):
         if not is_estimate and math.isfinite(value) and not domain.contains(value):
-            board.say("The value {} lies outside the space, {}, so it is set aside.", value, domain.text)
-    if case.by_formula and param in case.active and each.how in (How.ROOT, How.ELIMINATED):
+            board.say("The value {} lies outside the space, {}, so it is set aside.", value, range_text(case, param))
+    if case.by_formula and param in case.setting.discrete and not any(taken):
+        board.say("The nearest value that is allowed is the estimate:")
+        board.show(*case.estimate(param).parts)
+    elif case.by_formula and param in case.active and each.how in (How.ROOT, How.ELIMINATED):
         board.say(
             "For this sample the score has no root inside the space, so the likelihood rises all the way to an end"
         )

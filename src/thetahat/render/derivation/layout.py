@@ -17,6 +17,7 @@ from thetahat.render.derivation.escape import GREEK
 
 _HEADS = {sp.exp: "exp", sp.log: "log", sp.loggamma: "lgamma", sp.gamma: "gamma", sp.beta: "beta", nt.Phi: "Phi"}
 _HEADS |= {nt.Bell: "phi", nt.Sign: "sign", nt.Where: "where", sp.Min: "min", sp.Max: "max", sp.atan2: "atan2"}
+_HEADS |= {sp.floor: "floor", sp.ceiling: "ceil"}
 
 
 class Layout:
@@ -66,6 +67,8 @@ class Layout:
             return self.sub(self.word(head), self.number(index) if index.isdigit() else self.word(index))
         if isinstance(symbol, nt.Word):
             return self.word(symbol.name)
+        if isinstance(symbol, nt.Hat) and symbol.name.endswith("_i") and not self.linear:
+            return self.sub(self._symbol(nt.Hat(symbol.name[:-2])), self.word("i"))
         name = self.name(symbol.name)
         if isinstance(symbol, nt.Row):
             return self.sub(name, self.word("i"))
@@ -84,7 +87,12 @@ class Layout:
         counts = any(each.body == 1 for each in node.atoms(nt.Total))
 
         def place(term: Expr) -> tuple[Any, ...]:
-            return bool(term.as_coeff_Mul()[0] < 0), counts and term.is_Number, nt.length(term), term.sort_key()
+            index = (
+                min((each.args[3] for each in term.atoms(nt.Outcome)), default=-1)
+                if term.count(nt.Outcome) == 1
+                else -1
+            )
+            return bool(term.as_coeff_Mul()[0] < 0), counts and term.is_Number, index, nt.length(term), term.sort_key()
 
         terms = sorted(node.args, key=place)
         if isinstance(node, nt.InOrder):
@@ -114,7 +122,7 @@ class Layout:
             over, self.fenced(under) if self.linear and (len(bottom) > 1 or bottom[0].is_Mul) else under
         )
 
-    def _factors(self, factors: list[Expr], alone: bool) -> Any:
+    def _factors(self, factors: list[Expr], alone: bool, whole: bool = False) -> Any:
         if alone and len(factors) == 1:
             return self._print(factors[0])
         parts = []
@@ -124,7 +132,11 @@ class Layout:
             shown = self._print(factor)
             if i:
                 parts.append(self.sign("dot" if _is_figure(factor) or _is_word(factors[i - 1], factor) else "times"))
-            parts.append(self.fenced(shown) if factor.is_Add or reaching or _is_negative_figure(factor) else shown)
+            parts.append(
+                self.fenced(shown)
+                if factor.is_Add or (whole and factor.is_Mul) or reaching or _is_negative_figure(factor)
+                else shown
+            )
         return self.row(*parts)
 
     def _tight(self, node: Expr) -> Any:
@@ -165,10 +177,14 @@ class Layout:
                 return self._call(self.word("log"), nt.Call(args[0], *args[1]))
             case nt.Call():
                 return self._call(self._print(args[0]), *args[1:])
+            case nt.InTurn():
+                return self._factors(list(args), alone=False, whole=True)
             case nt.Mean():
                 return self.row(self.word("E"), self.fenced(self._print(args[0]), "[]"))
             case nt.Holds():
                 return self.fenced(self.row(*self.sides([args[0], args[1].name, args[2]])), "[]")
+            case sp.floor() | sp.ceiling() if not self.linear:
+                return self.fenced(self._print(args[0]), "⌊⌋" if node.func is sp.floor else "⌈⌉")
             case nt.Size():
                 return self.fenced(self._print(args[0]), "||")
             case nt.Root():
@@ -191,10 +207,14 @@ class Layout:
         def marked(head: Any) -> Any:
             return self.sub(head, self.word(which)) if which else head
 
+        if isinstance(node, nt.Only):
+            return self.name(node.body.name)
         if node.body == 1 and isinstance(node, nt.Total):
             return marked(self.word(count))
+        if isinstance(node.body, nt.Outcome) and isinstance(node, nt.Total) and not which:
+            return self.sub(self.word(count), self.number(str(node.body.args[3])))
         if isinstance(node.body, nt.Holds) and isinstance(node, nt.Total):
-            left, relation, right = node.body.args
+            left, relation, right = node.body.args[:3]
             return self.row(
                 marked(self.word("count")), self.fenced(self.row(*self.sides([left, relation.name, right])))
             )
@@ -238,7 +258,12 @@ def _opened(node: Expr) -> Expr:
 
 
 def _reaches(node: Expr) -> bool:
-    return isinstance(node, nt.Statistic) and node.body != 1
+    return (
+        isinstance(node, nt.Statistic)
+        and node.body != 1
+        and not isinstance(node.body, nt.Holds)
+        and type(node) is not nt.Only
+    )
 
 
 def _is_figure(node: Expr) -> bool:
@@ -252,4 +277,6 @@ def _is_negative_figure(node: Expr) -> bool:
 def _is_word(*factors: Expr) -> bool:
     """Whether a name of several letters is among them, which would run into its neighbour."""
     bases = [_opened(factor.base) if factor.is_Pow else factor for factor in factors]
-    return not bases[0].is_Number and any(b.is_Symbol and len(b.name) > 1 and b.name not in GREEK for b in bases)
+    return not bases[0].is_Number and any(
+        b.is_Symbol and not isinstance(b, nt.Word) and len(b.name) > 1 and b.name not in GREEK for b in bases
+    )

@@ -30,6 +30,7 @@ _SIGNS = {
     "Greatest": ("max", r"\max", "max"),
     "Median": ("median", r"\operatorname*{median}", "median"),
 }
+_FENCES = {"||": "vert", "⌊⌋": "floor", "⌈⌉": "ceil"}
 _WORDS = {
     "l": ("l", r"\ell", "ℓ"),
     "d": ("d", r"\partial ", "∂"),
@@ -118,7 +119,7 @@ class Latex(Layout, LatexPrinter):
         return "".join(parts)
 
     def fenced(self, inside: str, fences: str = "()") -> str:
-        left, right = (r"\lvert ", r"\rvert ") if fences == "||" else tuple(fences)
+        left, right = (rf"\{side}{_FENCES[fences]} " for side in "lr") if fences in _FENCES else tuple(fences)
         tall = re.search(r"\\(frac|sum|prod|binom|left)", inside)
         return rf"\left{left}{inside}\right{right}" if tall else left + inside + right
 
