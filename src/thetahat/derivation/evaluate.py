@@ -53,6 +53,7 @@ _FUNCTIONS: dict[object, Callable[..., Any]] = {
     nt.Where: np.where,
     nt.Root: lambda radicand, degree: np.cbrt(radicand) if np.all(degree == 3) else radicand ** (1 / degree),
     nt.Phi: scipy.special.ndtr,
+    nt.Probit: scipy.special.ndtri,
     nt.Bell: lambda z: np.exp(-z * z / 2) / math.sqrt(2 * math.pi),
     nt.Zeta: _zeta,
 }
@@ -92,6 +93,8 @@ class Data:
         return np.broadcast_to(self._value(expression, values, {}), block.size)
 
     def _value(self, node: Expr, values: Mapping[sp.Symbol, Any], seen: dict[Expr, Any]) -> Any:
+        if isinstance(node, nt.Figure):
+            return np.float64(node.digits)
         if node.is_Symbol:
             return values.get(node, np.float64("nan"))
         if node.is_Atom:
@@ -119,6 +122,8 @@ class Data:
         values, weights = self.each(node.body, node.rows, at), block.weights
         if isinstance(node, nt.Total):
             return (values if weights is None else values * weights).sum()
+        if isinstance(node, nt.Nth):
+            return values[int(node.args[2]) - 1]
         if isinstance(node, nt.Median):
             if weights is None:
                 return float(np.median(values))

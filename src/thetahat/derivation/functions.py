@@ -10,9 +10,9 @@ from sympy import Expr
 
 from thetahat.derivation.budget import TooHardError, attempt
 from thetahat.derivation.expectations import Expectations
-from thetahat.derivation.notation import Call, Word, by_row, plain_roots
+from thetahat.derivation.notation import Call, Figure, Word, by_row, plain_roots
 from thetahat.derivation.roots import roots
-from thetahat.derivation.translate import translate
+from thetahat.derivation.translate import exact, translate
 from thetahat.derivation.working import Working, estimates
 from thetahat.estimation.result import Estimation
 
@@ -63,10 +63,18 @@ def function_of(working: Working, mean: Expectations, name: str, text: str) -> F
         "variance": lambda: attempt(partial(declared, setting.family.moments.variance)) or variance(),
     }
     named = {call: partial(Call, Word(call)) for call in _OF_DISTRIBUTION}
-    asked, formula = (attempt(partial(translate, text, names, {}, each), 2_000_000) for each in (named, calls))
+    asked, formula = (
+        attempt(partial(translate, text, names, {}, each | {"number": _as_written}), 2_000_000)
+        for each in (named, calls)
+    )
     if asked is None or formula is None or by_row(formula):
         return None
     return Function(name, asked, formula, points)
+
+
+def _as_written(value: float) -> Expr:
+    """1.645 stays so, and does not become 329/200."""
+    return exact(value) if value % 0.25 == 0 else Figure(f"000 {value!r}", positive=True)
 
 
 def answered(working: Working, function: Function, answers: Sequence[tuple[Estimation, float, float]]) -> bool:

@@ -34,7 +34,7 @@ class Logs:
         if isinstance(node, Size) and moves:
             return sp.log(node.args[0] ** 2, evaluate=False) / 2  # which has a plainer derivative
         if isinstance(node, Where):
-            return Where(node.args[0], self.of(node.args[1]), self.of(node.args[2]))
+            return self._of_pieces(*node.args)
         if isinstance(node, sp.gamma):
             return sp.loggamma(node.args[0])
         if isinstance(node, sp.beta):
@@ -51,6 +51,14 @@ class Logs:
             if all(self.sign(base) for base, _ in factors):
                 return sp.Add(*(power * self._of_factor(base) for base, power in factors))
         return self._of_factor(node)
+
+    def _of_pieces(self, condition: Expr, *pieces: Expr) -> Expr:
+        """Where the data alone choose the piece, a factor of it counts once for each row that is there."""
+        logs = [self.of(piece) for piece in pieces]
+        if condition.has(*self.params) or not isinstance(condition, Holds) or any(each.has(sp.zoo) for each in logs):
+            return Where(condition, *logs)
+        yes, no = (sp.Add(*(term for term in terms(each) if not by_row(term))) for each in logs)
+        return condition * yes + (1 - condition) * no + Where(condition, logs[0] - yes, logs[1] - no)
 
     def _of_factor(self, factor: Expr) -> Expr:
         return sp.log(-factor if self.sign(factor) == -1 else factor)

@@ -92,8 +92,11 @@ class Greatest(Statistic):
     pass
 
 
-class Only(Greatest):
-    """The value that all the rows have."""
+class Nth(Statistic):
+    """(x, rows, k): the value in row k, from 1; or for 0, the value that all the rows have."""
+
+    def sort_key(self, order: Any = None) -> Any:
+        return sp.Symbol(f"x{self.args[2]}").sort_key()
 
 
 class Median(Statistic):
@@ -182,6 +185,13 @@ class Bell(Notation):
 
     def fdiff(self, argindex: int = 1) -> Expr:
         return -self.args[0] * self
+
+
+class Probit(Notation):
+    """The standard normal quantile."""
+
+    def fdiff(self, argindex: int = 1) -> Expr:
+        return 1 / Bell(self)
 
 
 class Zeta(Notation):

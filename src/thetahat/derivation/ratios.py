@@ -5,11 +5,12 @@ from typing import NamedTuple
 import sympy as sp
 from sympy import Expr
 
-from thetahat.derivation.budget import TooHardError
-from thetahat.derivation.notation import Holds, Row, kept, opened
+from thetahat.derivation.budget import TooHardError, attempt
+from thetahat.derivation.notation import Holds, Row, kept, length, opened
 from thetahat.derivation.products import base_of, powers_in
+from thetahat.derivation.roots import roots
 from thetahat.derivation.setting import Setting
-from thetahat.derivation.sums import terms
+from thetahat.derivation.sums import spread, terms
 
 _LONGEST_STEP = 3  # of a gamma function's argument, which is written out in that many factors
 
@@ -22,6 +23,8 @@ class Ratio(NamedTuple):
     side: int | None  # whether it is proved to stay above 1, or below (-1)
     falls: bool  # proved, as the parameter grows
     line: tuple[Expr, Expr] | None  # (a, b), if it is at least 1 just where a N <= b
+    log: Expr  # of the whole sample's ratio
+    root: Expr | None  # where that falls through 0
 
     @property
     def value(self) -> Expr:
@@ -46,7 +49,19 @@ def ratio(setting: Setting, param: sp.Symbol) -> Ratio:
     gap, line = sp.expand(opened(top) - opened(bottom)), None
     if gap.is_polynomial(param) and sp.degree(gap, param) == 1 and signs(gap.coeff(param)) == -1:
         line = signs.factored(-gap.coeff(param)), signs.factored(gap.coeff(param, 0))
-    return Ratio(top, bottom, signs(gap), signs(signs.factored(difference.diff(param))) == -1, line)
+    falls = signs(signs.factored(difference.diff(param))) == -1
+    whole = setting.collected(spread(setting.total(difference), [param]))
+    root = attempt(lambda: _root(setting, whole, param)) if falls else None
+    return Ratio(top, bottom, signs(gap), falls, line, whole, root)
+
+
+def _root(setting: Setting, log: Expr, param: sp.Symbol) -> Expr | None:
+    logs = sorted((each for each in log.atoms(sp.log) if each.has(param)), key=length)
+    if len(logs) == 2 and sp.expand(log.coeff(logs[0]) + log.coeff(logs[1])) == 0:
+        quotient = sp.log(logs[0].args[0] / logs[1].args[0], evaluate=False)
+        log = log.xreplace({logs[0]: quotient, logs[1]: sp.S.Zero})
+    found = roots(log, param, setting.range_of(param), setting.signs)
+    return found.values[0] if found and len(found.values) == 1 else None
 
 
 def _difference(term: Expr, param: sp.Symbol) -> Expr:

@@ -96,7 +96,8 @@ def _polynomial(coefficients: list[Expr], y: Expr, ends: tuple[Expr, Expr], sign
 
     a, b, c = coefficients
     half = all(term.as_coeff_Mul()[0].is_even for term in sp.Add.make_args(b))
-    b, square, below = (b / 2, (b / 2) ** 2 - a * c, a) if half else (b, b**2 - 4 * a * c, 2 * a)
+    size = -b if b.could_extract_minus_sign() else b
+    b, square, below = (b / 2, (size / 2) ** 2 - a * c, a) if half else (b, size**2 - 4 * a * c, 2 * a)
     root = Root(shortest(square, sp.Add(*terms(sp.expand_multinomial(square, deep=False)))), 2)
     rising, falling = (-b + root) / below, (-b - root) / below  # as the quadratic crosses 0
     at_ends = [signs(a if end.is_infinite else sp.Add(*terms(whole.xreplace({y: end})))) for end in ends]

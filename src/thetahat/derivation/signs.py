@@ -7,7 +7,7 @@ import sympy as sp
 from sympy import Expr
 
 from thetahat.derivation.budget import attempt
-from thetahat.derivation.notation import Holds, Outcome, Root, Size, Statistic, Total, Zeta
+from thetahat.derivation.notation import Holds, Root, Size, Statistic, Total, Zeta
 from thetahat.derivation.sums import terms
 
 Sign = int | None  # 1: never negative; -1: never positive; 0: always zero; None: not proved
@@ -76,13 +76,13 @@ class Signs:
         return product
 
     def _sign(self, node: Expr) -> Sign:
-        if node.has(Outcome) and not node.has(Statistic):
-            none = dict.fromkeys(node.atoms(Outcome), sp.S.Zero)
-            cases = [none | {each: sp.S.One} for each in none] + [none] * (len(none) != len(self._counts))
-            return _common(self._sign(node.xreplace(case)) for case in cases)
         if not node.has(Statistic):
             indicators = {each: sweep(sp.S.Zero, sp.S.One) for each in node.atoms(Holds)}
-            return _swept(node.xreplace(self._sweeps | indicators))
+            found = _swept(node.xreplace(self._sweeps | indicators))
+            cases = [{count.body.args[0]: count.body.args[2]} for count in self._counts]
+            if found is None and cases and node.has(*cases[0]):
+                return _common(self._sign(node.xreplace(case)) for case in cases)
+            return found
         if isinstance(node, Statistic):
             return self._sign(node.body)
         if not node.is_Add:

@@ -16,7 +16,7 @@ from thetahat.derivation.notation import (
     Kept,
     Least,
     Median,
-    Only,
+    Nth,
     Sign,
     Statistic,
     Total,
@@ -29,7 +29,7 @@ from thetahat.derivation.ratios import Ratio, ratio
 from thetahat.derivation.roots import Roots, roots
 from thetahat.derivation.setting import Setting
 from thetahat.derivation.signs import Signs
-from thetahat.derivation.sums import spread, terms
+from thetahat.derivation.sums import spread
 
 _READABLE = 130  # an elimination that leaves a longer equation helps nobody
 _FEW_TERMS = 6
@@ -95,8 +95,8 @@ def unsolved(setting: Setting) -> SymbolicSolution:
     return SymbolicSolution(left=smooth, separate=setting.discrete)
 
 
-def solve(setting: Setting, alike: bool = False) -> SymbolicSolution:
-    """`alike` says that every row is the same, as a single one is."""
+def solve(setting: Setting, few: int = 0) -> SymbolicSolution:
+    """`few` is the number of rows, if the sums can be written out; it is 1 if they are all alike."""
     if not setting.explicit:
         return unsolved(setting)
     if not setting.discrete and (both := attempt(partial(_both_ends, setting))):
@@ -104,7 +104,7 @@ def solve(setting: Setting, alike: bool = False) -> SymbolicSolution:
     solution = SymbolicSolution()
     for param, score in setting.score.items():
         if param in setting.discrete:
-            _whole(setting, solution, param, alike)
+            _whole(setting, solution, param, few == 1)
         elif score == 0 and (param not in setting.moving or len(setting.moving) == 1):
             solution.level.append(param)
         elif special := (param in setting.moving and _bound(setting, param, setting.signs(score))) or _median(
@@ -115,9 +115,9 @@ def solve(setting: Setting, alike: bool = False) -> SymbolicSolution:
             solution.left[param] = score
     while solution.left and _advance(setting, solution):
         pass
-    if alike and setting.complete and len(solution.left) == 1 and not setting.nondifferentiable:
+    if few and setting.complete and len(solution.left) == 1 and not setting.nondifferentiable:
         single = replace(
-            solution, solved=[], left={param: _of_one_value(setting, each) for param, each in solution.left.items()}
+            solution, solved=[], left={param: written_out(setting, each, few) for param, each in solution.left.items()}
         )
         if _advance(setting, single):
             solution.solved, solution.left = solution.solved + single.solved, single.left
@@ -150,7 +150,7 @@ def ends_passed(setting: Setting, solved: Solved) -> list[int]:
     """The lower (0) and upper (1) end of the range, where the formula is not proved to stay on their inner side."""
     if solved.how is How.BOUND or solved.roots.other is not None or solved.param.name == setting.family.periodic:
         return []
-    formula, ends = solved.roots.values[0], setting.range_of(solved.param)
+    formula, ends = solved.roots.values[0].replace(sp.floor, lambda inside: inside), setting.range_of(solved.param)
     sides = (side for side in (0, 1) if ends[side].is_finite)
     return [side for side in sides if setting.signs(setting.signs.factored(formula - ends[side])) != 1 - 2 * side]
 
@@ -163,9 +163,10 @@ def midpoint(setting: Setting, param: sp.Symbol) -> Expr | None:
     return shortest(middle := (limits[1] + limits[-1]) / 2, Kept(2 * middle) / 2)
 
 
-def _of_one_value(setting: Setting, equation: Expr) -> Expr:
-    only = {setting.x: Only(setting.x, setting.all)}
-    return sp.Add(*terms(equation.replace(Total, lambda body, rows: body.xreplace(only))))
+def written_out(setting: Setting, equation: Expr, rows: int) -> Expr:
+    values = [{setting.x: Nth(setting.x, setting.all, k)} for k in (range(1, rows + 1) if rows > 1 else [0])]
+    found = equation.replace(Total, lambda body, _: sp.Add(*(body.xreplace(each) for each in values)))
+    return sp.Add(*map(setting.signs.factored, sp.Add.make_args(found)))
 
 
 def _whole(setting: Setting, solution: SymbolicSolution, param: sp.Symbol, alike: bool) -> None:
@@ -178,8 +179,10 @@ def _whole(setting: Setting, solution: SymbolicSolution, param: sp.Symbol, alike
             bound.roots = Roots([(sp.floor if bound.slope > 0 else sp.ceiling)(value, evaluate=False)])
         solution.solved.append(bound)
     elif found is not None and found.line and (alike or not found.by_row) and len(setting.params) == 1:
-        limit = (found.line[1] / found.line[0]).xreplace({setting.x: Only(setting.x, setting.all)})
+        limit = (found.line[1] / found.line[0]).xreplace({setting.x: Nth(setting.x, setting.all, 0)})
         solution.solved.append(Solved(param, How.RATIO, setting.score[param], Roots([sp.floor(limit, evaluate=False)])))
+    elif found is not None and found.root is not None and len(setting.params) == 1:
+        solution.solved.append(Solved(param, How.RATIO, found.log, Roots([sp.floor(found.root, evaluate=False)])))
     else:
         solution.separate.append(param)
         if len(setting.params) > 1:  # the others move with it, and the ratio holds them still

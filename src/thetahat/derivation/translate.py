@@ -10,7 +10,7 @@ import sympy as sp
 from sympy import Expr
 
 from thetahat.derivation.budget import TooHardError
-from thetahat.derivation.notation import Holds, Phi, Root, Size, Where, Word, Zeta, kept
+from thetahat.derivation.notation import Holds, Kept, Phi, Probit, Root, Size, Where, Word, Zeta, kept
 from thetahat.symbolic.parse import Node, parse
 
 # SymPy works out powers and factorials of exact numbers in single steps that no budget can stop.
@@ -63,6 +63,7 @@ _FUNCTIONS: dict[str, Callable[..., Expr]] = {
     "log_cloglog": lambda u: sp.log(1 - sp.exp(-sp.exp(u))),
     "log1prel": lambda u: sp.S.One if u == 0 else sp.log(1 + u) / u,
     "exprel": lambda u: sp.S.One if u == 0 else (sp.exp(u) - 1) / u,
+    "ndtri": Probit,
     "log_ndtr": lambda z: sp.log(Phi(z)),
     "log_i0e": lambda u: sp.log(sp.besseli(0, u)) - u,
     "stirling": lambda u: sp.loggamma(u) - (u - sp.S.Half) * sp.log(u) + u - sp.log(2 * sp.pi) / 2,
@@ -73,6 +74,8 @@ _FUNCTIONS |= {"arctan": sp.atan, "Gamma": sp.gamma, "Γ": sp.gamma, "Φ": Phi}
 AS_TYPED: dict[str, Callable[..., Expr]] = {
     "*": lambda a, b: kept(a) * kept(b),
     "/": lambda a, b: kept(a) / kept(b),
+    "choose": lambda n, k: sp.binomial(Kept(n) if n.is_Number and k.is_Number else n, k),
+    "factorial": lambda n: sp.factorial(Kept(n) if n.is_Number else n),
 }
 
 
@@ -82,12 +85,14 @@ def translate(
     definitions: Mapping[str, str],
     calls: Mapping[str, Callable[..., Expr]] = {},
 ) -> Expr:
-    """`definitions` are named sub-formulas, each of which may use the earlier ones. `calls` are more functions."""
+    """`definitions` are named sub-formulas, each of which may use the earlier ones. `calls` are more functions, and
+    the one named "number" reads the numbers.
+    """
     functions = _FUNCTIONS | dict(calls)
 
     def build(node: Node) -> Expr:
         if node.kind == "number":
-            return exact(float(node.text))
+            return functions.get("number", exact)(float(node.text))
         if node.kind == "call":
             if node.text not in functions:
                 raise TooHardError

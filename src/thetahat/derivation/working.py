@@ -15,7 +15,7 @@ from thetahat.data.subsample import subsample
 from thetahat.derivation.budget import attempt
 from thetahat.derivation.curvature import Curvature, curvature
 from thetahat.derivation.evaluate import Data
-from thetahat.derivation.notation import Row, Unknown
+from thetahat.derivation.notation import Row, Total, Unknown
 from thetahat.derivation.setting import Setting
 from thetahat.derivation.solve import How, SymbolicSolution, solve, unsolved
 from thetahat.derivation.sums import total
@@ -28,6 +28,7 @@ from thetahat.likelihood.fused import FusedLikelihood
 from thetahat.numerics.batch import scalar
 
 _SMALL = 5000  # rows: the algebra is the same for any number, so more are thinned for its check
+_FEW = 3
 
 Point = dict[sp.Symbol, float]
 
@@ -125,10 +126,7 @@ def work_on_fit(estimation: Estimation) -> tuple[Estimation, Working]:
 
 
 def _solved(setting: Setting, estimations: Sequence[Estimation], checked: bool) -> Working:
-    alike = all(np.ptp(each.sample.x) == 0 for each in estimations) and not any(
-        isinstance(each, Row) for each in setting.known.values()
-    )
-    solution = attempt(partial(solve, setting, alike), 3_000_000) or unsolved(setting)
+    solution = attempt(partial(solve, setting, _few(setting, estimations)), 3_000_000) or unsolved(setting)
     working = Working(setting, solution, estimations, checked)
     for estimation in estimations:
         constrained = set(compress(setting.params, estimation.constrained))
@@ -138,6 +136,13 @@ def _solved(setting: Setting, estimations: Sequence[Estimation], checked: bool) 
             if all(map(math.isfinite, first.values())) and not working.reproduces(estimation, data):
                 return replace(working, solution=unsolved(setting))
     return working
+
+
+def _few(setting: Setting, estimations: Sequence[Estimation]) -> int:
+    sample = estimations[0].sample
+    if len(estimations) > 1 or any(isinstance(each, Row) for each in setting.known.values()):
+        return 0
+    return 1 if np.ptp(sample.x) == 0 else sample.rows if sample.rows <= _FEW and not sample.weighted else 0
 
 
 def _second_alike(setting: Setting, found: Curvature, estimation: Estimation) -> bool:
@@ -169,7 +174,10 @@ def _values_alike(setting: Setting, estimation: Estimation, data: Data) -> Itera
         point = [
             scalar(float(domain.nearest(each) if domain.discrete else each)) for domain, each in zip(domains, values)
         ]
-        ours = data.value(setting.loglik + setting.constant, dict(zip(setting.params, map(float, point))))
+        at = dict(zip(setting.params, map(float, point)))
+        ours = data.value(setting.loglik + setting.constant, at)
+        if math.isnan(ours) and setting.complete and setting.formula == "pdf":  # an impossible value, never seen
+            ours = data.value(Total(sp.log(setting.density), setting.all), at)
         if math.isfinite(ours + (theirs := float(estimation.likelihood.value_at(point)))):
             yield abs(ours - theirs) <= 1e-6 * (abs(theirs) + 1)
 

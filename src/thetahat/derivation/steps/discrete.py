@@ -60,6 +60,8 @@ def ratios(board: Board, case: DerivationCase) -> None:
                 "It is always {} 1, so the maximum is at the {} value that is allowed.",
                 *(("above", "largest") if ratio.side > 0 else ("below", "smallest")),
             )
+        elif solved is not None and solved.equation == ratio.log:
+            _by_logarithm(board, case, solved, ratio, quotient)
         elif ratio.line is not None and (solved is not None or case.estimation is None):
             _inequality(board, case, param, ratio, solved)
         if solved is None and not ratio.side:
@@ -99,10 +101,25 @@ def _inequality(board: Board, case: DerivationCase, param: sp.Symbol, ratio: Rat
     if solved is None:
         board.show(case.setting.hats[param], "=", sp.floor(limit, evaluate=False))
         board.say("If {} is itself whole, the ratio there is 1, and the value before it is just as likely.", limit)
-        return
+    else:
+        _estimate(board, case, solved)
+
+
+def _by_logarithm(board: Board, case: DerivationCase, solved: Solved, ratio: Ratio, quotient: Expr) -> None:
+    numerical = () if case.estimation is None else ("=", case.numerical(ratio.log))
+    board.say("Its logarithm is")
+    board.show(sp.log(quotient, evaluate=False), "=", ratio.log, *numerical)
+    board.say("This falls as {} grows, and is 0 at", solved.param)
+    board.show(solved.param, "=", ratio.root, *(() if case.estimation is None else ("=", case.data.value(ratio.root))))
+    board.say("So the likelihood rises as far as the whole part of that, and falls after it:")
+    _estimate(board, case, solved)
+
+
+def _estimate(board: Board, case: DerivationCase, solved: Solved) -> None:
     show_formula(board, case, solved, case.best if case.estimated else {})
     if case.estimated and case.fit.neighbours_tie:
-        board.say("The ratio there is exactly 1, so {} is just as likely.", math_of(param, "=", case.best[param] - 1))
+        before = math_of(solved.param, "=", case.best[solved.param] - 1)
+        board.say("The ratio there is exactly 1, so {} is just as likely.", before)
 
 
 def _falling(polynomial: Expr, param: sp.Symbol) -> Expr:

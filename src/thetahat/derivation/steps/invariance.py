@@ -8,7 +8,7 @@ from sympy import Expr
 from thetahat.derivation.board import Board
 from thetahat.derivation.budget import attempt
 from thetahat.derivation.functions import Function
-from thetahat.derivation.notation import Call, Hat, Partial, Root, Size, Word, length, opened, plain_roots, shortest
+from thetahat.derivation.notation import Call, Hat, Partial, Root, Size, Word, length, plain_roots, shortest
 from thetahat.derivation.sampling import in_data
 from thetahat.derivation.solve import How, ends_passed
 from thetahat.derivation.steps.case import DerivationCase
@@ -53,9 +53,10 @@ def formulas(case: DerivationCase, function: Function) -> list[Expr]:
 
 
 def _shortest_in_data(case: DerivationCase, formula: Expr) -> Expr:
-    once = formula.xreplace({each.param: plain_roots(opened(each.roots.values[0])) for each in case.solution.solved})
+    once = formula.xreplace({each.param: each.roots.values[0] for each in case.solution.solved})
     whole = in_data(case.solution, formula)
-    return shortest(whole, once, case.setting.signs.factored(whole))
+    simpler = plain_roots(once)
+    return shortest(once, None if simpler.has(sp.S.Half) else simpler, whole, case.setting.signs.factored(whole))
 
 
 def _value(case: DerivationCase, formula: Expr, estimation: Estimation) -> float:

@@ -57,7 +57,7 @@ def _in_general(board: Board, case: DerivationCase) -> None:
                 board.say("Whichever has the higher likelihood:")
             for formula in each.roots.values:
                 board.show(case.setting.hats[each.param], "=", case.hatted(formula))
-            if each.how is How.ROOT:
+            if each.how in (How.ROOT, How.RATIO):
                 _range(board, case, each)
         for function in case.functions:
             board.show(Hat(function.name), "=", formulas(case, function)[-1])
@@ -73,7 +73,7 @@ def _range(board: Board, case: DerivationCase, each: Solved) -> None:
     for side in ends_passed(setting, each):
         end = setting.range_of(each.param)[side]
         passed = math_of(hat, "><"[1 - side], end)
-        if setting.family.domains[each.param.name].closed[side] and case.certain:
+        if setting.family.domains[each.param.name].closed[side] and (case.certain or each.how is How.RATIO):
             board.say("Should that give {}, it is outside the space, and the estimate is {} itself.", passed, end)
         else:
             board.say("Should that give {}, it is outside the space, and no estimate.", passed)

@@ -6,11 +6,12 @@ import sympy as sp
 
 from thetahat.data.sample import EXACT
 from thetahat.derivation.board import Board, prose
-from thetahat.derivation.notation import Greatest, Least, Mean, Only, Row, Total, Unknown
+from thetahat.derivation.notation import Greatest, Least, Mean, Nth, Row, Total, Unknown
 from thetahat.derivation.solve import How, Solved, midpoint
 from thetahat.derivation.steps.algebra import algebra, show_equation
 from thetahat.derivation.steps.case import DerivationCase, slope
 from thetahat.derivation.steps.likelihood import constraints, range_text
+from thetahat.derivation.sums import statistics
 from thetahat.derivation.working import Point, agrees
 
 
@@ -101,11 +102,8 @@ def _root(board: Board, case: DerivationCase, each: Solved, eliminated: list[sp.
         board.say("With that put in, the equation for {} is", param)
     elif len(case.setting.params) > 1:
         board.say("For {}:", param)
-    if each.equation.has(Only):
-        board.say(
-            "Every row has the one value {}, so the sums have just one kind of term:",
-            Only(case.setting.x, case.setting.all),
-        )
+    if values := statistics(sp.Tuple(*each.equation.atoms(Nth))):
+        board.say("With just the value{} {}, the sums can be written out:", "s" * (len(values) > 1), values)
     last = algebra(board, case, each.equation, param, None if each.how is How.ELIMINATED else settled)
     if each.how is How.ELIMINATED:
         board.say("{}, which gives {} in terms of the rest:", last or "Solve", param)
@@ -134,7 +132,12 @@ def show_formula(board: Board, case: DerivationCase, each: Solved, at: Point) ->
     values = [case.data.value(formula, at) for formula in each.roots.values]
     taken = [case.by_formula and agrees({param: value}, case.best, case.fit) for value in values]
     for formula, is_estimate in zip(each.roots.values, taken):
-        board.show(hat if is_estimate else param, "=", case.hatted(formula), *case.worked(formula, at, param))
+        board.show(
+            hat if is_estimate else param,
+            "=",
+            case.hatted(formula),
+            *case.worked(formula, at, param if is_estimate else None),
+        )
     for value, is_estimate in zip(values, taken):
         if not is_estimate and math.isfinite(value) and not domain.contains(value):
             board.say("The value {} lies outside the space, {}, so it is set aside.", value, range_text(case, param))

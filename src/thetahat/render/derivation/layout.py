@@ -17,7 +17,7 @@ from thetahat.render.derivation.escape import GREEK
 
 _HEADS = {sp.exp: "exp", sp.log: "log", sp.loggamma: "lgamma", sp.gamma: "gamma", sp.beta: "beta", nt.Phi: "Phi"}
 _HEADS |= {nt.Bell: "phi", nt.Sign: "sign", nt.Where: "where", sp.Min: "min", sp.Max: "max", sp.atan2: "atan2"}
-_HEADS |= {sp.floor: "floor", sp.ceiling: "ceil"}
+_HEADS |= {sp.floor: "floor", sp.ceiling: "ceil", nt.Probit: "probit"}
 
 
 class Layout:
@@ -141,6 +141,7 @@ class Layout:
 
     def _tight(self, node: Expr) -> Any:
         """In brackets, unless it is one thing."""
+        node = _opened(node)
         simple = node.is_Symbol or node.is_Function or (node.is_Atom and not node.is_Rational) or node.is_Integer
         simple = simple and not isinstance(node, nt.Partial)
         simple = simple and not (node.is_negative or _is_negative_figure(node) or (_reaches(node) and not self.linear))
@@ -179,6 +180,10 @@ class Layout:
                 return self._call(self._print(args[0]), *args[1:])
             case nt.InTurn():
                 return self._factors(list(args), alone=False, whole=True)
+            case nt.Where() if isinstance(args[0], nt.Holds):
+                left, relation, right = args[0].args[:3]
+                parts = [*self.sides([left, relation.name, right, ",", args[1], ",", args[2]])]
+                return self.row(self.word("where"), self.fenced(self.row(*parts)))
             case nt.Mean():
                 return self.row(self.word("E"), self.fenced(self._print(args[0]), "[]"))
             case nt.Holds():
@@ -207,8 +212,9 @@ class Layout:
         def marked(head: Any) -> Any:
             return self.sub(head, self.word(which)) if which else head
 
-        if isinstance(node, nt.Only):
-            return self.name(node.body.name)
+        if isinstance(node, nt.Nth):
+            name = self.name(node.body.name)
+            return self.sub(name, self.number(str(node.args[2]))) if node.args[2] else name
         if node.body == 1 and isinstance(node, nt.Total):
             return marked(self.word(count))
         if isinstance(node.body, nt.Outcome) and isinstance(node, nt.Total) and not which:
@@ -243,6 +249,8 @@ def _place(factor: Expr, linear: bool) -> tuple[Any, ...]:
         base, raised = base.base, True
     if isinstance(base, (sp.Number, sp.binomial, nt.Figure)) or base == sp.pi:
         rank = 0
+    elif isinstance(base, nt.Nth):
+        rank = 4
     elif isinstance(base, nt.Statistic):
         closed = linear and not base.free_symbols - {base.rows}
         rank = 1 if base.body == 1 or isinstance(base.body, nt.Holds) else 4 if closed else 7
@@ -262,7 +270,7 @@ def _reaches(node: Expr) -> bool:
         isinstance(node, nt.Statistic)
         and node.body != 1
         and not isinstance(node.body, nt.Holds)
-        and type(node) is not nt.Only
+        and type(node) is not nt.Nth
     )
 
 
