@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
@@ -108,20 +109,32 @@ def parameter_quantities(estimation: Estimation, which: Sequence[int]) -> list[Q
 
 
 def _profile(estimation: Estimation, quantity: Quantity, confidence: Confidence) -> Bounds:
-    return _at_scores(_plain_ends, estimation, quantity, confidence.normal_scores, "profile")
+    return _at_scores(estimation, quantity, confidence.normal_scores, "profile")
 
 
 def _modified(estimation: Estimation, quantity: Quantity, confidence: Confidence) -> Bounds:
-    found = _at_scores(modified_ends, estimation, quantity, confidence.normal_scores, "modified")
-    if all(confidence.misses) and len(index := np.flatnonzero(np.isnan(found.low) != np.isnan(found.high))):
-        other = _calibrated(estimation, quantity.select(index), confidence)
-        for end, spare in zip(found[:2], other):
-            end[index] = np.where(np.isnan(end[index]), spare, end[index])
-        found.method[index] = "modified (one end calibrated)"
-    return found
+    count, calibration = len(quantity), cache(partial(_calibration, estimation, quantity, confidence))
+    ends, lost = np.repeat(confidence.normal_scores, count), np.zeros(2 * count, bool)
+    wanted = np.flatnonzero(np.isfinite(ends))
+    ends[wanted], lost[wanted] = modified_ends(
+        estimation, quantity.select(wanted % count), ends[wanted], lambda: np.concatenate(calibration()[0])[wanted]
+    )
+    titles, lost_ends = np.full(count, "modified", object), lost.reshape(2, count).sum(0)
+    if lost.any():
+        titles[lost_ends > 0] = "modified (one end calibrated)"
+        titles = np.where(lost_ends == len(wanted) // count, calibration()[1], titles)
+    return Bounds(quantity.natural(ends[:count]), quantity.natural(ends[count:]), titles)
 
 
 def _calibrated(estimation: Estimation, quantity: Quantity, confidence: Confidence) -> Bounds:
+    roots, titles = _calibration(estimation, quantity, confidence)
+    return _at_scores(estimation, quantity, roots, "profile")._replace(method=titles)
+
+
+def _calibration(
+    estimation: Estimation, quantity: Quantity, confidence: Confidence
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """The signed roots at the two ends, and what each interval is called."""
     count, df = cutoffs.measurements(estimation, quantity)
     roots = [cutoffs.student_root(miss, count, df) for miss in confidence.misses]
     parts, sides = cutoffs.error_parts(estimation, quantity), [side for side, miss in confidence.sides if miss]
@@ -129,18 +142,10 @@ def _calibrated(estimation: Estimation, quantity: Quantity, confidence: Confiden
         root = cutoffs.root_with_ends(parts[:, at_end], sides, np.minimum(*roots)[at_end])
         for side in sides:
             roots[side > 0][at_end] = root
-    found = _at_scores(_plain_ends, estimation, quantity, (-roots[0], roots[1]), "profile")
-    found.method[count > 0] = STUDENT
-    found.method[at_end] = AT_END
-    return found
-
-
-def _plain_ends(estimation: Estimation, quantity: Quantity, score: np.ndarray) -> np.ndarray:
-    return profile_ends(estimation, quantity, score).t
+    return [-roots[0], roots[1]], np.select([at_end, count > 0], [AT_END, STUDENT], "profile").astype(object)
 
 
 def _at_scores(
-    find: Callable[[Estimation, Quantity, np.ndarray], np.ndarray],
     estimation: Estimation,
     quantity: Quantity,
     scores: Sequence[Numbers | float],
@@ -151,7 +156,7 @@ def _at_scores(
     count = len(quantity)
     ends = np.concatenate([np.full(count, end) for end in scores])
     if len(wanted := np.flatnonzero(np.isfinite(ends))):
-        ends[wanted] = find(estimation, quantity.select(wanted % count), ends[wanted])
+        ends[wanted] = profile_ends(estimation, quantity.select(wanted % count), ends[wanted]).t
     return Bounds(quantity.natural(ends[:count]), quantity.natural(ends[count:]), np.full(count, title, object))
 
 
@@ -241,7 +246,7 @@ def _extreme(estimation: Estimation, quantity: Quantity, confidence: Confidence)
     scores = [side * np.sqrt(-2 * np.log(miss)) for side, miss in zip((-1, 1), confidence.misses)]
     for suits, title in ((counted, "most extreme sample"), (one_sided, "no failures")):
         if len(index := np.flatnonzero(quantity.of_owners(certain & suits))):
-            result.put(index, _at_scores(_plain_ends, estimation, quantity.select(index), scores, f"exact ({title})"))
+            result.put(index, _at_scores(estimation, quantity.select(index), scores, f"exact ({title})"))
     return result
 
 

@@ -18,7 +18,7 @@ from thetahat.inference.confidence import Confidence
 from thetahat.inference.intervals import BLIND_TO_POLES, STUDENT, bounds
 from thetahat.inference.linear_model import Pivots, is_linear_model
 from thetahat.inference.modified.root import corrections
-from thetahat.inference.profile.ends import may_have_other_branches, suits_newton
+from thetahat.inference.profile.ends import may_have_other_branches
 from thetahat.inference.profile.held import held_at
 from thetahat.inference.profile.newton import LEAST_ROOT
 from thetahat.inference.profile.path import ProfilePath
@@ -141,7 +141,8 @@ def _signed_root(estimation: Estimation, quantity: Quantity, value: np.ndarray) 
     """NaN where one local search cannot be trusted to find the profile."""
     target, count = _on_scale(quantity, value), len(value)
     if (
-        not suits_newton(estimation, quantity)
+        estimation.nondifferentiable.possibly
+        or quantity.switches
         or may_have_other_branches(estimation)
         or estimation.solution.value == np.inf
     ):

@@ -1,5 +1,7 @@
 """Where r* equals given normal scores."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from thetahat.estimation.result import Estimation
@@ -15,25 +17,35 @@ _DONE = 1e-4  # a step in r, after which the next would be negligible
 _SLOPES = (0.3, 3.0)  # of r* in r, which is 1 + O(1/n); a secant beyond these is trusted only so far
 
 
-def modified_ends(estimation: Estimation, quantity: Quantity, score: np.ndarray) -> np.ndarray:
-    """On the quantity's scale. NaN where r* does not apply, or has no value on the way to the end."""
-    ends = np.full(len(score), np.nan)
+def modified_ends(
+    estimation: Estimation, quantity: Quantity, score: np.ndarray, otherwise: Callable[[], np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """On the quantity's scale; NaN where r* does not apply. Where it has no value on the way to an end, that is at
+    the plain root which `otherwise` gives, and is marked."""
+    ends, lost = np.full(len(score), np.nan), np.zeros(len(score), bool)
     for index, correction in corrections(estimation, quantity):
-        ends[index] = _ends(estimation, quantity.select(index), score[index], correction)
-    return ends
+        some = quantity.select(index)
+        found, root = _on_first_branch(estimation, some, score[index], correction)
+        lost[index] = np.isnan(root) & np.isnan(found.t)
+        root = np.where(lost[index], otherwise()[index], root) if lost[index].any() else root
+        # These are points of the profile like any other, and may likewise have another branch beyond them.
+        if len(at := np.flatnonzero(np.isfinite(root))):
+            found.t[at] = profile_ends(estimation, some.select(at), root[at], take(found, at)).t
+        ends[index] = found.t
+    return ends, lost
 
 
-def _ends(estimation: Estimation, quantity: Quantity, score: np.ndarray, correction: Correction) -> np.ndarray:
+def _on_first_branch(
+    estimation: Estimation, quantity: Quantity, score: np.ndarray, correction: Correction
+) -> tuple[Ends, np.ndarray]:
+    """The ends, and the plain root at each."""
     if suits_newton(estimation, quantity):
         found, root = newton_ends(estimation, quantity, score, correction)
     else:
         found, root = Ends.blank(estimation, quantity), np.full(len(score), np.nan)
     if len(index := np.flatnonzero(np.isnan(found.t))):
         found.t[index], root[index] = _along_profile(estimation, quantity.select(index), score[index], correction)
-    # These are points of the profile like any other, and may likewise have another branch beyond them.
-    if len(index := np.flatnonzero(np.isfinite(root))):
-        found.t[index] = profile_ends(estimation, quantity.select(index), root[index], take(found, index)).t
-    return found.t
+    return found, root
 
 
 def _along_profile(
@@ -41,7 +53,7 @@ def _along_profile(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The ends and their roots, by the secant method from the plain profile's ends. It is slower than Newton's, and
     surer, since each point is on the profile. Where only the root is known the end is NaN."""
-    t, u = profile_ends(estimation, quantity, clear_of_zero(score, score))
+    t, u = profile_ends(estimation, quantity, clear_of_zero(score, score), doubting=False)
     estimate = quantity.linearized(columns(estimation.solution.u, quantity.owner))[0]
     ends, roots = np.where(np.isinf(t), t, np.nan), np.full(len(t), np.nan)
     going = np.flatnonzero(np.isfinite(t))

@@ -34,10 +34,13 @@ _POORLY_DETERMINED = 0.15  # a coordinate with more variance than this ranges ov
 _JAGGED_ROWS = 200  # among more breakpoints than this, neighbouring branches are as good as one
 
 
-def profile_ends(estimation: Estimation, quantity: Quantity, root: np.ndarray, found: Ends | None = None) -> Ends:
+def profile_ends(
+    estimation: Estimation, quantity: Quantity, root: np.ndarray, found: Ends | None = None, doubting: bool = True
+) -> Ends:
     """Where the signed root of the likelihood ratio, which rises with the quantity, is `root`; perhaps infinite.
 
-    `found` has the ends of the first branch, if Newton's method has been tried already.
+    `found` has the ends of the first branch, if Newton's method has been tried already. Without `doubting`, a branch
+    that crosses the cut-off is taken to be the only one.
     """
     solution, side, drop = estimation.solution, np.where(root < 0, -1.0, 1.0), np.maximum(root**2 / 2, _LEAST_DROP)
     if quantity.switches:
@@ -57,7 +60,7 @@ def profile_ends(estimation: Estimation, quantity: Quantity, root: np.ndarray, f
         t[index], u[:, index] = piecewise_ends(
             ProfilePath.of(estimation, quantity.select(index), side[index], drop[index])
         )
-    doubted = quantity.of_owners(may_have_other_branches(estimation))
+    doubted = quantity.of_owners(may_have_other_branches(estimation)) & doubting
     if len(index := np.flatnonzero(np.isnan(t) | (doubted & np.isfinite(t)))):
         path = ProfilePath.of(estimation, quantity.select(index), side[index], drop[index])
         stalls = estimation.is_users_function and estimation.nondifferentiable.possibly
@@ -67,7 +70,9 @@ def profile_ends(estimation: Estimation, quantity: Quantity, root: np.ndarray, f
 
 
 def suits_newton(estimation: Estimation, quantity: Quantity) -> bool:
-    return not (estimation.nondifferentiable.possibly or quantity.switches)
+    """A corner that is only possible, where an end of the support passes a censored row, merely stalls it."""
+    surely, possibly = estimation.nondifferentiable
+    return not (surely or (possibly and estimation.is_users_function) or quantity.switches)
 
 
 def _along_branches(path: ProfilePath, found: Ends, doubted: np.ndarray) -> Ends:
@@ -83,7 +88,7 @@ def _along_branches(path: ProfilePath, found: Ends, doubted: np.ndarray) -> Ends
         stop = np.full(len(ends), Stop.CROSSES)
         if len(index := np.flatnonzero(np.isnan(distances))):
             distances[index], stop[index], u[:, index] = follow_branch(path.select(index), u[:, index], so_far[index])
-        broke_off = stop == Stop.BREAKS_OFF
+        broke_off = (stop == Stop.BREAKS_OFF) | (stop == Stop.FORKS)
         if path.estimation.is_users_function and len(index := np.flatnonzero(broke_off | (stop == Stop.UNPROVED))):
             t, u[:, index] = sampled_ends(path.select(index))  # it has met something that it hides
             distances[index], broke_off[index] = path.side[index] * (t - path.start_value[index]), False

@@ -5,18 +5,20 @@ equations exactly for the quadratic model of the likelihood at the current point
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from thetahat.estimation.result import Estimation
 from thetahat.inference.quantity import Quantity
-from thetahat.numerics.batch import columns, inner, norm
+from thetahat.numerics.batch import Index, columns, inner, norm, pick, revise
 from thetahat.numerics.linear import solve
 from thetahat.numerics.objective import Evaluation, Objective
 from thetahat.numerics.tolerances import curvature_tolerance
 
 _STEPS = 25
+_HALVINGS = 6  # of steps that make some row impossible, in all
 _LONGEST = 1.5  # step, in the coordinates
 _DONE = 1e-7  # the squared length of a step, in standard errors, after which an end is right to seven digits
 _DONE_ON_SCALE = 1e-9  # the same on the quantity's own scale, which matters where its standard error is large
@@ -55,7 +57,7 @@ def newton_ends(
 
     ends, roots = Ends.blank(estimation, quantity), np.full(len(score), np.nan)
     unsettled: np.ndarray = np.arange(len(score))
-    (multiplier, previous), wanted, r = np.zeros((2, len(score))), score, score
+    (multiplier, previous, halved), wanted, r = np.zeros((3, len(score))), score, score
     corrected = np.array(not correct)
     for steps in range(_STEPS):
         t, slopes, curvature = quantity(u)
@@ -93,17 +95,24 @@ def newton_ends(
 
         # A coefficient's profile can fall along a straight line so slowly that its end is millions of units out.
         longest = _LONGEST * np.where(quantity.reach == np.inf, np.maximum(1.0, 2 * abs(t - estimate)), 1.0)
-        u, previous = u + step / np.maximum(1.0, norm(step) / longest), squared
-        if not len(going := np.flatnonzero(~done & np.isfinite(squared))):
+        step, previous = step / np.maximum(1.0, norm(step) / longest), squared
+        if not len(going := np.flatnonzero(~done & np.isfinite(squared) & (halved < _HALVINGS))):
             break
         if len(going) < len(unsettled):
             quantity, likelihood = quantity.select(going), likelihood.select(going)
-            score, wanted = score[going], wanted[going]
-            unsettled, top, estimate, information, multiplier, previous, u = (
-                array[..., going] for array in (unsettled, top, estimate, information, multiplier, previous, u)
+            score, wanted, halved = score[going], wanted[going], halved[going]
+            unsettled, top, estimate, information, multiplier, previous, u, step = (
+                array[..., going] for array in (unsettled, top, estimate, information, multiplier, previous, u, step)
             )
-        here = likelihood(u)
+        here = likelihood(u := u + step)
+        while (lost := ~np.isfinite(here.value) & (halved < _HALVINGS)).any():
+            step, halved = np.where(lost, step / 2, 0.0), halved + lost
+            here = revise(lost, here, partial(_at_some, likelihood, u := u - step))
     return ends, roots
+
+
+def _at_some(likelihood: Objective, u: np.ndarray, index: Index) -> Evaluation:
+    return likelihood.select(index)(pick(u, index))
 
 
 def clear_of_zero(wanted: np.ndarray, r: np.ndarray) -> np.ndarray:

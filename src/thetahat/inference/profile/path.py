@@ -14,18 +14,24 @@ from thetahat.estimation.result import Estimation
 from thetahat.estimation.solution import Termination
 from thetahat.inference.quantity import Quantity
 from thetahat.likelihood.protocol import Likelihood
-from thetahat.numerics.batch import Index, columns, revise
-from thetahat.numerics.newton import maximize
-from thetahat.numerics.nondifferentiable import maximize_nondifferentiable
-from thetahat.numerics.objective import Penalized
-from thetahat.numerics.tolerances import LONG_WAY, NEAR, NOTICEABLE
+from thetahat.numerics.batch import Index, columns, norm, pick, replaced, revise
+from thetahat.numerics.newton import OptimizerResult, maximize
+from thetahat.numerics.nondifferentiable import Nondifferentiable, maximize_nondifferentiable
+from thetahat.numerics.objective import Objective, Penalized
+from thetahat.numerics.tolerances import LONG_WAY, NEAR, NEGLIGIBLE, NOTICEABLE, SMALL_STEP, slope_tolerance
 
-_BRIEF, _PATIENT = 25, 300  # iterations
+_BRIEF, _PATIENT = 25, 200  # iterations
 _STIFFNESS = 30.0  # the penalty is this many times as curved as a profile that drops within the tolerance
 _DRAWING_BACK, _HOLDING_BACK = 1e-4, 1e-8  # weights of a penalty on the distance from the start
+_MOST_PENALTY = 0.1  # or it would pull a point that is rightly far out off its branch
 _TOWARD_ORIGIN = (3e-2, 1e-3, 1e-5, 1e-7)  # ever weaker weights of a penalty on the distance from u = 0
 _SOMEWHAT_LOWER = 10.0  # a start this far below the floor still comes up to it in a few steps
 _SURE_STARTS = Termination.INTERIOR, Termination.FLAT_TOP, Termination.ON_CONSTRAINT
+
+
+def climb(objective: Objective, u: np.ndarray, iterations: int) -> OptimizerResult:
+    """Only the height matters on a profile. Far out, a location may have thousands of units to go."""
+    return maximize(objective, u, None, iterations, max_radius=np.inf, idle_increase=NEGLIGIBLE / 10)
 
 
 class ProfilePoint(NamedTuple):
@@ -35,6 +41,7 @@ class ProfilePoint(NamedTuple):
     slope: np.ndarray  # of the profile, outward
     converged: np.ndarray  # if not, the profile may be higher here, so the point proves only that it is inside
     regular: np.ndarray
+    resumed: np.ndarray  # it has had the longer maximization
     spurious: np.ndarray  # its height is rounding error, or is above the top and so on the slope of a singularity
 
     @property
@@ -73,11 +80,19 @@ class ProfilePath:
             self.likelihood, self.start_value + self.side * (distance - slope / weight), weight, self.quantity
         )
 
-    def approach(self, aiming: Penalized, u: np.ndarray) -> ProfilePoint:
-        """A brief maximization, which may stop short of the profile."""
-        if not self.estimation.nondifferentiable.surely:
-            # A coordinate that has drifted to where the likelihood is flat would never return, so draw it back first.
-            u = maximize(Penalized(aiming, self.start, _DRAWING_BACK), u, iterations=_BRIEF).u
+    def reaches_infinity(self, u: np.ndarray) -> np.ndarray:
+        """Whether these points are inside the interval with the quantity at the very end of its range, as a tail is
+        once the support has left its value behind. No maximization could end there."""
+        found = self.side * self.quantity.linearized(u)[0] == np.inf
+        return found & (self.likelihood.value(u) > self.cutoff) if found.any() else found
+
+    def approach(self, aiming: Penalized, u: np.ndarray, adrift: np.ndarray) -> ProfilePoint:
+        """A brief maximization, which may stop short of the profile. Where a coordinate may be `adrift`, with the
+        likelihood so flat around it that it would never return, it is drawn back first."""
+        if not self.estimation.nondifferentiable.surely and len(index := np.flatnonzero(adrift)):
+            weight = np.minimum(_DRAWING_BACK, _MOST_PENALTY / norm(u - self.start) ** 2)
+            u, drawing_back = u.copy(), Penalized(aiming, self.start, weight)
+            u[:, index] = climb(drawing_back.select(index), u[:, index], _BRIEF).u
         return self._maximize(aiming, u, _BRIEF)
 
     def finish(self, aiming: Penalized, point: ProfilePoint, needed: np.ndarray) -> ProfilePoint:
@@ -88,13 +103,35 @@ class ProfilePath:
         rough = self.estimation.nondifferentiable
         # Bracketing maximizes anew at each probe, so there nothing may be left free to drift into rounding errors.
         objective = Penalized(aiming, self.start, _HOLDING_BACK) if rough.surely else aiming
-        result = maximize_nondifferentiable(objective, u, None, rough, iterations)
+        if rough.surely:
+            result = maximize_nondifferentiable(objective, u, None, rough, iterations)
+        else:
+            result = _past_corners(objective, climb(objective, u, iterations), rough)
         t, there = self.quantity.linearized(result.u)[0], self.likelihood(result.u)
         distance, slope = self.side * (t - self.start_value), self.side * aiming.weight * (t - aiming.centre)
         lost_to_rounding = (distance > LONG_WAY) & (there.noise > NOTICEABLE)
         excess = np.where(lost_to_rounding, np.inf, there.value - self.cutoff)  # it must not pass for being outside
         spurious = lost_to_rounding | (excess > self.drop + NOTICEABLE)
-        return ProfilePoint(result.u, distance, excess, slope, result.converged, result.regular, spurious)
+        resumed = np.full(len(t), iterations == _PATIENT)
+        return ProfilePoint(result.u, distance, excess, slope, result.converged, result.regular, resumed, spurious)
+
+
+def _past_corners(objective: Penalized, result: OptimizerResult, rough: Nondifferentiable) -> OptimizerResult:
+    """Bracketing is slow, so it is only for a maximization that has stalled where a slope does jump."""
+    stalled = ~result.converged & (result.value > -np.inf)
+    if not (rough.possibly and stalled.any()):
+        return result
+    jumps = np.zeros(len(stalled), bool)
+    for j in rough.possibly:
+        before, after = (objective.objective(replaced(result.u, j, result.u[j] + way * SMALL_STEP)) for way in (-1, 1))
+        change = after.gradient[j] - before.gradient[j]
+        smooth = SMALL_STEP * (before.hessian[j, j] + after.hessian[j, j])
+        jumps |= ~(abs(change - smooth) <= abs(smooth) / 10 + slope_tolerance(result.noise))
+
+    def bracketed(index: Index) -> OptimizerResult:
+        return maximize_nondifferentiable(objective.select(index), pick(result.u, index), None, rough)
+
+    return revise(stalled & jumps, result, bracketed)
 
 
 class _Start(NamedTuple):

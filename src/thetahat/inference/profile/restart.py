@@ -1,14 +1,20 @@
 """Looking for another branch: maximize afresh with the quantity just past an end, and see if that is still inside."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from thetahat.estimation.result import Estimation
-from thetahat.inference.profile.path import ProfilePath, ProfilePoint
-from thetahat.numerics.batch import choose, take
-from thetahat.numerics.tolerances import NEAR, NOTICEABLE, TINY_STEP
+from thetahat.inference.profile.path import ProfilePath
+from thetahat.numerics.tolerances import NEAR, NEGLIGIBLE, NOTICEABLE, TINY_STEP
 
 _MARGINS = (0.3, 0.03, 0.001)  # how far past an end to aim, as shares of its distance
 _FEW_COORDINATES = 3
+
+
+class Beyond(NamedTuple):
+    u: np.ndarray
+    distance: np.ndarray
 
 
 def may_be_multimodal(estimation: Estimation) -> bool:
@@ -16,7 +22,7 @@ def may_be_multimodal(estimation: Estimation) -> bool:
     return estimation.one_sample and bool(estimation.sample.truncated or (hints and hints.other_starts))
 
 
-def inside_beyond(path: ProfilePath, end: np.ndarray, broke_off: np.ndarray) -> ProfilePoint:
+def inside_beyond(path: ProfilePath, end: np.ndarray, broke_off: np.ndarray) -> Beyond:
     """The furthest point above the cut-off that is met in closing in on each end, or one whose distance is -inf.
 
     `broke_off` marks the ends where a branch stopped above the cut-off, which is seldom the true end.
@@ -30,13 +36,21 @@ def inside_beyond(path: ProfilePath, end: np.ndarray, broke_off: np.ndarray) -> 
     path, end, broke_off = path.select(which), np.maximum(end[which], TINY_STEP), broke_off[which]
     u = path.start + shifts.repeat(count, 1)
     keeps_its_start = broke_off & (np.arange(len(which)) >= count)  # since the best branch further out may mislead
-    best = ProfilePoint(u, *np.full((6, len(which)), -np.inf))
+    best = Beyond(u[:, :count].copy(), np.full(count, -np.inf))
     for margin in _MARGINS:
         aiming = path.aiming_at(end * (1 + margin), end * margin)
-        point = path.approach(aiming, u)
+        point = path.approach(aiming, u, np.ones(len(end), bool))
         point = path.finish(aiming, point, broke_off & ~point.converged & (point.excess < 0))
         inside = (point.excess > NOTICEABLE / 100) & ~point.spurious
-        beyond = point.distance > np.maximum(end * (1 + margin / 2), best.distance)
-        best = choose(inside & beyond, point, best)
+        for i in np.flatnonzero(inside & (point.distance > end * (1 + margin / 2))):
+            if point.distance[i] > best.distance[which[i]]:
+                best.distance[which[i]], best.u[:, which[i]] = point.distance[i], point.u[:, i]
         u = np.where(keeps_its_start, u, point.u)
-    return take(best, best.distance.reshape(-1, count).argmax(0) * count + np.arange(count))
+        # Most starts lead to the same few maxima, and an end that has been passed needs no nearer target.
+        height = np.where(point.converged & ~keeps_its_start, np.round(point.excess / NEGLIGIBLE / 100), np.nan)
+        kept = np.unique(which + 1j * height, return_index=True, equal_nan=False)[1]
+        if not len(kept := kept[best.distance[which[kept]] == -np.inf]):
+            break
+        path, u = path.select(kept), u[:, kept]
+        which, end, broke_off, keeps_its_start = (each[kept] for each in (which, end, broke_off, keeps_its_start))
+    return best
