@@ -53,8 +53,10 @@ def check(family: Family, given: Given, sample: Sample) -> bool:
         cause = f"must have its largest value between {1 / _LARGEST:g} and {_LARGEST:g} in size"
         given.refuse("x", abs(x) == max(-least, greatest), cause, "Give the values in other units.")
     may_touch = support.whole or (sample.kind is None and support.closed[0])
-    if not (np.ndim(low) or np.ndim(high)) and (low < least or (low == least and may_touch)) and greatest < high:
-        return True
+    if not (np.ndim(low) or np.ndim(high)):
+        on_top = greatest == high < np.inf and support.whole and sample.kind is None
+        if (low < least or (low == least and may_touch)) and (greatest < high or on_top):
+            return True
     closed_low, closed_high = _closed(family, low, high)
     censored = False if sample.kind is None else sample.kind != EXACT
     # A row may be censored at the very end of the support, as a unit that has not yet been run is.

@@ -30,13 +30,13 @@ from thetahat.likelihood.kernel import DOT_ROWS
 from thetahat.likelihood.links import off_boundary
 from thetahat.likelihood.model import Model, model_for
 from thetahat.likelihood.parameter_map import ParameterMap
-from thetahat.likelihood.predictors.preconditioner import Preconditioner
+from thetahat.likelihood.predictors.preconditioner import preconditioners_of
 from thetahat.likelihood.protocol import Likelihood
 from thetahat.numerics.batch import NO, Mask, Numbers
 from thetahat.numerics.tolerances import FAR
 
 _PILOT_ROWS = 2000, 0.8 * DOT_ROWS  # the least, and the most that one dot product takes with room for rare kinds
-_PILOT_SHARE = 1 / 32
+_PILOT_SHARE = 1 / 64
 _ROWS_PER_COEFFICIENT = 100
 _LEAST_THINNING = 6  # below this, a search on a pilot saves no time
 
@@ -179,7 +179,7 @@ def _with_predictors(request: Request, model: Model, bounds: SupportBounds) -> P
         )
         quick = {name: replace(curves[name], unguarded=True) for name in safe}
         model = model_for(model.family, sample.known, bounds, {**request.designs, **quick})
-    preconditioners = {name: Preconditioner.of(design, sample, few) for name, design in linear.items()}
+    preconditioners = preconditioners_of(linear, sample, few)
     parameters = ParameterMap(model, starts.constants(model, sample, bounds), preconditioners, curves)
     likelihood = likelihood_of(parameters, observations)
     if request.firth:

@@ -31,10 +31,10 @@ class _Barrier(RowwiseLikelihood):
         super().__init__(parameters, Sample(sample.x, known=sample.known, covariates=sample.covariates))
         self._tally = None
 
-    def _kernel(self, kind: int, derivatives: bool) -> JetFunction:
-        return _compiled(self.parameters.model, derivatives)
+    def _kernel(self, kind: int, order: int) -> JetFunction:
+        return _compiled(self.parameters.model, order)
 
 
 @lru_cache(maxsize=64)
-def _compiled(model: Model, derivatives: bool) -> JetFunction:
-    return compiled_by_row(model, jet(model.log_slack, model.variables if derivatives else []), EXACT)
+def _compiled(model: Model, order: int) -> JetFunction:
+    return compiled_by_row(model, jet(model.log_slack, model.variables, order), EXACT)

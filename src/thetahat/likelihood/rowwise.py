@@ -4,11 +4,11 @@ A kernel gives each row's derivatives in its variables, and the design matrices 
 """
 
 import copy
-import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
+from itertools import product, repeat
 from typing import Self
 
 import numpy as np
@@ -87,7 +87,7 @@ class RowwiseLikelihood(Likelihood):
 
     def by_row(self, u: np.ndarray) -> Iterator[RowTerms]:
         parameters = self.parameters
-        for chunk, _, (values, *partials) in self._jets(u, self.chunks):
+        for chunk, _, (values, *partials) in self._jets(u, self.chunks, repeat(2)):
             scores = np.empty((len(u), len(values)))
             for i, j in parameters.undriven.items():
                 scores[j] = partials[i]
@@ -123,7 +123,7 @@ class RowwiseLikelihood(Likelihood):
         return self._total(u)
 
     def _value(self, u: np.ndarray) -> Numbers:
-        return np.sum([chunk.weighted(jet[0]).sum() for chunk, _, jet in self._jets(u, self.chunks, derivatives=False)])
+        return np.sum([chunk.weighted(jet[0]).sum() for chunk, _, jet in self._jets(u, self.chunks, repeat(0))])
 
     # Many points of a small problem
 
@@ -135,8 +135,8 @@ class RowwiseLikelihood(Likelihood):
     def _at_once(self, dense: DenseRows, u: np.ndarray) -> Evaluation:
         (k, count), spans, weights = u.shape, self.parameters.spans, self.sample.weights
         value, gradient, hessian = np.zeros(count), np.zeros((k, count)), np.zeros((k, k, count))
-        kernels, size = partial(self._kernel, derivatives=True), self.sample.nobs
-        for some, block in itertools.product(dense.slices(count), dense.blocks):
+        kernels, size = partial(self._kernel, order=2), self.sample.nobs
+        for some, block in product(dense.slices(count), dense.blocks):
             jet = dense.evaluate(block, kernels, u[:, some])
             if weights is not None or block.sign < 0:
                 jet = [block.sign * (1.0 if weights is None else weights[block.positions]) * each for each in jet]
@@ -172,7 +172,8 @@ class RowwiseLikelihood(Likelihood):
         """In the coefficients of the matrices, with the Hessian's blocks on and above the diagonal."""
         spans, count = self.parameters.spans, len(self.parameters.spans)
         value, size, gradient, hessian = 0.0, 0.0, np.zeros(len(u)), np.zeros((len(u), len(u)))
-        for n, (chunk, matrices, jet) in enumerate(self._jets(u, chunks, exact=exact)):
+        orders = [2 if every and n % every == 0 else 1 for n in range(len(chunks))]
+        for order, (chunk, matrices, jet) in zip(orders, self._jets(u, chunks, orders, exact)):
             if outer:
                 jet = [*jet[: 1 + count], *(-jet[1 + i] * jet[1 + j] for i, j in pairs(count))]
             jet = list(map(chunk.weighted, jet))
@@ -180,19 +181,14 @@ class RowwiseLikelihood(Likelihood):
             size += abs(part) + (len(jet[0]) if chunk.weights is None else chunk.weights.sum())
             for span, matrix, slopes in zip(spans, matrices, jet[1:]):
                 gradient[span] += slopes.sum() if matrix is None else matrix.totals(slopes)
-            for (i, j), curvatures in zip(pairs(count), jet[1 + count :] if every and n % every == 0 else ()):
-                first, second, block = matrices[i], matrices[j], hessian[spans[i], spans[j]]
-                if first and second:
-                    first.add_products(block, curvatures, second)
-                else:
-                    matrix = first or second
-                    block += curvatures.sum() if matrix is None else matrix.totals(curvatures).reshape(block.shape)
+            if order == 2:
+                _add_curvatures(hessian, spans, matrices, jet[1 + count :])
         return Evaluation._make([value, gradient, hessian, ROUNDING * size])
 
     def _with_counts(self, u: np.ndarray, sums: Evaluation, counts: np.ndarray, weights: np.ndarray) -> Evaluation:
         parameters, spans = self.parameters, self.parameters.spans
         columns, total = [counts] * (1 + len(parameters.model.inputs)), weights.sum()
-        jet = _row_jet(parameters.model, _BY_COUNT, True)(*parameters.firsts(u), *parameters.constants, *columns)
+        jet = _row_jet(parameters.model, _BY_COUNT, 2)(*parameters.firsts(u), *parameters.constants, *columns)
         value, *derivatives = (weights @ values if values.ndim else values * total for values in jet)
         for span, slope in zip(spans, derivatives):  # which is 0 in a predictor
             sums.gradient[span] += slope
@@ -215,13 +211,20 @@ class RowwiseLikelihood(Likelihood):
 
     # Row by row
 
-    def _kernel(self, kind: int, derivatives: bool) -> JetFunction:
-        return _row_jet(self.parameters.model, kind, derivatives)
+    def _kernel(self, kind: int, order: int) -> JetFunction:
+        return _row_jet(self.parameters.model, kind, order)
 
     def _matrices(self, chunk: RowChunk) -> list[Matrix]:
-        """One for each predictor."""
-        predictors = self.parameters.predictors
-        return chunk.kept or [each.preconditioner.matrix(self.sample.covariates, chunk.rows) for each in predictors]
+        """One for each predictor; the same one for those that share their columns."""
+        if chunk.kept:
+            return chunk.kept
+        matrices: list[Matrix] = []
+        for each in (predictors := self.parameters.predictors):
+            is_like_first = matrices and each.preconditioner.outer is predictors[0].preconditioner.outer
+            matrices.append(
+                matrices[0] if is_like_first else each.preconditioner.matrix(self.sample.covariates, chunk.rows)
+            )
+        return matrices
 
     def variables(
         self, u: np.ndarray, chunks: Sequence[RowChunk] | None = None
@@ -243,25 +246,22 @@ class RowwiseLikelihood(Likelihood):
             yield chunk, matrices, variables
 
     def _jets(
-        self, u: np.ndarray, chunks: Sequence[RowChunk], derivatives: bool = True, exact: int = EXACT
+        self, u: np.ndarray, chunks: Sequence[RowChunk], orders: Iterable[int], exact: int = EXACT
     ) -> Iterator[tuple[RowChunk, Matrices, list[np.ndarray]]]:
-        for chunk, matrices, variables in self.variables(u, chunks):
-            jet = self.jet(chunk, variables, derivatives, exact)
-            telling = [jet[0], jet[-1], jet[len(variables) + 1]] if derivatives and variables else jet[:1]
-            if not math.isfinite(sum(values.sum() for values in telling)):
+        for order, (chunk, matrices, variables) in zip(orders, self.variables(u, chunks)):
+            jet = self.jet(chunk, variables, order, exact)
+            telling = {0, len(jet) - 1, min(len(variables) + 1, len(jet) - 1)}
+            if not math.isfinite(sum(jet[i].sum() for i in telling)):
                 jet = self._saturated(chunk, variables, jet, exact)
             yield chunk, matrices, jet
 
-    def jet(
-        self, chunk: RowChunk, variables: list[np.ndarray], derivatives: bool = True, exact: int = EXACT
-    ) -> list[np.ndarray]:
-        """Each row's value and derivatives in its variables, not weighted. Exact rows count as the kind `exact`."""
+    def jet(self, chunk: RowChunk, variables: list[np.ndarray], order: int = 2, exact: int = EXACT) -> list[np.ndarray]:
+        """Each row's value and derivatives up to an order, not weighted. Exact rows count as the kind `exact`."""
         constants, rows = self.parameters.constants, chunk.rows.stop - chunk.rows.start
-        count = len(variables) * derivatives
         total: list[np.ndarray] = []
         for block, index in chunk.blocks:
             own = variables if index is None else [v.take(index) if v.ndim else v for v in variables]
-            kernel = self._kernel(exact if block.kind == EXACT else block.kind, derivatives)
+            kernel = self._kernel(exact if block.kind == EXACT else block.kind, order)
             jet = kernel(*own, *constants, *block.columns)
             if index is None and len(chunk.blocks) == 1 and block.sign > 0:
                 return [values if np.ndim(values) else np.full(rows, values) for values in jet]
@@ -271,7 +271,7 @@ class RowwiseLikelihood(Likelihood):
                     whole[slice(None) if index is None else index] = values
                 else:
                     whole[slice(None) if index is None else index] -= values
-        return total or list(np.zeros((1 + count * (count + 3) // 2, rows)))
+        return total or list(np.zeros((math.comb(len(variables) + order, order), rows)))
 
     def _saturated(
         self, chunk: RowChunk, variables: list[np.ndarray], jet: list[np.ndarray], exact: int
@@ -288,6 +288,21 @@ class RowwiseLikelihood(Likelihood):
         for i in moved:
             level &= (variables[i] == nearer[i]) | (abs(again[1 + i]) < TINY_STEP)
         return [np.where(level, near, far) for far, near in zip(jet, again)]
+
+
+def _add_curvatures(hessian: np.ndarray, spans: list[slice], matrices: Matrices, by_row: list[np.ndarray]) -> None:
+    blocks = [hessian[spans[i], spans[j]] for i, j in pairs(len(spans))]
+    if (shared := matrices[0]) and shared.suits_many(len(blocks)) and all(each is shared for each in matrices):
+        for block, sums in zip(blocks, shared.many_products(np.array(by_row))):
+            block += sums
+        return
+    for block, (i, j), curvatures in zip(blocks, pairs(len(spans)), by_row):
+        first, second = matrices[i], matrices[j]
+        if first and second:
+            first.add_products(block, curvatures, second)
+        else:
+            matrix = first or second
+            block += curvatures.sum() if matrix is None else matrix.totals(curvatures).reshape(block.shape)
 
 
 def row_terms(parameters: ParameterMap, observations: Observations, u: np.ndarray) -> Iterator[RowTerms]:
@@ -334,14 +349,14 @@ def _count_parts(model: Model) -> tuple[Expr, Expr]:
 
 def row_jets(model: Model) -> Kernels:
     """For each kind of row, its log-probability with the first and second derivatives in its variables."""
-    return lambda kind: _row_jet(model, kind, True)
+    return lambda kind: _row_jet(model, kind, 2)
 
 
 @lru_cache(maxsize=2048)
-def _row_jet(model: Model, kind: int, derivatives: bool) -> JetFunction:
+def _row_jet(model: Model, kind: int, order: int) -> JetFunction:
     parted = kind in (_BY_ROW, _BY_COUNT)
     row = _count_parts(model)[kind == _BY_COUNT] if parted else terms.log_probability(model.family, kind, model.by_row)
-    return compiled_by_row(model, calculus.jet(row, model.variables if derivatives else []), kind)
+    return compiled_by_row(model, calculus.jet(row, model.variables, order), kind)
 
 
 def compiled_by_row(model: Model, outputs: Sequence[Expr], kind: int) -> JetFunction:

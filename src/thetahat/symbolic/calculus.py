@@ -80,11 +80,11 @@ def _partial(atom: Atom, i: int) -> Expr:
     return _SLOPES[atom.op](lift(atom), args[0])
 
 
-def jet(expression: Expr, variables: Sequence[str]) -> list[Expr]:
-    """The expression with its first and second derivatives, in the order of `numerics.jets`."""
-    by = [differentiator(variable) for variable in variables]
+def jet(expression: Expr, variables: Sequence[str], order: int = 2) -> list[Expr]:
+    """The expression with its derivatives up to the first or second, in the order of `numerics.jets`."""
+    by = [differentiator(variable) for variable in variables if order]
     gradient = [derivative(expression) for derivative in by]
-    return [expression, *gradient, *(by[j](gradient[i]) for i, j in pairs(len(by)))]
+    return [expression, *gradient, *(by[j](gradient[i]) for i, j in pairs(len(by)) if order > 1)]
 
 
 def hidden_terms(expression: Expr) -> Expr:

@@ -126,6 +126,16 @@ class Design:
         renamed = {owner + name.removeprefix(self.owner): value for name, value in self.coefficients.items()}
         return replace(self, owner=owner, coefficients=renamed)
 
+    def has_columns_of(self, other: "Design") -> bool:
+        """For two designs of the same rows."""
+        same = (self.names, self.dense, self.offsets, self.has_cuts) == (
+            other.names,
+            other.dense,
+            other.offsets,
+            other.has_cuts,
+        )
+        return same and self.terms == other.terms
+
     def without(self, dropped: Collection[tuple[str, ...]]) -> "Design":
         """With the columns of these terms left out, and the others coded as they were."""
         kept = [i for i, term in enumerate(self.terms) if term not in dropped]

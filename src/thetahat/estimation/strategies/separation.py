@@ -81,11 +81,11 @@ def _open_sides(
         values = []
         for place in (predictor.anchor, predictor.anchor - far, predictor.anchor + far):
             variables[predictor.position] = np.full_like(now, place)
-            values.append(likelihood.jet(chunk, variables, derivatives=False)[0])
+            values.append(likelihood.jet(chunk, variables, order=0)[0])
         variables[predictor.position] = (
             now if far > SATURATED else np.clip(now, *predictor.anchor + np.array([-far, far]))
         )
-        here = likelihood.jet(chunk, variables, derivatives=False)[0]
+        here = likelihood.jet(chunk, variables, order=0)[0]
         middle, *ends = values
         down, up = (
             ~(end < middle - 1e-9) & np.isfinite(end) & ((abs(end - here) < _NEAR_LIMIT) | (not result.converged))

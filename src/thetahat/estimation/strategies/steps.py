@@ -45,7 +45,7 @@ def _row_values(problem: Problem, predictor: LinearPredictor, u: np.ndarray) -> 
         values = []
         for level in _LEVELS:
             variables[predictor.position] = np.full_like(variables[predictor.position], level)
-            values.append(chunk.weighted(likelihood.jet(chunk, variables, derivatives=False)[0]))
+            values.append(chunk.weighted(likelihood.jet(chunk, variables, order=0)[0]))
         parts.append(values)
     return np.nan_to_num(np.hstack(parts), nan=-np.inf, neginf=-np.inf)
 

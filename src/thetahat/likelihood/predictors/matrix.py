@@ -8,7 +8,7 @@ import numpy as np
 from thetahat.likelihood.kernel import DOT_ROWS
 from thetahat.numerics.batch import add_to_diagonal
 
-_CHUNK_CELLS = 2_000_000
+_CHUNK_CELLS, _CACHED_CELLS = 2_000_000, 300_000
 _SYMMETRIC_FROM = 10  # columns
 
 
@@ -58,6 +58,25 @@ class Matrix:
                 else:
                     both = (ours[0] < ours[1]) & (theirs[0] < theirs[1])
                     np.add.at(total[down, across], (ours[0][both], theirs[0][both]), weights[both])
+
+    def suits_many(self, count: int) -> bool:
+        """Whether `many_products` is the quicker way for so many sets of weights."""
+        return not self.sparse and count > 2 and 2 * count > len(self.dense)
+
+    def many_products(self, weights: np.ndarray) -> np.ndarray:
+        """The transpose, times each row of the weights, times itself. The columns' products are made only once."""
+        size = self.ones + len(self.dense)
+        (above, beside), ends = np.triu_indices(size), np.arange(size, 0, -1).cumsum().tolist()
+        sums, step = np.zeros((len(weights), len(above))), max(_CACHED_CELLS // len(above), 256)
+        for start in range(0, weights.shape[1], step):
+            columns = Matrix(self.ones, self.dense[:, start : start + step], []).with_ones()
+            products = np.empty((len(above), columns.shape[1]))
+            for i, end in enumerate(ends):
+                np.multiply(columns[i], columns[i:], out=products[end - size + i : end])
+            sums += weights[:, start : start + step] @ products.T
+        found = np.empty((len(weights), size, size))
+        found[:, above, beside] = found[:, beside, above] = sums
+        return found
 
     def with_ones(self) -> np.ndarray:
         """The dense columns, after any column of ones, in a new array."""

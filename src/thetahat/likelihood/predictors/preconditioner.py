@@ -1,5 +1,6 @@
 """Coordinates in which the columns of a design are orthogonal, by a QR factorization. It also shows aliasing."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -134,6 +135,18 @@ class Preconditioner:
         """Which coefficients change along some directions, beyond what rounding would do."""
         change = abs(self.basis @ directions) * self.sizes[self.design.order, None]
         return (change > 1e-8 * change.max(0)).any(1)
+
+
+def preconditioners_of(
+    designs: Mapping[str, Design], sample: Sample, pilot: Sample | None
+) -> dict[str, Preconditioner]:
+    """Designs with the first one's columns, as a multinomial's are, share its work."""
+    found: dict[str, Preconditioner] = {}
+    for name, design in designs.items():
+        first = next(iter(found.values()), None)
+        is_alike = first and first.design.has_columns_of(design)
+        found[name] = replace(first, design=design) if first and is_alike else Preconditioner.of(design, sample, pilot)
+    return found
 
 
 def _orthogonalize(
