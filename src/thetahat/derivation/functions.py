@@ -64,7 +64,7 @@ def function_of(working: Working, mean: Expectations, name: str, text: str) -> F
     }
     named = {call: partial(Call, Word(call)) for call in _OF_DISTRIBUTION}
     asked, formula = (
-        attempt(partial(translate, text, names, {}, each | {"number": _as_written}), 2_000_000)
+        attempt(partial(translate, text, names, setting.family.where, each | {"number": _as_written}), 2_000_000)
         for each in (named, calls)
     )
     if asked is None or formula is None or by_row(formula):

@@ -237,8 +237,11 @@ def kept(factor: Expr) -> Expr:
 
 
 def put(expression: Expr, values: Mapping[Expr, Expr]) -> Expr:
-    """With these values in place, and no brackets left around a plain number."""
-    return expression.xreplace(values).replace(Kept, lambda inside: inside if inside.is_Number else Kept(inside))
+    """With these values in place, and the arithmetic on plain numbers done."""
+    figures = {each: sp.Rational(each.digits) for each in expression.atoms(Figure)}
+    return expression.xreplace({**values, **figures}).replace(
+        Kept, lambda inside: inside if inside.is_Number else Kept(inside)
+    )
 
 
 def opened(expression: Expr) -> Expr:

@@ -298,12 +298,14 @@ class Setting:
     def tail(self, at: Expr, upper: bool) -> Expr:
         if self.mass is None:
             raise TooHardError
+        if self.outcomes and at.is_Number:
+            chances = (self.chance_of(each) for each in self.outcomes if bool(each > at) == upper)
+            return plain_roots(opened(sp.Add(*chances)))
         if (
             self.family.discrete
             and self.formula == "pdf"
             and (at - self.low).is_Integer
             and at - self.low < _FEW_VALUES
-            and not self.family.values.members
         ):
             below = sp.Add(*(self.chance_of(self.low + k) for k in range(at - self.low + 1)))
             return plain_roots(opened(1 - below if upper else below))

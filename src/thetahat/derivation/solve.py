@@ -18,6 +18,7 @@ from thetahat.derivation.notation import (
     Median,
     Nth,
     Sign,
+    Size,
     Statistic,
     Total,
     by_row,
@@ -148,9 +149,17 @@ def limits_from_support(setting: Setting, param: sp.Symbol) -> Iterator[tuple[in
 
 def ends_passed(setting: Setting, solved: Solved) -> list[int]:
     """The lower (0) and upper (1) end of the range, where the formula is not proved to stay on their inner side."""
-    if solved.how is How.BOUND or solved.roots.other is not None or solved.param.name == setting.family.periodic:
+    if solved.roots.other is not None or solved.param.name == setting.family.periodic:
         return []
-    formula, ends = solved.roots.values[0].replace(sp.floor, lambda inside: inside), setting.range_of(solved.param)
+    formula, ends = solved.roots.values[0], setting.range_of(solved.param)
+    formula = formula.replace(lambda node: isinstance(node, (sp.floor, sp.ceiling)), lambda node: node.args[0])
+    if solved.how is How.BOUND:
+        least, greatest = Least(setting.x, setting.all), Greatest(setting.x, setting.all)
+        if not solved.slope:
+            formula = formula.xreplace({least: setting.x, greatest: setting.x + sp.Dummy(positive=True)})
+        formula = formula.xreplace({sp.Max(greatest, -least, evaluate=False): Size(setting.x)})
+        if len(formula.atoms(Statistic)) == 1:
+            formula = formula.xreplace({least: setting.x, greatest: setting.x})
     sides = (side for side in (0, 1) if ends[side].is_finite)
     return [side for side in sides if setting.signs(setting.signs.factored(formula - ends[side])) != 1 - 2 * side]
 
@@ -175,7 +184,7 @@ def _whole(setting: Setting, solution: SymbolicSolution, param: sp.Symbol, alike
         solution.ratios[param] = found
     if found is not None and (bound := _bound(setting, param, found.side or setting.signs(setting.score[param]))):
         (value,) = bound.roots.values
-        if not all(number.is_Integer for number in value.atoms(sp.Number)):
+        if not (setting.family.discrete and all(number.is_Integer for number in value.atoms(sp.Number))):
             bound.roots = Roots([(sp.floor if bound.slope > 0 else sp.ceiling)(value, evaluate=False)])
         solution.solved.append(bound)
     elif found is not None and found.line and (alike or not found.by_row) and len(setting.params) == 1:

@@ -9,8 +9,9 @@ from functools import reduce
 import sympy as sp
 from sympy import Expr
 
+from thetahat.derivation.board import figure
 from thetahat.derivation.budget import TooHardError
-from thetahat.derivation.notation import Holds, Kept, Phi, Probit, Root, Size, Where, Word, Zeta, kept
+from thetahat.derivation.notation import Holds, Phi, Probit, Root, Size, Where, Word, Zeta, kept
 from thetahat.symbolic.parse import Node, parse
 
 # SymPy works out powers and factorials of exact numbers in single steps that no budget can stop.
@@ -74,8 +75,9 @@ _FUNCTIONS |= {"arctan": sp.atan, "Gamma": sp.gamma, "Γ": sp.gamma, "Φ": Phi}
 AS_TYPED: dict[str, Callable[..., Expr]] = {
     "*": lambda a, b: kept(a) * kept(b),
     "/": lambda a, b: kept(a) / kept(b),
-    "choose": lambda n, k: sp.binomial(Kept(n) if n.is_Number and k.is_Number else n, k),
-    "factorial": lambda n: sp.factorial(Kept(n) if n.is_Number else n),
+    "neg": lambda a: -kept(a),
+    "choose": lambda *args: sp.binomial(*(map(figure, args) if all(each.is_Number for each in args) else args)),
+    "factorial": lambda n: sp.factorial(figure(n) if n.is_Number else n),
 }
 
 

@@ -33,6 +33,7 @@ def support_bounds(family: Family, sample: Sample) -> SupportBounds:
             continue
         (side, value), domain = found, family.domains[name]
         tighter, so_far = (np.minimum, domain.high) if side else (np.maximum, domain.low)
+        value = tighter(value, domain.inward(value, 2 * side - 1)) if domain.discrete else value
         bounds[name, side] = tighter(value, bounds.get((name, side), so_far))
         low, high = bounds.get((name, 0), domain.low), bounds.get((name, 1), domain.high)
         if sample.x.ndim == 1 and low > high:

@@ -46,9 +46,10 @@ def _named(of: Functions, taken: set[str]) -> dict[str, str]:
 
 def _checked(case: DerivationCase, estimations: Sequence[Estimation], name: str, text: str) -> Function:
     function, answers = function_of(case.working, case.expectations, name, text), []
-    for estimation in (each for each in estimations if each.solution.has_estimate):
+    twins = case.working.witnesses if case.estimation is None else [case.estimation]  # in the board's parameters
+    for estimation, twin in zip(estimations, twins):
         try:
-            answers.append((estimation, *_answer(Fit.of(estimation, Source("x")), text)))
+            answers.append((twin, *_answer(Fit.of(estimation, Source("x")), text)))
         except InputError:  # a simulated sample may lie where a good formula has no value
             if function is None or case.estimation is not None:
                 raise
@@ -58,6 +59,8 @@ def _checked(case: DerivationCase, estimations: Sequence[Estimation], name: str,
 
 
 def _answer(fit: Fit, text: str) -> tuple[float, float]:
+    if not fit.has_estimate:
+        return math.nan, math.nan
     try:
         found = fit.derived(text, method="wald")
     except NoEstimateError:

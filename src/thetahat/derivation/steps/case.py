@@ -85,6 +85,10 @@ class DerivationCase:
             param for param, active in zip(self.setting.params, self.fit.solution.active) if active and self.estimated
         ]
 
+    @property
+    def on_edge(self) -> bool:
+        return self.termination is Termination.BOUNDARY
+
     @cached_property
     def by_formula(self) -> bool:
         """Whether the formulas give this fit's estimates."""

@@ -8,7 +8,7 @@ import numpy as np
 import sympy as sp
 from sympy import Expr
 
-from thetahat.derivation.board import Board, math_of, number, prose, rounded
+from thetahat.derivation.board import Board, figure, math_of, number, prose, rounded
 from thetahat.derivation.budget import attempt
 from thetahat.derivation.notation import Call, Factors, Greatest, InOrder, Kept, Total, Word, length, opened, put
 from thetahat.derivation.products import powers_in, product_of
@@ -97,7 +97,8 @@ def _inequality(board: Board, case: DerivationCase, param: sp.Symbol, ratio: Rat
         board.show(_falling(sides[0], param), ">=", _falling(sides[1], param))
     board.say("Collect like terms:")
     board.show(Kept(a) * param if a.is_Add else a * param, "<=", b)
-    board.say("So the likelihood rises as far as the whole part of {}, and falls after it:", limit := rounded(b / a))
+    limit = figure(b) / figure(a, 1) if a.is_Number and b.is_Number and a != 1 else rounded(b / a)
+    board.say("So the likelihood rises as far as the whole part of {}, and falls after it:", limit)
     if solved is None:
         board.show(case.setting.hats[param], "=", sp.floor(limit, evaluate=False))
         board.say("If {} is itself whole, the ratio there is 1, and the value before it is just as likely.", limit)

@@ -134,7 +134,11 @@ def _bounds(board: Board, case: DerivationCase, fisher: Fisher) -> None:
         rule = (top / Call(Word("I_n"), *fisher.params), "=") if one else ()
         board.say("For an unbiased estimator {} of {},", Word("T"), name)
         board.show(Call(Word("Var"), Word("T")), ">=", *rule, bound)
-        if case.estimation is not None and 0 < (value := case.data.value(bound, case.best)) < math.inf:
+        if (
+            case.estimation is not None
+            and not case.on_edge
+            and 0 < (value := case.data.value(bound, case.best)) < math.inf
+        ):
             board.say("At the estimate{} that is {}.", "s" * (not one), value)
 
 

@@ -63,11 +63,12 @@ def model(board: Board, case: DerivationCase) -> None:
     if weights := [name for group in family.groups for name in group.weights if name not in family.params]:
         board.say("The weights sum to 1, so {}.", [f"{name} = {family.where[name]}" for name in weights])
     for name, symbol in setting.known.items():
-        what = f"The {_KNOWN[name]}" if name in _KNOWN and name not in family.params else sp.Symbol(name)
+        what: object = f"The {_KNOWN[name]}" if name in _KNOWN and name not in family.params else None
+        what, own = what or prose("The parameter {}", sp.Symbol(name)), what is None
         if isinstance(symbol, Row):
             board.say("{} is known for each row, as {}.", what, symbol)
         elif name not in setting.scalars:
-            board.say("{} is known{}.", what, prose(", as {}", symbol) if isinstance(what, str) else "")
+            board.say("{} is known{}.", what, "" if own else prose(", as {}", symbol))
         else:
             board.say("{} is known to be {}.", what, number(setting.scalars[name], 12))
     if setting.source is not family:
@@ -157,8 +158,11 @@ def product(board: Board, case: DerivationCase) -> None:
         powers = [Kept(chance) ** count for chance, count in chances if chance != 0]
         written = factors if setting.log_density.has(Where) else InTurn(*powers)
     board.show(case.function("L"), "=", factors, "=", written)
-    _as_powers(board, case)
-    _written_out(board, case)
+    few = _written_out(case)
+    _as_powers(board, case, numbers=few is None)
+    if few is not None:
+        board.say("With {} written out,", "each value's factor" if isinstance(few, InTurn) else "the value")
+        board.show(case.function("L"), "=", few)
     if setting.moving:
         board.say("This holds while every value lies in the support, which depends on {}.", setting.moving)
         if len(setting.moving) == 1 and (limits := constraints(case, setting.moving[0])):
@@ -169,7 +173,7 @@ def product(board: Board, case: DerivationCase) -> None:
             board.say("An end that moves is counted as inside, which changes no probability.")
 
 
-def _as_powers(board: Board, case: DerivationCase) -> None:
+def _as_powers(board: Board, case: DerivationCase, numbers: bool) -> None:
     setting = case.setting
     powers = attempt(lambda: powers_in(setting.loglik + setting.constant, setting.params)) if setting.explicit else None
     if powers is None or length(whole := setting.signs.tidy(product_of(powers))) > _READABLE or whole.has(Where):
@@ -179,7 +183,7 @@ def _as_powers(board: Board, case: DerivationCase) -> None:
         return
     board.say("Gathering like factors,")
     board.show(case.function("L"), "=", whole)
-    if case.estimation is None or not powers:
+    if case.estimation is None or not powers or not numbers:
         return
     held = sp.Tuple(*powers, *powers.values())
     numerical = attempt(lambda: rounded(with_numbers(powers, setting.params, case.constants(held), case.data)))
@@ -188,19 +192,19 @@ def _as_powers(board: Board, case: DerivationCase) -> None:
         board.show(case.function("L"), "=", numerical)
 
 
-def _written_out(board: Board, case: DerivationCase) -> None:
+def _written_out(case: DerivationCase) -> Expr | None:
     """Where totals will not do, a few rows' own factors."""
     setting = case.setting
     opened = attempt(lambda: spread(setting.loglik, setting.params)) or setting.loglik
     inside = setting.explicit and any(each.has(*setting.params) for each in opened.atoms(Total))
     if case.estimation is None or not (inside and setting.complete and setting.formula == "pdf") or setting.tabulated:
-        return
+        return None
     sample, density = case.fit.sample, case.numerical(setting.normalized(setting.typed))
     if sample.rows <= _FEW_ROWS and not sample.weighted and density.atoms(Row) == {setting.x}:
         factors = [density.xreplace({setting.x: figure(number(x))}) for x in sample.x.tolist()]
         if length(InTurn(*factors)) <= 2 * _READABLE:
-            board.say("With {} written out,", "the value" if sample.rows == 1 else "each value's factor")
-            board.show(case.function("L"), "=", InTurn(*factors) if sample.rows > 1 else factors[0])
+            return InTurn(*factors) if sample.rows > 1 else factors[0]
+    return None
 
 
 def range_text(case: DerivationCase, param: sp.Symbol) -> str:

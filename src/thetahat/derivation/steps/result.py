@@ -4,7 +4,7 @@ import sympy as sp
 
 from thetahat.derivation.board import Board, math_of, number
 from thetahat.derivation.notation import Hat
-from thetahat.derivation.solve import How, Solved, ends_passed
+from thetahat.derivation.solve import How, Solved, ends_passed, midpoint
 from thetahat.derivation.steps.case import DerivationCase
 from thetahat.derivation.steps.invariance import formulas
 from thetahat.estimation.solution import STATUS
@@ -35,7 +35,10 @@ def result(board: Board, case: DerivationCase) -> None:
 
 def _in_general(board: Board, case: DerivationCase) -> None:
     solution = case.solution
-    if solution.level:
+    if solution.level and (middle := midpoint(case.setting, solution.level[0])) is not None:
+        board.say("The estimate is not unique. th.fit reports the midpoint of all that are equally likely:")
+        board.show(case.setting.hats[solution.level[0]], "=", middle)
+    elif solution.level:
         board.say("There is no single estimate of {} to be had from the score.", solution.level)
     else:
         if solution.left:
@@ -57,7 +60,7 @@ def _in_general(board: Board, case: DerivationCase) -> None:
                 board.say("Whichever has the higher likelihood:")
             for formula in each.roots.values:
                 board.show(case.setting.hats[each.param], "=", case.hatted(formula))
-            if each.how in (How.ROOT, How.RATIO):
+            if each.how is not How.ELIMINATED:
                 _range(board, case, each)
         for function in case.functions:
             board.show(Hat(function.name), "=", formulas(case, function)[-1])
@@ -73,7 +76,9 @@ def _range(board: Board, case: DerivationCase, each: Solved) -> None:
     for side in ends_passed(setting, each):
         end = setting.range_of(each.param)[side]
         passed = math_of(hat, "><"[1 - side], end)
-        if setting.family.domains[each.param.name].closed[side] and (case.certain or each.how is How.RATIO):
+        if setting.family.domains[each.param.name].closed[side] and (
+            case.certain or each.how in (How.RATIO, How.BOUND)
+        ):
             board.say("Should that give {}, it is outside the space, and the estimate is {} itself.", passed, end)
         else:
             board.say("Should that give {}, it is outside the space, and no estimate.", passed)

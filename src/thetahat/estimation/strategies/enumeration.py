@@ -45,7 +45,7 @@ def _try_every_value(search: Search) -> None:
             active[j] = True
         new = search.maximize_from(u, active=active)
         higher = new.value > best.value + level_tolerance(new.noise)
-        level = abs(new.value - best.value) <= level_tolerance(new.noise)
+        level = (abs(new.value - best.value) <= level_tolerance(new.noise)) & (new.value > -np.inf)
         neighbour = level & follows_best & counts
         tied, paired = negate(higher) & (tied | (level & negate(neighbour))), negate(higher) & (paired | neighbour)
         best, follows_best = choose(higher | neighbour, new, best), higher

@@ -30,6 +30,7 @@ _SIGNS = {
     "Greatest": ("max", r"\max", "max"),
     "Median": ("median", r"\operatorname*{median}", "median"),
 }
+_TALL = ("mfrac", "msqrt", "munder")
 _FENCES = {"||": "vert", "⌊⌋": "floor", "⌈⌉": "ceil"}
 _WORDS = {
     "l": ("l", r"\ell", "ℓ"),
@@ -168,7 +169,9 @@ class MathML(Layout, MathMLPresentationPrinter):
         return parts[0] if len(parts) == 1 else self._element("mrow", *parts)
 
     def fenced(self, inside: Element, fences: str = "()") -> Element:
-        return self._element("mrow", self._element("mo", fences[0]), inside, self._element("mo", fences[1]))
+        tall = inside.tagName in _TALL or any(map(inside.getElementsByTagName, _TALL))
+        left, right = (self._element("mo", each, stretchy=str(tall).lower()) for each in fences)
+        return self._element("mrow", left, inside, right)
 
     def fraction(self, top: Element, bottom: Element) -> Element:
         return self._element("mfrac", top, bottom)
