@@ -27,6 +27,7 @@ def main() -> None:
         sys.exit("\nAborted!")
     finally:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # all that is left is to remove temporary files
+        gc.freeze()  # or the exit would go through every object once more
 
 
 if __name__ == "__main__":

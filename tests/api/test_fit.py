@@ -244,6 +244,13 @@ def test_a_fit_imports_nothing_heavy():
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr == ""
 
 
+def test_a_weibull_is_fitted_and_printed_without_scipys_special_functions():
+    program = (
+        f"import sys, thetahat as th; str(th.fit('weibull', data={str(FANS)!r}, event='failed')); print(*sys.modules)"
+    )
+    assert "scipy.special" not in subprocess.check_output([sys.executable, "-c", program], text=True).split()
+
+
 def test_unnamed_intervals_have_a_plain_title():
     interval = ([1, 2, 3, 5], [2, 4, 6, 9])
     assert str(th.fit("weibull", interval=interval)).splitlines()[0] == "weibull fit"

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import ndtr, ndtri
 
 from thetahat.data.design.recipes import starting_from
 from thetahat.data.observations import all_rows
@@ -23,6 +22,7 @@ from thetahat.likelihood import distribution
 from thetahat.likelihood.parameter_map import ParameterMap
 from thetahat.likelihood.rowwise import row_terms
 from thetahat.numerics.batch import columns
+from thetahat.numerics.scipy_special import ndtr, ndtri
 from thetahat.numerics.tolerances import BOUNDARY
 from thetahat.progress import track
 

@@ -2,10 +2,10 @@
 
 import numbers
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
-from scipy.special import ndtri
 
 from thetahat.errors import InputError, brief
 
@@ -42,8 +42,8 @@ class Confidence:
 
     @property
     def normal_scores(self) -> tuple[float, float]:
-        low, high = self.misses
-        return ndtri(low), -ndtri(high)
+        low, high = (NormalDist().inv_cdf(miss) if 0 < miss < 1 else (miss - 0.5) * np.inf for miss in self.misses)
+        return np.float64(low), np.float64(-high)
 
 
 class Bounds(NamedTuple):

@@ -3,13 +3,13 @@
 from functools import reduce
 
 import numpy as np
-from scipy.special import log_ndtr, ndtr, stdtr, stdtrit
 
 from thetahat.data.support import count_of_densities
 from thetahat.estimation.result import Estimation
 from thetahat.inference.quantity import Quantity, delta_variance
 from thetahat.numerics.batch import columns
 from thetahat.numerics.roots import solve_increasing
+from thetahat.numerics.scipy_special import log_ndtr, ndtr, stdtr, stdtrit
 from thetahat.numerics.tolerances import BOUNDARY
 
 _BESIDE_BOUNDARY = 20.0  # a coordinate at which the slopes toward the boundary have settled, and still have digits

@@ -7,10 +7,10 @@ where the data are not of the kind that it is exact for.
 from collections.abc import Callable
 
 import numpy as np
-from scipy import special
 
 from thetahat.data.sample import EXACT, RIGHT
 from thetahat.estimation.result import Estimation
+from thetahat.numerics import scipy_special as special
 from thetahat.numerics.batch import Numbers, scalar
 
 Ends = tuple[Numbers, Numbers]

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit
 
 from thetahat.data.sample import RIGHT, Known, Sample, joined
 from thetahat.estimation.problem import Problem, Request
@@ -12,6 +11,7 @@ from thetahat.estimation.solution import Solution, Termination
 from thetahat.families.family import Family
 from thetahat.inference.stopping import COMPLETE, Stopping
 from thetahat.likelihood import distribution
+from thetahat.numerics.scipy_special import expit
 from thetahat.numerics.tolerances import BOUNDARY
 
 _REACH = 30.0  # of the midpoint rule, in the log-odds of the distribution function

@@ -15,13 +15,13 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
-from scipy import special
 
 from thetahat.data.sample import EXACT
 from thetahat.estimation.result import Estimation
 from thetahat.estimation.solution import Termination
 from thetahat.inference.quantity import Quantity
 from thetahat.likelihood.distribution import Params
+from thetahat.numerics import scipy_special as special
 from thetahat.numerics.batch import Mask, columns, inner, pick
 from thetahat.numerics.roots import solve_increasing
 

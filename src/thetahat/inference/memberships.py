@@ -1,7 +1,6 @@
 """Which component each row came from, by Bayes' rule at the estimates."""
 
 import numpy as np
-from scipy.special import softmax
 
 from thetahat.data.sample import EXACT, Sample
 from thetahat.errors import InputError
@@ -9,6 +8,7 @@ from thetahat.estimation.result import Estimation
 from thetahat.families.composed.mixture import Mixture
 from thetahat.families.family import Family
 from thetahat.likelihood import distribution
+from thetahat.numerics.scipy_special import softmax
 
 
 def memberships(estimation: Estimation, x: np.ndarray | None) -> np.ndarray:

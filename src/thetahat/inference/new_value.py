@@ -11,7 +11,6 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.special import ndtr, ndtri, roots_hermitenorm
 
 from thetahat.data.support import known_ends
 from thetahat.inference.answers import Answer, above_atom, quantile, tail
@@ -21,6 +20,7 @@ from thetahat.inference.linear_model import is_linear_model, new_value_params
 from thetahat.inference.quantity import value_and_error
 from thetahat.likelihood import distribution
 from thetahat.numerics.roots import solve_increasing
+from thetahat.numerics.scipy_special import ndtr, ndtri, roots_hermitenorm
 
 _LEVELS = 6  # nodes of the Gauss-Hermite rule over the levels
 _QUANTILES, _CELLS = 17, 400  # even in normal scores: those whose bounds are found, and those that are interpolated

@@ -10,7 +10,6 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, ndtri, stdtr
 
 from thetahat.estimation.result import Estimation
 from thetahat.inference import cutoffs
@@ -26,6 +25,7 @@ from thetahat.inference.quantity import Quantity, scaled_estimate, value_and_err
 from thetahat.inference.wald import ROBUST, has_link, robust_law
 from thetahat.numerics.batch import columns
 from thetahat.numerics.roots import solve_increasing
+from thetahat.numerics.scipy_special import ndtr, ndtri, stdtr
 
 # That bracket a p-value, from 1 to the least that a float holds. The search starts in the middle, where intervals are
 # surest: with no maximum, one at a level near 0 cannot be found and is left open.

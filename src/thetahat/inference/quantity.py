@@ -6,7 +6,6 @@ from functools import cache, lru_cache, partial
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit
 
 from thetahat.estimation.result import Estimation
 from thetahat.families.composed.simplex import simplexes
@@ -14,6 +13,7 @@ from thetahat.likelihood.model import Model
 from thetahat.likelihood.parameter_map import ParameterMap
 from thetahat.numerics.batch import Index, Numbers, columns, inner, pick
 from thetahat.numerics.jets import JetFunction, pairs
+from thetahat.numerics.scipy_special import expit
 from thetahat.numerics.tolerances import BOUNDARY, FAR, NEAR, TINY_STEP
 from thetahat.symbolic import functions as fn
 from thetahat.symbolic.algebra import Expr, atoms, lift, symbol

@@ -10,10 +10,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc
 
 from thetahat.estimation.result import Estimation
 from thetahat.numerics.batch import scalar
+from thetahat.numerics.scipy_special import chdtrc
 from thetahat.numerics.tolerances import BOUNDARY
 
 

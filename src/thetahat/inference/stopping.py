@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv, expit
 
 from thetahat.data.sample import RIGHT, Known, Sample
+from thetahat.numerics.scipy_special import betaincinv, expit
 
 _LONG_AFTER = 100.0
 _ODDS = np.arange(-12, 12.1, 0.75)  # the trapezoid rule on these is good to five digits

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import expit, stdtrit
 
 from thetahat.estimation.result import Estimation
 from thetahat.inference.confidence import Bounds, Confidence
 from thetahat.inference.quantity import Quantity, delta_variance, scaled_estimate, value_and_error
 from thetahat.inference.regression.leverage import Leverage
 from thetahat.numerics.batch import columns, inner
+from thetahat.numerics.scipy_special import expit, stdtrit
 
 ROBUST = "robust (Bell-McCaffrey)"
 Scores = Sequence[np.ndarray | float]  # standard errors from the estimate to each end

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 import numpy as np
-from scipy.special import expit, logit
 
 from thetahat.data.sample import Sample
 from thetahat.data.support import known_ends
@@ -20,6 +19,7 @@ from thetahat.likelihood.links import off_boundary
 from thetahat.numerics.batch import Numbers, scalar
 from thetahat.numerics.jets import JetFunction
 from thetahat.numerics.roots import solve_increasing
+from thetahat.numerics.scipy_special import expit, logit
 from thetahat.symbolic import functions as fn
 from thetahat.symbolic.algebra import Expr, lift, symbol
 from thetahat.symbolic.codegen import elementwise

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
-from scipy.special import binom, comb
 
 from thetahat.numerics.batch import Numbers
 from thetahat.numerics.integrate import integrate, unless_inaccurate
 from thetahat.numerics.jets import Jet, JetFunction
 from thetahat.numerics.ranges import add, evaluate, nothing, over_ranges, pool, take
+from thetahat.numerics.scipy_special import binom, comb
 
 _SHORT = 1024  # terms that are quicker to add than to integrate
 _JOINT, _STENCIL = 48, 12  # terms before a joint, and on each side of it in the correction

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
-import scipy.special
 
 from thetahat.numerics import special
 from thetahat.numerics.jets import JetFunction
+from thetahat.numerics.scipy_special import expit, ndtri
 from thetahat.numerics.special.elementary import log1p
 from thetahat.symbolic.algebra import Expr, apply, lift
 
@@ -28,7 +28,7 @@ ELEMENTARY: dict[str, Callable[..., np.ndarray]] = {
     "expm1": np.expm1,
     "log": np.log,
     "log1p": log1p,
-    "expit": scipy.special.expit,
+    "expit": expit,
     "sin": np.sin,
     "cos": np.cos,
     "atan": np.arctan,
@@ -37,7 +37,7 @@ ELEMENTARY: dict[str, Callable[..., np.ndarray]] = {
     "cosh": np.cosh,
     "asinh": np.arcsinh,
     "abs": np.abs,
-    "ndtri": scipy.special.ndtri,
+    "ndtri": ndtri,
     "sign": lambda u: np.copysign(1.0, u),
     "max": np.maximum,
     "level": np.maximum,  # which counts as a constant

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy as np
-from scipy.special import psi, zeta
 
 from thetahat.likelihood.kernel import DOT_ROWS
 from thetahat.numerics.batch import Numbers, where
 from thetahat.numerics.periodogram import period
+from thetahat.numerics.scipy_special import psi, zeta
 from thetahat.symbolic.algebra import Expr, apply, lift
 from thetahat.symbolic.language import FUNCTIONS, Functions
 

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit
 
 from thetahat.inference.answers.answer import Answer, answer, smooth_quantile
 from thetahat.inference.answers.box import over_box
@@ -14,6 +13,7 @@ from thetahat.inference.quantity import Quantity, value_and_error
 from thetahat.likelihood import distribution
 from thetahat.numerics.batch import columns
 from thetahat.numerics.roots import solve_increasing
+from thetahat.numerics.scipy_special import expit
 
 _FURTHEST_ODDS = 30.0  # a q any nearer to 1 has too few digits
 

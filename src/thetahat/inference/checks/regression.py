@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import ndtri
 
 from thetahat.data.design.covariates import Covariates
 from thetahat.data.sample import BLANK, Sample
@@ -26,6 +25,7 @@ from thetahat.inference.resampling import generator
 from thetahat.likelihood.parameter_map import ParameterMap
 from thetahat.likelihood.rowwise import RowwiseLikelihood
 from thetahat.numerics.newton import maximize
+from thetahat.numerics.scipy_special import ndtri
 
 _UNITS_PER_COEFFICIENT = 20
 _SPARE = 3  # observations, beyond the coefficients

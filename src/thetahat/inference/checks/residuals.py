@@ -9,17 +9,17 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit, ndtri
 
 from thetahat.data.sample import EXACT, INTERVAL, LEFT, RIGHT, Sample
 from thetahat.data.support import known_ends
 from thetahat.families.family import Family
 from thetahat.likelihood.distribution import Params, log_tail
 from thetahat.numerics.batch import Numbers, scalar
+from thetahat.numerics.scipy_special import logit, ndtri
 
 _FAR = 1e-12  # shares nearer than this to 0 or 1 have too few digits to tell apart
 _STEP, _REACH = 0.1, 24.0  # of the log-odds on which ranges of shares are integrated
-_GRID = expit(np.arange(-_REACH, _REACH + _STEP / 2, _STEP))
+_GRID = 1 / (1 + np.exp(-np.arange(-_REACH, _REACH + _STEP / 2, _STEP)))
 _CHUNK = 20_000
 
 

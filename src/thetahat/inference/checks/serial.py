@@ -3,12 +3,12 @@
 import math
 
 import numpy as np
-from scipy.special import gammaln, ndtr
 
 from thetahat.data.sample import Sample
 from thetahat.families.family import Family
 from thetahat.inference.checks.calibration import Check
 from thetahat.inference.checks.residuals import Residuals, normal_scores
+from thetahat.numerics.scipy_special import gammaln, ndtr
 
 _FEWEST = 6
 _SHUFFLED_ROWS = 1000

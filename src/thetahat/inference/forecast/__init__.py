@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, ndtri
 
 from thetahat.errors import InputError
 from thetahat.estimation.result import Estimation
@@ -19,6 +18,7 @@ from thetahat.inference.intervals import bounds
 from thetahat.inference.quantity import Quantity
 from thetahat.inference.threshold import require_above
 from thetahat.numerics.batch import columns
+from thetahat.numerics.scipy_special import ndtr, ndtri
 
 _LEVELS = 4  # at which the share's bounds are found; between them they are interpolated
 INTERVALS = 1 + _LEVELS  # that one forecast costs

@@ -12,9 +12,9 @@ binomial approximation"), which is exact where the rows have one age.
 from functools import cache, partial
 
 import numpy as np
-from scipy.special import betaincc, expit, logit
 
 from thetahat.numerics.roots import solve_increasing
+from thetahat.numerics.scipy_special import betaincc, expit, logit
 
 _STEP, _WIDEST = 0.25, 12.0  # of the classes of the rows' log-hazards, about that of their mean
 _CLASSES = np.arange(-_WIDEST, _WIDEST + _STEP, _STEP)

@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import ndtr, roots_hermitenorm
 
 from thetahat.data.sample import EXACT, LEFT, RIGHT, Sample
 from thetahat.estimation.result import Estimation
 from thetahat.inference.checks.recording import Recording
 from thetahat.inference.checks.residuals import share_below
 from thetahat.likelihood.distribution import quantile
+from thetahat.numerics.scipy_special import ndtr, roots_hermitenorm
 
 _NODES = 6  # of the Gauss-Hermite rule, between the limits of a unit
 _NEVER = 1e-9  # a chance that adds nothing, and whose quantiles have few digits

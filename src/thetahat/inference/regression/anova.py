@@ -7,7 +7,6 @@ from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc, fdtrc
 
 from thetahat.estimation.estimate import carry_out
 from thetahat.estimation.problem import Request
@@ -18,6 +17,7 @@ from thetahat.inference.linear_model import is_linear_model, residual_df
 from thetahat.inference.profile.surface import profile_at
 from thetahat.inference.regression.leverage import Leverage
 from thetahat.likelihood.predictors.linear import LinearPredictor
+from thetahat.numerics.scipy_special import chdtrc, fdtrc
 from thetahat.numerics.tolerances import NOTICEABLE
 
 _FEW_CLUSTERS = 30  # with fewer, Wald's statistic is far from its chi-square law

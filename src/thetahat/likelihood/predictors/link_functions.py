@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from thetahat.families.domain import Domain
+from thetahat.numerics import scipy_special as special
 from thetahat.symbolic import functions as fn
 from thetahat.symbolic.algebra import Expr
 

@@ -1,8 +1,8 @@
 """Modified Bessel functions: the normalizing constants of the von Mises and the generalized inverse Gaussian."""
 
 import numpy as np
-from scipy import special
 
+from thetahat.numerics import scipy_special as special
 from thetahat.numerics.batch import Numbers
 from thetahat.numerics.jets import Jet, log_sum
 from thetahat.numerics.special.gamma import HALF_LOG_2PI

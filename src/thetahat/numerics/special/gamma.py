@@ -1,8 +1,10 @@
 """The log-gamma function, and what is left of it once its large terms are taken out."""
 
-import numpy as np
-from scipy import special
+from functools import cache
 
+import numpy as np
+
+from thetahat.numerics import scipy_special as special
 from thetahat.numerics.batch import Numbers
 from thetahat.numerics.jets import Jet
 from thetahat.numerics.special.pieces import either, horner, power_series, undefined
@@ -10,11 +12,11 @@ from thetahat.numerics.special.pieces import either, horner, power_series, undef
 HALF_LOG_2PI = 0.5 * float(np.log(2 * np.pi))
 BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510, 43867 / 798)  # B2, B4, ...
 
+_TABULATED = 1024  # counts
 _ASYMPTOTIC = 8  # Stirling's series holds from here up
 _VALUE = [b / (2 * n * (2 * n - 1)) for n, b in enumerate(BERNOULLI, 1)][::-1]
 _SLOPE = [-b / (2 * n) for n, b in enumerate(BERNOULLI, 1)][::-1]
 _CURVE = BERNOULLI[::-1]
-_LGAMMA1P = [(-1) ** n * float(special.zeta(n)) / n for n in range(15, 1, -1)] + [-np.euler_gamma, 0.0]
 
 _SHIFTS = np.arange(float(_ASYMPTOTIC))[:, None]
 _POWERS = -np.arange(1.0, 2 * len(BERNOULLI) + 2)[:, None]
@@ -52,7 +54,9 @@ def _polygammas(u: Numbers) -> Jet:
 def lgamma1p(u: Numbers, *, wrt: tuple[int, ...] = ()) -> Jet:
     """lgamma(1 + u), with relative accuracy near zero."""
     jet = _lgamma(1.0 + u, wrt)
-    return *either(abs(u) < 0.1, lambda u, _: (horner(_LGAMMA1P, u),), lambda _, plain: (plain,), u, jet[0]), *jet[1:]
+    return *either(
+        abs(u) < 0.1, lambda u, _: (horner(_lgamma1p_series(), u),), lambda _, plain: (plain,), u, jet[0]
+    ), *jet[1:]
 
 
 def lgamma_rise(u: Numbers, step: Numbers, *, derivatives: bool = True) -> Jet:
@@ -109,8 +113,10 @@ def log_factorial_rest(x: Numbers, *, wrt: tuple[int, ...] = ()) -> Jet:
     """lgamma(x + 1) - x log x + x, which is 0 at x = 0."""
     if wrt or not x.ndim:
         return _rest(x, wrt)
-    count = x.clip(0, _RESTS.size - 1).astype(np.intp)
-    return either(count == x, lambda _, count: (_RESTS.take(count, mode="clip"),), lambda x, _: _rest(x, ()), x, count)
+    count = x.clip(0, _TABULATED - 1).astype(np.intp)
+    return either(
+        count == x, lambda _, count: (_rests().take(count, mode="clip"),), lambda x, _: _rest(x, ()), x, count
+    )
 
 
 def _rest(x: Numbers, wrt: tuple[int, ...]) -> Jet:
@@ -129,5 +135,12 @@ def _rest_plain(x: Numbers, wrt: tuple[int, ...]) -> Jet:
     return (value, factorial[1] - np.log(x), factorial[2] - 1.0 / x) if wrt else (value,)
 
 
-with np.errstate(all="ignore"):
-    _RESTS = _rest(np.arange(1024.0), ())[0]
+@cache
+def _rests() -> np.ndarray:
+    with np.errstate(all="ignore"):
+        return _rest(np.arange(float(_TABULATED)), ())[0]
+
+
+@cache
+def _lgamma1p_series() -> list[float]:
+    return [(-1) ** n * float(special.zeta(n)) / n for n in range(15, 1, -1)] + [-np.euler_gamma, 0.0]

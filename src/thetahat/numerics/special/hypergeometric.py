@@ -5,10 +5,10 @@ peak is wide, every so many of the terms give the same sum, as the trapezoid rul
 """
 
 import numpy as np
-from scipy.special import gammaln
 
 from thetahat.numerics.batch import Numbers
 from thetahat.numerics.jets import Jet, log_sum
+from thetahat.numerics.scipy_special import gammaln
 from thetahat.numerics.special.gamma import lgamma
 
 _TERMS = 48

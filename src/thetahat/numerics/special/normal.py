@@ -1,8 +1,8 @@
 """The tails of the normal distribution."""
 
 import numpy as np
-from scipy import special
 
+from thetahat.numerics import scipy_special as special
 from thetahat.numerics.batch import Numbers
 from thetahat.numerics.jets import Jet
 from thetahat.numerics.special.gamma import HALF_LOG_2PI

@@ -6,10 +6,10 @@ derivatives of its logarithm are moments under the integrand. It has nine digits
 """
 
 import numpy as np
-from scipy.special import ndtr
 
 from thetahat.numerics.batch import Numbers
 from thetahat.numerics.jets import Jet, log_sum
+from thetahat.numerics.scipy_special import ndtr
 from thetahat.numerics.special.elementary import expm1mx
 
 _FALL = 25.0  # in the logarithm of an integrand, past which it adds nothing

@@ -8,8 +8,8 @@ h, a >= 0. The derivatives have closed forms. Far out on the short side the seco
 from functools import cache
 
 import numpy as np
-from scipy import special
 
+from thetahat.numerics import scipy_special as special
 from thetahat.numerics.batch import Numbers
 from thetahat.numerics.jets import Jet
 from thetahat.numerics.special import tails
