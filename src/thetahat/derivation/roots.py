@@ -31,7 +31,7 @@ def roots(equation: Expr, unknown: sp.Symbol, ends: tuple[Expr, Expr], signs: Si
         radical = roots(equation.xreplace({unknown: y**degree}), y, reach, signs)
         return radical and Roots([value**degree for value in radical.values])
     hidden: dict[Expr, Expr] = {unknown: unknown}
-    masked = equation.xreplace({leaf: _masked(leaf, unknown, hidden) for leaf in leaves(equation)})
+    masked = equation.xreplace({leaf: _masked(leaf, unknown, hidden) for leaf in sp.ordered(leaves(equation))})
     shown = {symbol: leaf for leaf, symbol in hidden.items()}
     moving = {symbol for symbol, leaf in shown.items() if leaf.has(unknown)}
     factors = [

@@ -57,7 +57,7 @@ class Signs:
         return expression.replace(lambda node: node.is_Add, summed) if self._counts else expression
 
     def _factor(self, expression: Expr) -> Expr:
-        hidden = {each: sp.Dummy() for each in leaves(expression) if not each.is_Symbol}
+        hidden = {each: sp.Dummy() for each in sp.ordered(leaves(expression)) if not each.is_Symbol}
         found = attempt(lambda: sp.factor(expression.xreplace(hidden)))
         if found is None:
             return expression
@@ -151,6 +151,8 @@ def _swept(node: Expr) -> Sign:
     for leaf in leaves(node):
         sign = _swept(leaf)
         hidden[leaf] = sp.Dummy(real=True) if sign is None else sign * sp.Dummy(positive=True)
+        if isinstance(leaf, sp.exp) and (side := _swept(leaf.exp)):
+            hidden[leaf] = (1 + hidden[leaf]) ** side
     top, bottom = (
         _common(_of_parts(term, _swept) for term in sp.Add.make_args(sp.expand(part)))
         for part in sp.together(node.xreplace(hidden)).as_numer_denom()

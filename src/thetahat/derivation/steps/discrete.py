@@ -97,6 +97,9 @@ def _inequality(board: Board, case: DerivationCase, param: sp.Symbol, ratio: Rat
         board.show(_falling(sides[0], param), ">=", _falling(sides[1], param))
     board.say("Collect like terms:")
     board.show(Kept(a) * param if a.is_Add else a * param, "<=", b)
+    if a == 0 and b.is_positive:
+        board.say("That always holds, so the likelihood never stops rising.")
+        return
     limit = figure(b) / figure(a, 1) if a.is_Number and b.is_Number and a != 1 else rounded(b / a)
     board.say("So the likelihood rises as far as the whole part of {}, and falls after it:", limit)
     if solved is None:
