@@ -227,3 +227,23 @@ def test_groups_in_a_file_agree_with_memory(lives, tmp_path):
     assert found.to_dict()["notes"] == expected.to_dict()["notes"] != []
     for label in [("12", True), ("large", False)]:
         assert_same_fit(found[label], expected[label])
+
+
+@pytest.mark.parametrize(
+    ("family", "keywords"),
+    [("categorical", {}), ("ordinal", {"levels": ["low", "mid", "high"]}), ("bernoulli", {"success": "low"})],
+)
+def test_labels_are_read_in_chunks(family, keywords, tmp_path):
+    rng = np.random.default_rng(2)
+    x = rng.normal(size=5000)
+    cuts = [0] if family == "bernoulli" else [-1, 1]
+    grade = np.array(["low", "mid", "high"])[np.digitize(x + rng.logistic(size=len(x)), cuts)]
+    rows = pd.DataFrame({"grade": grade, "x": x}).sort_values("grade")
+    rows.to_csv(tmp_path / "grades.csv", index=False)
+    found, expected = (th.regress(family, "grade ~ x", data, **keywords) for data in (tmp_path / "grades.csv", rows))
+    assert not found._estimation.observations.in_memory
+    assert_same_fit(found, expected)
+    if family != "ordinal":
+        found = th.fit(family, "grade", data=tmp_path / "grades.csv", **keywords)
+        assert found._estimation.observations.rows < 10
+        assert_same_fit(found, th.fit(family, "grade", data=rows, **keywords))

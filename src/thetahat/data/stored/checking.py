@@ -19,7 +19,7 @@ def is_chunked(family: Family, roles: Roles, table: Table | None) -> bool:
     if family.peaks and (family.peaks.decluster or family.peaks.years):  # each is about all the rows at once
         return False
     if table is None or not all(
-        np.isscalar(value) or isinstance(value, Condition | Causes | None) for value in roles.values()
+        np.isscalar(value) or isinstance(value, str | Condition | Causes | None) for value in roles.values()
     ):
         return False
     return any(isinstance(value, str) for value in roles.values()) and table.is_large
