@@ -37,6 +37,7 @@ nav:
       - guides/groups.md
       - guides/large-data.md
       - guides/your-own-model.md
+      - guides/teaching.md
       - guides/studies.md
       - guides/saving.md
       - guides/scikit-learn.md

@@ -3,6 +3,7 @@ import threading
 
 import numpy as np
 import pytest
+from blackboard import words
 from textbook import EXERCISES
 
 import thetahat as th
@@ -27,10 +28,6 @@ CLOSED = {
 }
 
 
-def words(derivation):
-    return " ".join(str(derivation).split())
-
-
 def test_an_infinite_series_has_only_numerical_steps():
     with pytest.raises(th.InputError, match="no formula that the algebra can work from"):
         th.derive("tweedie")
@@ -38,7 +35,7 @@ def test_an_infinite_series_has_only_numerical_steps():
 
 
 @pytest.mark.parametrize("name", [name for name in FAMILIES if name != "tweedie"])
-def test_every_family_is_derived_and_checked(name):
+def test_every_family_is_derived_and_checked(name, estimates_only):
     derivation = th.derive(name)
     assert "were checked against" in words(derivation)
     assert "no formula that the algebra" not in words(derivation)
@@ -54,7 +51,7 @@ def test_every_family_is_derived_and_checked(name):
 
 
 @pytest.mark.parametrize("name", EXERCISES)
-def test_textbook_exercises(name):
+def test_textbook_exercises(name, estimates_only):
     exercise = EXERCISES[name]
     derivation = th.derive(exercise.family())
     assert "were checked against" in words(derivation)
@@ -95,7 +92,7 @@ def test_textbook_exercises(name):
         ("generalized_pareto", {"shape": 0}, ["scale_hat = sum(x_i)/n"]),
     ],
 )
-def test_the_board_has_what_a_lecturer_writes(name, fixed, lines):
+def test_the_board_has_what_a_lecturer_writes(name, fixed, lines, estimates_only):
     text = words(th.derive(name, fixed=fixed))
     for line in lines:
         assert line in text

@@ -38,6 +38,13 @@ def test_a_bound_between_whole_numbers_is_rounded_up(pdf, support, x):
     assert "N_hat = ceil(" in words(fit.explain())
 
 
+def test_no_recapture_leaves_a_likelihood_that_never_stops_rising():
+    tags = family("choose(10, x) * choose(N - 10, 20 - x) / choose(N, 20)", "0, 1, ..., 10", N="30, 31, ...")
+    text = words(th.fit(tags, [0]).explain())
+    assert "never stops rising" in text
+    assert "N_hat" not in text
+
+
 def test_a_whole_shape_from_the_totals():
     derivation = th.derive(family("x^(k - 1) * exp(-x) / (k - 1)!", "x > 0", k="1, 2, ..."))
     assert derivation.estimate([2, 4.5, 8]) == {"k": floor(1 + 72 ** (1 / 3))}

@@ -78,6 +78,12 @@ def test_a_formula_that_may_leave_the_space_has_no_bias_stated():
     assert "Should that give p_hat > 1/2, it is outside the space, and the estimate is 1/2 itself" in text
 
 
+def test_nor_has_an_extreme_that_the_range_may_cut_off():
+    text = words(th.derive(th.Family("bus", params={"t": "t >= 1"}, support="0 < x < t", pdf="1 / t")))
+    assert "E[t_hat]" not in text
+    assert "the estimate is 1 itself" in text
+
+
 def test_a_known_parameter_stays_a_symbol(gamma):
     names = {"x_i": np.array([1, 2, 5]), "n": 3, "shape": 4, "rate": 2}
     assert stated(gamma, "rate_hat", names) == approx([1.5, 1.5])

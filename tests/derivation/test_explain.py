@@ -46,7 +46,7 @@ def table(derivation, title):
         ("poisson", [1, 2], {"fixed": {"rate": 2}}, ["nothing to estimate"]),
     ],
 )
-def test_the_samples_numbers_are_put_in(family, x, observed, lines):
+def test_the_samples_numbers_are_put_in(family, x, observed, lines, estimates_only):
     text = explained(family, x, **observed)
     for line in lines:
         assert line in text

@@ -24,6 +24,10 @@ class Figure(sp.Symbol):
     in order, which also keeps it apart from an equal one."""
 
     @property
+    def place(self) -> int:
+        return int(self.name.partition(" ")[0])
+
+    @property
     def digits(self) -> str:
         return self.name.partition(" ")[2]
 

@@ -4,13 +4,12 @@ import itertools
 import math
 from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import sympy as sp
 from sympy import Expr
 
-from thetahat.data.sample import BLANK, EXACT, INTERVAL, LEFT, RIGHT, Sample, classify
+from thetahat.data.sample import EXACT, INTERVAL, LEFT, RIGHT, Sample
 from thetahat.derivation.budget import TooHardError, attempt
 from thetahat.derivation.evaluate import Data, RowValues
 from thetahat.derivation.integrals import mass
@@ -31,28 +30,15 @@ from thetahat.derivation.notation import (
     plain_roots,
     put,
 )
+from thetahat.derivation.parts import SET_NAMES, Part, informative_rows, masks_of
 from thetahat.derivation.signs import Signs, sweep
 from thetahat.derivation.sums import collected, terms, total
 from thetahat.derivation.translate import AS_TYPED, exact, translate
 from thetahat.families.family import Family
 from thetahat.families.registry import lookup
 
-_SET_NAMES = {
-    1: {EXACT: "exact", RIGHT: "right", LEFT: "left", INTERVAL: "interval"},
-    -1: {RIGHT: "below", LEFT: "above", INTERVAL: "window"},
-}
 _FEW_OUTCOMES, _SHORT_RUN = 30, 12
 _FEW_VALUES = 4  # a tail with no more is written out as their sum
-
-
-class Part(NamedTuple):
-    """The rows of one kind, each of which multiplies the likelihood by a chance, or divides it by its window's."""
-
-    kind: int
-    power: int  # 1, or -1 for a truncation window
-    rows: RowSet
-    ends: tuple[Expr, ...]
-    log: Expr
 
 
 class Setting:
@@ -89,7 +75,7 @@ class Setting:
         self.kernel = self._translated(formula, self.x) if formula else None
         self.mass = self._mass() if family.normalize and self.kernel is not None else sp.S.One
         self.density = None if self.kernel is None else self.normalized(self.kernel)
-        masks = _masks(sample)
+        masks = masks_of(sample)
         self.parts = [self._part(sample, kind, power, mask) for (kind, power), mask in masks.items()]
 
         parts = self._terms()
@@ -205,9 +191,9 @@ class Setting:
         """The values of the symbols in a sample that has the same kinds of row."""
         columns = {self.x: sample.x} | {symbol: getattr(sample, name) for name, symbol in self._ends.items()}
         columns |= {symbol: sample.known[name] for name, symbol in self.known.items() if isinstance(symbol, Row)}
-        masks, blocks = _masks(sample), {}
+        masks, blocks = masks_of(sample), {}
         chosen = {part.rows: masks.get((part.kind, part.power), np.zeros(sample.rows, bool)) for part in self.parts}
-        for rows, mask in (chosen | {self.all: _informative(sample)}).items():
+        for rows, mask in (chosen | {self.all: informative_rows(sample)}).items():
             index = slice(None) if mask is None else np.flatnonzero(mask)
             values = {symbol: column[index] for symbol, column in columns.items() if column is not None}
             blocks[rows] = RowValues(
@@ -265,7 +251,7 @@ class Setting:
         return kernel / mass if self.formula == "pdf" else kernel - sp.log(mass)
 
     def _part(self, sample: Sample, kind: int, power: int, mask: np.ndarray | None) -> Part:
-        rows = self.all if mask is None else RowSet(f"{self.all.name}_{_SET_NAMES[power][kind]}")
+        rows = self.all if mask is None else RowSet(f"{self.all.name}_{SET_NAMES[power][kind]}")
         ends: tuple[Expr, ...] = (self.x, self._ends["upper"]) if kind == INTERVAL else (self.x,)
         if power < 0:
             names = {RIGHT: ["below"], LEFT: ["above"], INTERVAL: ["below", "above"]}[kind]
@@ -363,20 +349,3 @@ def _known(family: Family, name: str, value: np.ndarray, letter: bool) -> Expr:
 def _one_value(column: np.ndarray, mask: np.ndarray | None, symbol: Row) -> Expr:
     values = column if mask is None else column[mask]
     return exact(values[0]) if exact(values[0]).is_Integer and (values == values[0]).all() else symbol
-
-
-def _informative(sample: Sample) -> np.ndarray | None:
-    return None if sample.kind is None or not (sample.kind == BLANK).any() else sample.kind != BLANK
-
-
-def _masks(sample: Sample) -> dict[tuple[int, int], np.ndarray | None]:
-    """The rows of each kind, and of each kind of window, that occurs; None where that is all that say anything."""
-    informative = _informative(sample)
-    count = sample.rows if informative is None else informative.sum()
-    kinds = {1: np.zeros(sample.rows, np.int8) if sample.kind is None else sample.kind}
-    if sample.truncated:
-        ends = (-np.inf if sample.below is None else sample.below, np.inf if sample.above is None else sample.above)
-        windows = classify(*np.broadcast_arrays(*ends))[0]
-        kinds[-1] = windows if informative is None else np.where(informative, windows, BLANK)
-    masks = {(kind, power): codes == kind for power, codes in kinds.items() for kind in _SET_NAMES[power]}
-    return {key: None if mask.sum() == count else mask for key, mask in masks.items() if mask.any()}

@@ -8,6 +8,7 @@ from thetahat.derivation.steps import (
     invariance,
     iterating,
     likelihood,
+    model,
     precision,
     result,
     solving,
@@ -15,7 +16,7 @@ from thetahat.derivation.steps import (
 from thetahat.derivation.steps.case import DerivationCase
 
 _ORDER = (
-    likelihood.model,
+    model.model,
     likelihood.product,
     likelihood.logarithm,
     solving.score,
@@ -30,7 +31,7 @@ _ORDER = (
     result.result,
 )
 _WITH_DISCRETE = (
-    likelihood.model,
+    model.model,
     likelihood.product,
     likelihood.logarithm,
     solving.score,
@@ -47,6 +48,6 @@ def tell(case: DerivationCase) -> tuple[Step, ...]:
     """The caller silences NumPy's warnings."""
     board = Board()
     order = _WITH_DISCRETE if case.setting.discrete else _ORDER
-    for step in order if case.setting.params and case.setting.parts else (likelihood.model, result.result):
+    for step in order if case.setting.params and case.setting.parts else (model.model, result.result):
         step(board, case)
     return tuple(board.steps)

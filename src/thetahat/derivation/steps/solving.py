@@ -10,7 +10,8 @@ from thetahat.derivation.notation import Greatest, Least, Mean, Nth, Row, Total,
 from thetahat.derivation.solve import How, Solved, midpoint
 from thetahat.derivation.steps.algebra import algebra, show_equation
 from thetahat.derivation.steps.case import DerivationCase, slope
-from thetahat.derivation.steps.likelihood import constraints, range_text
+from thetahat.derivation.steps.likelihood import constraints
+from thetahat.derivation.steps.model import range_text
 from thetahat.derivation.sums import statistics
 from thetahat.derivation.working import Point, agrees
 

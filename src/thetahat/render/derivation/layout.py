@@ -87,12 +87,8 @@ class Layout:
         counts = any(each.body == 1 for each in node.atoms(nt.Total))
 
         def place(term: Expr) -> tuple[Any, ...]:
-            index = (
-                min((each.args[3] for each in term.atoms(nt.Outcome)), default=-1)
-                if term.count(nt.Outcome) == 1
-                else -1
-            )
-            return bool(term.as_coeff_Mul()[0] < 0), counts and term.is_Number, index, nt.length(term), term.sort_key()
+            negative = bool(term.as_coeff_Mul()[0] < 0)
+            return negative, counts and term.is_Number, _index(term), nt.length(term), term.sort_key()
 
         terms = sorted(node.args, key=place)
         if isinstance(node, nt.InOrder):
@@ -259,6 +255,12 @@ def _place(factor: Expr, linear: bool) -> tuple[Any, ...]:
     else:
         rank = (4 if isinstance(base, nt.Row) else 3) if base.is_Symbol else 5 if base.is_Add or base.is_Mul else 6
     return rank, factor.sort_key()
+
+
+def _index(term: Expr) -> int:
+    """Of the one count of a table that is in it, or of the figure that stands for it."""
+    found = [int(each.args[3]) for each in term.atoms(nt.Outcome)] + [each.place for each in term.atoms(nt.Figure)]
+    return found[0] if len(found) == 1 else -1
 
 
 def _opened(node: Expr) -> Expr:
