@@ -13,6 +13,7 @@ import platform
 import sys
 import tempfile
 import warnings
+from collections import defaultdict
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -61,14 +62,13 @@ def goal_table(args):
         if not args.only or any(text in name for text in args.only):
             race = make(np.random.default_rng(args.seed))
             result = raced(name, race)
-            all_cores = milliseconds(timing.best_time(race.ours)[0])
             verdict = f"{goal}x" + ("" if result.ratio >= goal else ", **missed**")
-            cells = [milliseconds(result.seconds), all_cores, result.peer, milliseconds(result.peer_seconds)]
+            cells = [milliseconds(result.seconds), result.peer, milliseconds(result.peer_seconds)]
             rows.append([name, *cells, ratio(result), verdict])
             bars.append((name.replace("`", ""), result.ratio, goal))
     if args.chart:
         draw_chart(bars, args.chart)
-    return table(["Work", "thetahat, ms", "on all cores", "Fastest peer", "its ms", "Ratio", "Goal"], rows)
+    return table(["Work", "thetahat, ms", "Fastest peer", "its ms", "Ratio", "Goal"], rows)
 
 
 def draw_chart(bars, path):
@@ -80,7 +80,11 @@ def draw_chart(bars, path):
     drawn = axes.barh(names, np.array(ratios) - 1, left=1, color="#4878a8")
     axes.bar_label(drawn, [times(each) for each in ratios], padding=4)
     axes.plot(wanted, names, "|", color="#e08214", markersize=13, markeredgewidth=2, label="goal")
-    axes.set(xscale="log", xlim=(0.8, 3 * max(ratios)), xlabel="the fastest peer's time over thetahat's, one thread")
+    axes.set(
+        xscale="log",
+        xlim=(0.4 * min(ratios), 3 * max(ratios)),
+        xlabel="the fastest peer's time over thetahat's, one thread",
+    )
     axes.xaxis.set_major_formatter("{x:g}x")
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(loc="lower right", frameon=False)
@@ -118,12 +122,26 @@ def interval_table(args):
 
 
 def sweep_table(args):
-    rows = {}
+    """Every race, and then their summary."""
+    rows, ratios = {}, defaultdict(list)
     for family, kind, n, race in sweep.races(args.seed, args.only):
         result = raced(f"{family} {kind} {n}", race, budget=0.02, patience=5)
         cell = milliseconds(result.seconds) + (f" ({ratio(result)})" if result.peer else "")
         rows.setdefault((family, kind), [family, kind]).append(cell)
-    return table(["Family", "Rows", *(f"n = {n:,}" for n in sweep.SIZES)], rows.values())
+        if result.peer:
+            ratios[n, kind == "exact"].append((result.ratio, f"`{family}`" + f", {kind}" * (kind != "exact")))
+    summary = [
+        [
+            f"{n:,}",
+            "exact" if exact else "censored or truncated",
+            len(each),
+            times(np.median([ratio for ratio, _ in each])),
+            f"{times(min(each)[0])}: {min(each)[1]}",
+        ]
+        for (n, exact), each in sorted(ratios.items(), key=lambda item: (item[0][0], not item[0][1]))
+    ]
+    every = table(["Family", "Rows", *(f"n = {n:,}" for n in sweep.SIZES)], rows.values())
+    return every + "\n\n" + table(["Rows", "Kind", "Races", "Median ratio", "Least ratio"], summary)
 
 
 def correctness_table(_):

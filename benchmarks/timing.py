@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 
 import thetahat as th
 
+_LONG = 8  # seconds, beside which a warm-up makes no difference
+
 
 @dataclass
 class Peer:
@@ -44,7 +46,10 @@ def whole_fit(*args, call=None, **keywords):
 
 def best_time(work, budget=0.5):
     """The least of several runs after a warm-up, and what the work returned. Nothing is kept between runs."""
+    started = time.perf_counter()
     result, times = work(), []
+    if (first := time.perf_counter() - started) > _LONG:
+        return first, result
     while not times or sum(times) < budget or (len(times) < 3 and sum(times) < 6 * budget):
         started = time.perf_counter()
         work()
@@ -75,9 +80,10 @@ def run(race, budget=0.5, patience=None):
     result, limit = Result(seconds), patience and max(patience * seconds, 0.3)
     for name, peer in race.peers.items():
         try:
-            with _time_limit(limit):
-                found = peer.run()
-            theirs, stopped = best_time(peer.run, budget)[0], False
+            if limit:
+                with _time_limit(limit):
+                    peer.run()
+            (theirs, found), stopped = best_time(peer.run, budget), False
             result.agrees &= not peer.loglik(found) > loglik + 1e-6 + 1e-9 * abs(loglik)
         except _OutOfTime:
             theirs, stopped = limit, True

@@ -22,14 +22,13 @@ from thetahat.numerics.jets import JetFunction, pairs
 from thetahat.numerics.newton import FINAL_INCREASE
 from thetahat.numerics.tolerances import ROUNDING, SMALL_STEP, TRUSTED_NOISE
 from thetahat.symbolic import functions as fn
-from thetahat.symbolic.algebra import Expr, Monomial, lift, symbol
+from thetahat.symbolic.algebra import Expr, Monomial, atoms, lift, symbol
 from thetahat.symbolic.calculus import jet, substitute
 from thetahat.symbolic.codegen import Program, elementwise
 
 _FEW_ROWS = 4096  # with more, counts are better tallied, and the rounding error that is trusted grows with the rows
 _MAX_ROWS = 1 << 19  # with more, a copy of the values leaves the cache, and the general fit's chunks are quicker
 _STEPS = 5
-_MEAN = functions_with_statistics(frozenset("x"))["mean"][1]
 
 # A copy of the values; the log-likelihood; the estimates; their errors, NaN on a boundary; and the correlation of two.
 ClosedForm = tuple[np.ndarray, float, list[float], list[float], float]
@@ -93,14 +92,14 @@ class _Fused:
         self._held = [j for j, name in enumerate(model.family.params) if name in self._ends]
         self._angles = [j for j, name in enumerate(model.family.params) if name == model.family.periodic]
 
-        widths, starts = start_expressions(model)
+        self._rows = [Program([], "x", []).by_row_factor(each) for each in _row_jet(model)]
+        products = {product: Expr([(product, 1.0)]) for groups in self._rows for product in groups}
+        logs_alone = not any(atom.op == "log" for atom in atoms(p for p in products.values() if not p.lone("log")))
         constants: dict[str, Expr] = {}
-        for link, width, start in zip(model.links, widths, starts):
+        for link, width, start in zip(model.links, *start_expressions(model, logs_alone)):
             constants |= link.anchored_expressions(start, width)
         at_start, constants = constants | dict.fromkeys(model.variables, Expr()), constants | self._ends
-        self._rows = [Program([], "x", []).by_row_factor(each) for each in _row_jet(model)]
-        products = dict.fromkeys(product for groups in self._rows for product in groups)
-        means = {product: _mean(substitute(Expr([(product, 1.0)]), at_start)) for product in products}
+        means = {product: _mean(substitute(each, at_start), logs_alone) for product, each in products.items()}
         self._constants, self._products = list(constants), list(means)
 
         outputs = self._conditions(means, at_start)
@@ -170,9 +169,10 @@ def _newton(derivatives: list[Expr]) -> tuple[Expr, Expr, list[Expr], list[Expr]
     return lift(1.0), lift(1.0), [], [], Expr()
 
 
-def _mean(product: Expr) -> Expr:
+def _mean(product: Expr, logs_alone: bool) -> Expr:
+    mean = functions_with_statistics(frozenset("x"), logs_alone)["mean"][1]
     groups = Program([], "x", []).by_row_factor(product).items()
-    return sum((c.expanded_times(_MEAN(Expr([(own, 1.0)]))) for own, c in groups), Expr())
+    return sum((c.expanded_times(mean(Expr([(own, 1.0)]))) for own, c in groups), Expr())
 
 
 def _squared(slope: Expr) -> Expr:

@@ -101,6 +101,8 @@ class Problem:
         size = _pilot_size(likelihood.rows, 0) if smooth and sample.x.ndim == 1 else None
         if size is None:
             return cls(request, likelihood, starts)
+        if isinstance(likelihood, FusedLikelihood) and likelihood.is_binned:  # so a pass more costs little
+            size = int(_PILOT_ROWS[0])
         plain = observations.in_memory and sample.complete and not (sample.weighted or model.columns)
         if family.groups and plain and not family.discrete:  # whose passes cost far more than a sort
             few = replace(condensed(sample.x, _PILOT_ROWS[0]), known=sample.known)

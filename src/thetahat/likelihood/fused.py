@@ -106,6 +106,10 @@ class FusedLikelihood(Likelihood):
     def rows(self) -> int:
         return sum(chunk.columns[0].shape[-1] for chunk in self.chunks)
 
+    @property
+    def is_binned(self) -> bool:
+        return all(type(chunk) is BinnedChunk or len(chunk.columns[0]) <= DOT_ROWS for chunk in self.chunks)
+
     def select(self, index: Index) -> Self:
         if index is None or not self._batched:
             return self

@@ -13,12 +13,14 @@ WEIGHTS = ".weights"
 DOT_ROWS = 10_000  # up to this length BLAS keeps to one thread, so its digits never vary
 
 
-def _long_dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return np.vecdot(a.reshape(*a.shape[:-1], -1, DOT_ROWS), b.reshape(*b.shape[:-1], -1, DOT_ROWS)).sum(-1)
+def _long_dot(a: np.ndarray, b: np.ndarray) -> np.float64:
+    return np.float64(sum(np.vecdot(a.reshape(-1, DOT_ROWS), b.reshape(-1, DOT_ROWS)).tolist()))
 
 
 def _batched_dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return (np.vecdot(a, b) if a.shape[-1] <= DOT_ROWS else _long_dot(a, b))[..., None]
+    if a.shape[-1] <= DOT_ROWS:
+        return np.vecdot(a, b)[..., None]
+    return np.vecdot(*(each.reshape(*each.shape[:-1], -1, DOT_ROWS) for each in (a, b))).sum(-1, keepdims=True)
 
 
 class Compiled(NamedTuple):
@@ -53,7 +55,7 @@ class Kernel:
         self.separable = len(steady) == len(products)  # so the rows are not needed again
 
         once = Program([*constants, *columns], columns, [Expr([(product, 1.0)]) for product in steady])
-        statistics = once.compile([once.total(product) for product in steady], ["ones"])
+        statistics = once.compile([once.total_alone(product, steady) for product in steady], ["ones"])
 
         sums = {product: f"statistics[{i}]" for i, product in enumerate(steady)}
         sums |= {product: program.total(product) for product in products if product not in sums}

@@ -101,7 +101,7 @@ def _rule(nodes: np.ndarray, moments: np.ndarray) -> Rule:
     weights[:-1:2] = count - 3 * first + 2 * second
     weights[1::2] = 4 * (first - second)
     weights[2::2] += 2 * second - first
-    used = np.flatnonzero(weights)
+    used = np.flatnonzero(weights != 0)
     return Rule(nodes.take(used), weights.take(used))
 
 

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from thetahat.numerics.batch import Condition, Numbers
 from thetahat.numerics.jets import JetFunction, pairs
+from thetahat.numerics.logs import total_of_logs
 from thetahat.symbolic.algebra import Atom, Expr, Monomial, atoms, lift, multiply
 from thetahat.symbolic.calculus import jet
 from thetahat.symbolic.functions import COMPARISONS, ELEMENTARY
@@ -107,6 +108,13 @@ class Program:
             return self.emit(f"dot({self.product(monomial)}, ones)" if monomial else "number(len(ones))")
         left, right = self._split(monomial)
         return self.emit(f"dot({self.product(left)}, {self.product(right)})")
+
+    def total_alone(self, monomial: Monomial, others: Iterable[Monomial]) -> str:
+        """As `total`, but quicker for a logarithm that none of the others needs row by row."""
+        found = Expr([(monomial, 1.0)]).lone("log")
+        if not found or found in atoms(Expr([(other, 1.0)]) for other in others if other != monomial):
+            return self.total(monomial)
+        return self.emit(f"{self._object(total_of_logs)}({self.value(found.args[0])})")
 
     def product(self, monomial: Monomial) -> str:
         if monomial not in self._names:

@@ -84,12 +84,12 @@ def _compiled(model: Model) -> JetFunction:
     return program.compile([program.value(output) for output in (*widths, *starts)], ["weights"])({})
 
 
-def start_expressions(model: Model) -> tuple[list[Expr], list[Expr]]:
+def start_expressions(model: Model, logs_alone: bool = False) -> tuple[list[Expr], list[Expr]]:
     """The estimated parameters' widths, and their values in the first start and then in each other one."""
     family, hints = model.family, model.family.hints
     assert hints is not None
     rows = frozenset(["x", *model.columns])
-    functions = functions_with_statistics(rows)
+    functions = functions_with_statistics(rows, logs_alone)
     mean = functions["mean"][1]
     known = (*model.scalars, *model.columns)
     sizes = {size: mean(symbol(size, positive=True)) for size in model.sizes}

@@ -9,6 +9,7 @@ import numpy as np
 
 from thetahat.likelihood.kernel import DOT_ROWS
 from thetahat.numerics.batch import Numbers, where
+from thetahat.numerics.logs import total_of_logs
 from thetahat.numerics.periodogram import period
 from thetahat.numerics.scipy_special import psi, zeta
 from thetahat.symbolic.algebra import Expr, apply, lift
@@ -41,6 +42,10 @@ def _mean(shares: Shares, y: np.ndarray) -> Numbers:
     if y.ndim > 1:
         return np.vecdot(y, shares.values)[:, None]
     return y.dot(shares.values) if len(y) <= DOT_ROWS else y.mean() if shares.equal else (y * shares.values).sum()
+
+
+def _mean_of_logs(shares: Shares, y: np.ndarray) -> Numbers:
+    return total_of_logs(y) / len(y) if shares.equal and y.ndim == 1 and len(y) > DOT_ROWS else _mean(shares, np.log(y))
 
 
 def _long_median(y: np.ndarray) -> Numbers:
@@ -118,14 +123,19 @@ def _digamma_gap_root(_: Shares, gap: Numbers) -> Numbers:
 
 
 _MEAN = _Statistic("mean", _mean)
+_MEAN_OF_LOGS = _Statistic("mean_of_logs", _mean_of_logs)
 _ORDERED = _Statistic("ordered", _Ordered)
 _QUANTILE = _Statistic("quantile", lambda _, ordered, q: ordered.at(q))
 _SPREAD = _Statistic("spread", lambda _, ordered: ordered.spread())
 _TIGHTEST = _Statistic("tightest", lambda _, ordered, share: ordered.tightest(share))
 
 
-def functions_with_statistics(rows: frozenset[str]) -> Functions:
+def functions_with_statistics(rows: frozenset[str], logs_alone: bool = False) -> Functions:
+    """`logs_alone` says that no logarithm is needed row by row, but only its mean."""
+
     def mean(y: Expr) -> Expr:
+        if logs_alone and y.symbols & rows and (found := y.lone("log")):
+            return _MEAN_OF_LOGS(found.args[0])
         return _MEAN(y) if y.symbols & rows else y
 
     def sd(y: Expr) -> Expr:
