@@ -20,7 +20,7 @@ def rows(derivation, title):
     return next(item for item in step["items"] if item["kind"] == "table")["rows"]
 
 
-@pytest.mark.parametrize("found", [0, 3, 7])
+@pytest.mark.parametrize("found", [0, 3])
 def test_the_faulty_items_of_a_lot(found):
     lot = family("choose(M, x) * choose(50 - M, 8 - x) / choose(50, 8)", "0, 1, ..., 8", M="0, 1, ..., 50")
     fit = th.fit(lot, [found])

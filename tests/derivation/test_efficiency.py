@@ -101,6 +101,12 @@ def test_invariance_with_a_sample():
     assert stated(derivation, "g_hat", names) == approx([8 * log(2) / 3] * 4, rel=1e-5)
 
 
+def test_a_function_may_be_unbiased_where_the_parameter_is_not():
+    derivation = th.derive("geometric", of="1 / p")
+    assert stated(derivation, "Var(g_hat)", {"p": 0.25, "n": 4}) == approx([3])
+    assert "g_hat is unbiased" in words(derivation)
+
+
 def test_the_delta_method_in_two_parameters():
     derivation = th.derive("normal", of="mean + 1.645 * sd")
     assert stated(derivation, "se(g_hat)", {"sd_hat": 2, "n": 9}) == approx([2 / 3 * sqrt(1 + 1.645**2 / 2)])

@@ -42,6 +42,9 @@ def function_of(working: Working, mean: Expectations, name: str, text: str) -> F
         points.append(at)
         return at
 
+    def tail(at: Expr, upper: bool) -> Expr:
+        return sp.Add(*map(setting.signs.factored, sp.Add.make_args(setting.tail(inside(at), upper))))
+
     def quantile(q: Expr) -> Expr:
         if setting.family.quantile or setting.family.discrete:
             return declared(setting.family.quantile, q=q)
@@ -55,8 +58,8 @@ def function_of(working: Working, mean: Expectations, name: str, text: str) -> F
         return mean.simplified(mean(setting.x**2) - mean(setting.x) ** 2)
 
     calls: dict[str, Callable[..., Expr]] = {
-        "sf": lambda at: setting.tail(inside(at), True),
-        "cdf": lambda at: setting.tail(inside(at), False),
+        "sf": partial(tail, upper=True),
+        "cdf": partial(tail, upper=False),
         "pdf": lambda at: mean.density.xreplace({setting.x: inside(at)}),
         "quantile": quantile,
         "mean": lambda: declared(setting.family.mean) if setting.family.mean else mean(setting.x),

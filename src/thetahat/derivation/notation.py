@@ -125,6 +125,9 @@ class Sign(Flat):
 class Holds(Flat):
     """(left, relation, right): 1 where the relation holds, else 0."""
 
+    def _eval_power(self, exponent: Expr) -> Expr | None:
+        return self if exponent.is_Integer and exponent > 0 else None
+
     @classmethod
     def eval(cls, left: Expr, relation: Word, right: Expr) -> Expr | None:
         if left.is_Number and right.is_Number:

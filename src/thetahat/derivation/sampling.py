@@ -81,6 +81,7 @@ def _of_sums(mean: Expectations, solution: SymbolicSolution, function: Expr, use
         raise TooHardError
     stand_ins = [sp.Dummy() for _ in sums]
     masked = formula.xreplace(dict(zip(sums, stand_ins)))
+    masked = masked if masked.is_polynomial(*stand_ins) else setting.signs.factored(masked)
     if not masked.is_polynomial(*stand_ins) or (degree := sp.total_degree(masked, *stand_ins)) > 2:
         raise TooHardError
     means = {stand_in: setting.total(mean(each.body)) for stand_in, each in zip(stand_ins, sums)}

@@ -140,6 +140,8 @@ class DerivationCase:
         parts = [each for each in expression.atoms(Statistic) if not each.has(*free)]
         parts += [symbol for symbol in (*self.data.known, *(at or ())) if expression.has(symbol)]
         values = {part: self.data.value(part, at) for part in parts}
+        if any(value % 1 for value in values.values()):  # beside decimals, log(3) is one too
+            values |= {each: self.data.value(each) for each in expression.atoms(sp.log) if each.is_number}
         # They are put in with all their digits, since differences of them may be taken.
         return {part: number(value, 15) for part, value in values.items() if math.isfinite(value)}
 

@@ -127,13 +127,15 @@ def _bounds(board: Board, case: DerivationCase, fisher: Fisher) -> None:
         "No unbiased estimator can have a variance below {}. That is the Cramér-Rao bound.",
         "one over this" if one else "its entry on the diagonal of the inverse matrix",
     )
+    taken = {*case.setting.family.params, *(each.name for each in case.functions)}
+    rival = Word(next((letter for letter in "TWUV" if letter not in taken), "Y"))
     for name, formula in _targets(case):
         if (bound := _bound(case, formula)) is None or length(bound) > _READABLE:
             continue
         top = 1 if name in fisher.params else Partial(name, fisher.params[0]) ** 2
         rule = (top / Call(Word("I_n"), *fisher.params), "=") if one else ()
-        board.say("For an unbiased estimator {} of {},", Word("T"), name)
-        board.show(Call(Word("Var"), Word("T")), ">=", *rule, bound)
+        board.say("For an unbiased estimator {} of {},", rival, name)
+        board.show(Call(Word("Var"), rival), ">=", *rule, bound)
         if (
             case.estimation is not None
             and not case.on_edge
@@ -179,7 +181,7 @@ def _mean(board: Board, case: DerivationCase, hat: Hat, truth: Expr, found: Mome
         )
     else:
         board.say("Taking the mean of each term over all samples,")
-    written = in_data(case.solution, truth) if found.gamma is None else None
+    written = signs.factored(in_data(case.solution, truth)) if found.gamma is None else None
     between = ("=", Mean(written)) if written is not None and length(written) <= _READABLE / 2 else ()
     board.show(Mean(hat), *between, "=", found.mean)
     _provided(board, case, found.needs[0])
