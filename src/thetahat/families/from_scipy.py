@@ -54,7 +54,8 @@ class SciPyFamily(BuiltIn):
 
     @property
     def costly(self) -> bool:
-        return any(name in str(self.logpdf) for name in ("standard_logpdf", "log_hyp", "log_range", "log_tukey"))
+        costly = ("standard_logpdf", "log_hyp", "log_range", "log_shifted_chi", "log_tukey")
+        return any(name in str(self.logpdf) for name in costly)
 
     def slow_shapes(self, with_tails: bool) -> frozenset[str]:
         slow = self.is_scipys_own and self.name in SLOW and (with_tails or self.name not in FORMULAS)

@@ -5,39 +5,22 @@ the formula has no value beyond that end. A power of `z` has no derivatives at 0
 value, that point is set apart.
 """
 
-import math
-
-import numpy as np
-from scipy.special import tklmbda
-
-from thetahat.numerics.batch import Numbers
-from thetahat.numerics.differences import differentiate
+from thetahat.numerics.special.tukey import END_GAP
 from thetahat.symbolic import functions as fn
-from thetahat.symbolic.algebra import Expr, lift, symbol
 from thetahat.symbolic.language import Functions
-from thetahat.symbolic.operators import log_total
 
-
-def _log_euler_integral(a: Expr, b: Expr, c: Expr, z: Expr) -> Expr:
-    """Of y^(a - 1) (1 - y)^(b - 1) / (1 + z y)^c over (0, 1), taken in the logit of y."""
-    t = symbol(".t")
-    term = (c - b) * fn.softplus(t) - a * fn.softplus(-t) - c * fn.softplus(t + fn.log(1 + z))
-    return log_total(term, lift(-math.inf), lift(math.inf))
-
-
-def _log_tukey(share: Numbers, shape: Numbers) -> Numbers:
-    """At a share, from -1 to 1, of the way to an end. SciPy's own density is 0 on the end itself."""
-    tail = tklmbda(-np.minimum(abs(share), 1) / shape, shape)
-    return -np.log(tail ** (shape - 1) + (1 - tail) ** (shape - 1))
-
-
-# What these formulas use beyond the language of typed families.
-SPECIAL: Functions = {
-    "log_euler_integral": (4, _log_euler_integral),
-    "log_range_integral": (3, fn.primitive("log_range_integral")),
-    "log_tukey": (2, fn.Primitive("log_tukey", differentiate(_log_tukey))),
-    **{name: (count, fn.primitive(name)) for name, count in {"log_kve": 2, "log_hyp0f1": 2, "log_hyp1f1": 3}.items()},
+# What these formulas use beyond the language of typed families, each with its number of arguments.
+_SPECIAL = {
+    "log_euler_integral": 4,
+    "log_hyp0f1": 2,
+    "log_hyp1f1": 3,
+    "log_irwin_hall": 2,
+    "log_kve": 2,
+    "log_range_integral": 3,
+    "log_shifted_chi": 2,
+    "log_tukey": 2,
 }
+SPECIAL: Functions = {name: (count, fn.primitive(name)) for name, count in _SPECIAL.items()}
 
 _ROOT = "log(2 * pi) / 2"
 _REDUCED = "(z * log1prel({}c * z))"  # log(1 + c z) / c, through c = 0
@@ -53,6 +36,7 @@ _F = (
 _LOGGED = "((log(z) - u) / s)"
 _BETWEEN = "log_ndtr({1}) + log1mexp(log_ndtr({0}) - log_ndtr({1}))"  # the log of a normal probability
 _LOGUNIFORM = "-log(z) - log(log1p((b - a) / a))"
+_TUKEY_REACH = f"(1 - {END_GAP}) * scale / lam"
 _SKEWED = "log1p(skew * z / 2)"
 
 # Concave, without shapes, and positive at any end: the likelihood has one maximum, so one start is enough.
@@ -116,6 +100,7 @@ FORMULAS = CONCAVE | {
     "invgamma": "-(a + 1) * log(z) - 1 / z - lgamma(a)",
     "invgauss": f"-1.5 * log(z) - (z / mu - 1)^2 / (2 * z) - {_ROOT}",
     "invweibull": "log(c) - (c + 1) * log(z) - z^(-c)",
+    "irwinhall": "log_irwin_hall(z, n)",
     "jf_skew_t": "(a - b) * asinh(z / sqrt(a + b)) - (a + b + 1) / 2 * log1p(z^2 / (a + b))"
     " - (a + b - 1) * log(2) - lbeta(a, b) - log(a + b) / 2",
     "johnsonsb": f"log(b) - log(z) - log(1 - z) - (a + b * logit(z))^2 / 2 - {_ROOT}",
@@ -134,6 +119,8 @@ FORMULAS = CONCAVE | {
     "mielke": "log(k) - (s + 1) * log(z) - (1 + k / s) * softplus(-s * log(z))",
     "nakagami": "log(2) + nu * log(nu) - lgamma(nu) + (2 * nu - 1) * log(z) - nu * z^2",
     "ncf": f"{_F} - nc / 2 + log_hyp1f1((dfn + dfd) / 2, dfn / 2, log(nc / 2) - log1p(dfd / (dfn * z)))",
+    "nct": "log_shifted_chi(df + 1, nc * z / sqrt(df + z^2)) - nc^2 * df / (df + z^2) / 2 - stirling(df / 2)"
+    " + (df + 1) / 2 * (log1p(1 / df) - log1p(z^2 / df)) + log(2 * df) / 2 - 1 / 2 - log(2 * pi)",
     "ncx2": f"{_CHI2} - nc / 2 + log_hyp0f1(df / 2, log(nc / 4) + log(z))",
     "norminvgauss": f"log(a / pi / {_HYPOTENUSE}) + log_kve(1, log(a * {_HYPOTENUSE})) + {_GAP} + b * z"
     f" - a * {_HYPOTENUSE}",
@@ -164,6 +151,7 @@ FORMULAS = CONCAVE | {
     "truncnorm": f"-z^2 / 2 - where(a + b < 0, {_BETWEEN.format('a', 'b')}, {_BETWEEN.format('-b', '-a')}) - {_ROOT}",
     "truncpareto": "-(b + 1) * log(z) - log(log(c)) - log(exprel(-b * log(c)))",
     "truncweibull_min": "log(c) + (c - 1) * log(z) - z^c + a^c - log1mexp(a^c - b^c)",
+    "tukeylambda": "log_tukey(z, lam)",
     "uniform": "0",
     "vonmises": _VON_MISES,
     "vonmises_line": _VON_MISES,
@@ -185,5 +173,5 @@ SLOW = ("ksone", "kstwo", "levy_stable", "studentized_range")
 # These have finite ends only in a part of the space, and a density that is positive there. For that part: the ranges
 # that differ, the support, and the log-density.
 BOUNDED_PARTS = {
-    "tukeylambda": ({"lam": "(0, inf)"}, "[loc - scale / lam, loc + scale / lam]", "log_tukey(lam * z, lam)"),
+    "tukeylambda": ({"lam": "(0, inf)"}, f"[loc - {_TUKEY_REACH}, loc + {_TUKEY_REACH}]", "log_tukey(z, lam)"),
 }

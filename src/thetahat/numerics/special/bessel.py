@@ -6,7 +6,7 @@ from thetahat.numerics import scipy_special as special
 from thetahat.numerics.batch import Numbers
 from thetahat.numerics.jets import Jet, log_sum
 from thetahat.numerics.special.gamma import HALF_LOG_2PI
-from thetahat.numerics.special.pieces import either, power_series, undefined
+from thetahat.numerics.special.pieces import either, in_blocks, power_series, undefined
 
 _FALL = 45.0  # in the logarithm of an integrand, past which it adds nothing even to a second moment
 _STEP = 0.22  # the trapezoid rule's error is near exp(-pi^2 / step), or for a narrow peak exp(-2 (pi width / step)^2)
@@ -57,12 +57,25 @@ def _large(k: Numbers, wrt: tuple[int, ...]) -> Jet:
 
 
 def log_kve(order: Numbers, log_x: Numbers, *, wrt: tuple[int, ...] = ()) -> Jet:
-    """log K(x) + x, of any order.
+    """log K(x) + x, of any order. SciPy's function has no derivatives, and overflows."""
+    if wrt:
+        return _by_integral(order, log_x, wrt)
+    value = np.array(np.log(special.kve(order, np.exp(log_x))))
+    if (lost := ~np.isfinite(value) & ~np.isnan(order + log_x)).any():
+        (value[lost],) = _by_integral(*(np.broadcast_to(each, lost.shape)[lost] for each in (order, log_x)), wrt)
+    return (value[()],)
 
-    2 K(x) is the integral over the line of exp(order * t - x cosh t) (DLMF 10.32.9), so the derivatives are moments.
+
+def _by_integral(order: Numbers, log_x: Numbers, wrt: tuple[int, ...]) -> Jet:
+    x = np.exp(log_x)
+    return in_blocks(_trapezoid, -np.hypot(order, x), (order, x), wrt)  # a flatter peak needs more nodes
+
+
+def _trapezoid(order: np.ndarray, x: np.ndarray, wrt: tuple[int, ...]) -> Jet:
+    """2 K(x) is the integral over the line of exp(order * t - x cosh t) (DLMF 10.32.9), so the derivatives are moments.
+
     That falls off doubly exponentially, and the trapezoid rule converges geometrically (Trefethen and Weideman 2014).
     """
-    order, x = (each[..., None] for each in np.broadcast_arrays(order, np.exp(log_x)))
     peak, curvature = np.arcsinh(order / x), np.hypot(order, x)
     # From the peak, the exponent falls by up * (e^s - 1 - s) + down * (e^-s - 1 + s).
     larger = (curvature + abs(order)) / 2

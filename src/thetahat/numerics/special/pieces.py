@@ -5,7 +5,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from thetahat.numerics.batch import Mask, Numbers
-from thetahat.numerics.jets import Jet
+from thetahat.numerics.jets import Jet, pairs
+
+_BLOCK = 384  # elements, whose terms then stay in the cache
 
 
 def either(chosen: Mask, first: Callable[..., Jet], second: Callable[..., Jet], *args: object) -> Jet:
@@ -34,6 +36,20 @@ def pick(arg: object, shape: tuple[int, ...], places: np.ndarray) -> object:
     if not isinstance(arg, np.ndarray):
         return arg
     return (arg if arg.shape == shape else np.broadcast_to(arg, shape)).take(places)
+
+
+def in_blocks(function: Callable[..., Jet], counts: Numbers, args: Sequence[Numbers], wrt: tuple[int, ...]) -> Jet:
+    """The jet `function(*args, wrt)` of a sum along a last axis, which is added to the arguments.
+
+    Every element of a call gets as many terms as the neediest, so those with like `counts` are taken together.
+    """
+    if counts.size <= _BLOCK:
+        return function(*(np.asarray(arg)[..., None] for arg in args), wrt)
+    jet = np.empty((1 + len(wrt) + len(pairs(len(wrt))), counts.size))
+    flat = [np.broadcast_to(arg, counts.shape).reshape(-1, 1) if np.size(arg) > 1 else np.ravel(arg) for arg in args]
+    for places in np.array_split(counts.argsort(None, kind="stable"), -(-counts.size // _BLOCK)):
+        jet[:, places] = function(*(arg[places] if arg.ndim > 1 else arg for arg in flat), wrt)
+    return tuple(jet.reshape(len(jet), *counts.shape))
 
 
 def undefined(x: Numbers, wrt: tuple[int, ...]) -> Jet:
