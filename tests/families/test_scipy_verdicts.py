@@ -1,6 +1,7 @@
 """SciPy's distributions where the maximum is on an edge, in a limit or absent, and where the density is slow."""
 
 import pickle
+import zlib
 
 import numpy as np
 import pytest
@@ -74,3 +75,35 @@ def test_a_slow_density_with_a_free_shape_says_so():
     fit = th.fit(stats.levy_stable, U)
     assert fit.status == "not_converged"
     assert "fix its shapes" in fit.reason
+
+
+def highest(distribution, x, start):
+    found = optimize.minimize(distribution.nnlf, start, args=(x,), method="Nelder-Mead", tol=1e-9)
+    return -found.fun
+
+
+def test_a_maximum_beside_a_row_where_the_curvature_is_infinite():
+    x = stats.gennorm.rvs(1.3, size=300, random_state=np.random.default_rng([2027, zlib.crc32(b"gennorm")]))
+    fit = th.fit(stats.gennorm, x)
+    assert (fit.status, abs(x - fit.params["loc"]).min() < 1e-5) == ("interior", True)
+    assert fit.loglik == pytest.approx(highest(stats.gennorm, x, stats.gennorm.fit(x)), abs=1e-6)
+
+
+def test_the_highest_peak_between_poles():
+    """Each row is a pole for shapes under 1. The peak is the highest of a scan of 61 places in each gap."""
+    x = stats.dgamma.rvs(1.1, size=300, random_state=7)
+    assert th.fit(stats.dgamma, x).loglik == pytest.approx(-509.636, abs=2e-3)
+
+
+def test_a_bounded_tukey_lambda_that_looks_heavy_tailed():
+    """It has a regular maximum at a negative shape too, which is 60 lower."""
+    x = stats.tukeylambda.rvs(8, size=300, random_state=np.random.default_rng([1, zlib.crc32(b"tukeylambda")]))
+    fit = th.fit(stats.tukeylambda, x)
+    assert fit.loglik > stats.tukeylambda.logpdf(x, 8).sum()
+    assert fit.loglik == pytest.approx(stats.tukeylambda.logpdf(x, **fit.params).sum())
+
+
+def test_a_noncentral_t_runs_to_an_inverse_chi():
+    x = stats.gamma.ppf(U, 2)
+    fit, limit = th.fit(stats.nct, x), stats.gengamma.fit(x, 2, fc=-2, loc=-1, scale=4)
+    assert (fit.status, fit.loglik) == ("no_maximum", pytest.approx(-stats.gengamma.nnlf(limit, x), abs=1e-3))

@@ -68,10 +68,7 @@ def _in_bounded_part(search: Search, request: Request) -> Estimation | None:
     part, known, best = request.family.relations.bounded_part, request.observations.at_hand.known, search.best
     if part is None or request.designs or best.u.ndim > 1:
         return None
-    parameters = search.problem.parameters
-    found = dict(zip(parameters.names, parameters.values(best.u))) if best.regular else {}
-    settled = {**known, **found}  # a regular maximum outside the part has tails that no bounded support can match
-    if not all(domain.contains(settled[name]).all() for name, domain in part.domains.items() if name in settled):
+    if not all(domain.contains(known[name]).all() for name, domain in part.domains.items() if name in known):
         return None
     bounded = carry_out(request._replace(family=part))
     to_beat = best.value + (NEGLIGIBLE if best.regular else -NEGLIGIBLE)

@@ -51,6 +51,9 @@ def _quadrature_missed_mass(problem: Problem, result: OptimizerResult, index: In
 def spoiled_by_rounding(problem: Problem, u: np.ndarray, active: np.ndarray) -> tuple[Mask, Mask]:
     """Whether a change in the last digits of the parameters would change an estimate's value or its errors; and
     whether such noise, and not a long run, is what stopped a search that found no estimate."""
+    # Beside a corner such as |z|^1.3 has, the curvature truly changes over so small a step. No error is taken from it.
+    active = active.copy()
+    active[list(problem.parameters.nondifferentiable.surely)] = True
     objective, step = Restricted(problem.cheap, active), TINY_STEP * in_general_position(active)
     here, there = objective(u), objective(u + step)
     first, second = (diagonal(covariance(point.hessian)) for point in (here, there))

@@ -5,7 +5,6 @@ the formula has no value beyond that end. A power of `z` has no derivatives at 0
 value, that point is set apart.
 """
 
-from thetahat.numerics.special.tukey import END_GAP
 from thetahat.symbolic import functions as fn
 from thetahat.symbolic.language import Functions
 
@@ -36,7 +35,6 @@ _F = (
 _LOGGED = "((log(z) - u) / s)"
 _BETWEEN = "log_ndtr({1}) + log1mexp(log_ndtr({0}) - log_ndtr({1}))"  # the log of a normal probability
 _LOGUNIFORM = "-log(z) - log(log1p((b - a) / a))"
-_TUKEY_REACH = f"(1 - {END_GAP}) * scale / lam"
 _SKEWED = "log1p(skew * z / 2)"
 
 # Concave, without shapes, and positive at any end: the likelihood has one maximum, so one start is enough.
@@ -173,5 +171,5 @@ SLOW = ("ksone", "kstwo", "levy_stable", "studentized_range")
 # These have finite ends only in a part of the space, and a density that is positive there. For that part: the ranges
 # that differ, the support, and the log-density.
 BOUNDED_PARTS = {
-    "tukeylambda": ({"lam": "(0, inf)"}, f"[loc - {_TUKEY_REACH}, loc + {_TUKEY_REACH}]", "log_tukey(z, lam)"),
+    "tukeylambda": ({"lam": "(0, inf)"}, "[loc - scale / lam, loc + scale / lam]", "log_tukey(z, lam)"),
 }

@@ -8,10 +8,10 @@ from thetahat.estimation.problem import Problem
 from thetahat.estimation.search import Search, Strategy
 from thetahat.likelihood.function import FunctionLikelihood
 from thetahat.likelihood.protocol import still_falling
-from thetahat.numerics.batch import Condition, Mask, choose, diagonal, every, negate, replaced, some
+from thetahat.numerics.batch import NO, Condition, Mask, choose, diagonal, every, negate, replaced, some
 from thetahat.numerics.linear import covariance
-from thetahat.numerics.newton import OptimizerResult
-from thetahat.numerics.tolerances import BOUNDARY, NEAR, level_tolerance, limit_tolerance
+from thetahat.numerics.newton import OptimizerResult, maximize
+from thetahat.numerics.tolerances import BOUNDARY, NEAR, OUT_OF_REACH, level_tolerance, limit_tolerance
 
 WELL_DETERMINED = 0.02  # a variance of a coordinate that puts the end of its range seven standard errors away
 
@@ -53,6 +53,8 @@ def _try_active_set(search: Search, sides: np.ndarray, needed: Condition = True)
     u = np.where(active, sides * BOUNDARY, np.where((abs(best.u) < NEAR) | on_breakpoint, best.u, 0.0))
     if not some(wanted := wanted & negate(_impossible(problem, u, active))):
         return
+    if not some(wanted := wanted & negate(_out_of_reach(search, u, active))):
+        return
     new = search.maximize_from(u, wanted, active)
     if problem.sample.truncated:  # where a window itself has no probability, that end is outside the space
         inside = negate(still_falling(problem.likelihood.truncation_part()(new.u).gradient, active))
@@ -69,6 +71,17 @@ def _try_active_set(search: Search, sides: np.ndarray, needed: Condition = True)
             doubtful & further_in.regular & (further_in.value < new.value - level_tolerance(new.noise))
         )
     search.best = choose(wanted & (arrived | (new.value > best.value + level_tolerance(new.noise))), new, best)
+
+
+def _out_of_reach(search: Search, u: np.ndarray, active: np.ndarray) -> Mask:
+    """Bracketing a corner is slow, so an end of the support is first tried with the corners where they are."""
+    problem, corners = search.problem, list(search.problem.parameters.nondifferentiable.surely)
+    if not (corners and problem.unhinted and some(search.best.regular)):
+        return NO
+    held = active.copy()
+    held[corners] = True
+    height = maximize(problem.cheap, u, held).value
+    return ~active[corners].any(0) & (height > -np.inf) & (height < search.height_to_beat(OUT_OF_REACH))
 
 
 def _impossible(problem: Problem, u: np.ndarray, active: np.ndarray) -> Mask:

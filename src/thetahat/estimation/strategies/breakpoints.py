@@ -11,15 +11,17 @@ import numpy as np
 from thetahat.estimation.breakpoints import NEARBY, breakpoints
 from thetahat.estimation.problem import Problem
 from thetahat.estimation.search import Search, Strategy
+from thetahat.estimation.singularities import is_pole_in
 from thetahat.estimation.strategies.boundary import try_active_sets
 from thetahat.likelihood.model import Model
-from thetahat.numerics.batch import Numbers, choose, every, pick, revise, some
-from thetahat.numerics.newton import maximize
-from thetahat.numerics.tolerances import BOUNDARY, NEAR, level_tolerance
+from thetahat.numerics.batch import Index, Numbers, choose, every, pick, replaced, revise, some, take
+from thetahat.numerics.newton import OptimizerResult, maximize
+from thetahat.numerics.tolerances import BOUNDARY, NEAR, OUT_OF_REACH, TINY_STEP, level_tolerance
 
 _FEW_ROWS = 300  # all of which the profile is taken at
 _PROFILED_CELLS, _SCANNED_CELLS = 100_000, 2_000_000  # places times rows
 _PROFILE_ITERATIONS, _ROUNDS = 12, 6
+_WITHIN_A_GAP = 1.0  # more than the height can rise from the middle of a gap to its peak
 
 
 @lru_cache(maxsize=256)
@@ -44,12 +46,21 @@ def _applies(problem: Problem) -> bool:
 def _try_breakpoints(search: Search) -> None:
     problem, sample, rough = search.problem, search.problem.sample, _rough(search.problem)
     many = problem.observations.in_memory and sample.x.ndim == 1 and sample.rows > _FEW_ROWS
+    profiles: dict[tuple[int, bytes, bytes], OptimizerResult] = {}
+
+    def profile(j: int, places: np.ndarray) -> OptimizerResult:
+        """In a small sample the places are the same each time, and only the other breakpoints can have moved."""
+        key = j, places.tobytes(), search.best.u[[i for i in rough if i != j]].tobytes()
+        if key not in profiles or not every(search.best.regular):
+            profiles[key] = _profile(search, j, places)
+        return profiles[key]
+
     for j in [*rough] * len(rough):
-        _try(search, *_highest_of_profile(search, j, _spread_over_sample(search, j)))
+        _try(search, *_highest(search, profile(j, _spread_over_sample(search, j))))
         for _ in range(_ROUNDS if many and problem.unhinted and sample.complete else 0):
             if not _try(search, *_highest_within_chance(search, j)):
                 break
-        _try(search, *_highest_of_profile(search, j, _next_to_best(search, j), only_peaks=some(search.met_singularity)))
+        _try(search, *_highest(search, _peaks(search, j, profile(j, _next_to_best(search, j)))))
     if problem.unhinted and not every(search.best.regular):  # a corner on the extreme row draws an end after it
         try_active_sets(search)
 
@@ -110,23 +121,51 @@ def _with_gaps(places: np.ndarray) -> np.ndarray:
     return np.concatenate([places, (places[1:] + places[:-1]) / 2, places[:1] - 2, places[-1:] + 2])
 
 
-def _highest_of_profile(
-    search: Search, j: int, places: np.ndarray, only_peaks: bool = False
-) -> tuple[np.ndarray, Numbers]:
-    """The highest point of the profile in coordinate j among these places, and its height."""
+def _profile(search: Search, j: int, places: np.ndarray) -> OptimizerResult:
+    """In coordinate j at these places, as one batch."""
     problem, best = search.problem, search.best
     rough = np.isin(np.arange(len(best.u)), _rough(problem))
     points = np.repeat(np.where(rough | (abs(best.u.T) < NEAR), best.u.T, 0.0).T[:, None], len(places), 1)
     points[j] = np.where(np.isfinite(places), places, 0.0)
     owners = np.tile(np.arange(np.size(best.value)), len(places))
     likelihood, active = problem.likelihood.select(owners), np.repeat(rough[:, None], len(owners), 1)
-    result = maximize(likelihood, points.reshape(len(points), -1), active, _PROFILE_ITERATIONS)
-    heights = result.value.reshape(places.shape)
-    if only_peaks:  # the slopes of poles would hide every gap that has one
-        concave = likelihood(result.u).hessian[j, j].reshape(places.shape) < 0
-        heights = np.where(concave | best.active[j], heights, -np.inf)
+    return maximize(likelihood, points.reshape(len(points), -1), active, _PROFILE_ITERATIONS)
+
+
+def _peaks(search: Search, j: int, profile: OptimizerResult) -> OptimizerResult:
+    """The profile with each gap that is high and concave at its own peak. Where the likelihood has poles, their slopes
+    would hide every peak, so the other places are left out, unless they are the tops of corners."""
+    problem, best = search.problem, search.best
+    if not problem.unhinted:
+        return profile
+    owners = np.resize(np.arange(np.size(best.value)), len(profile.value))
+    likelihood, free = problem.likelihood.select(owners), replaced(profile.active, j, False)
+
+    def with_peaks(at: Index) -> OptimizerResult:
+        own, old = likelihood.select(at), take(profile, at)
+        concave = own(old.u).hessian[j, j] < 0
+        if some(search.met_singularity):
+            before, after = (own(replaced(old.u, j, old.u[j] + way * TINY_STEP)).gradient[j] for way in (-1, 1))
+            top = (before > 0) & (after < 0) & ~is_pole_in(own.value, old.u, j, old.noise)
+            old = old._replace(value=np.where(concave | top, old.value, -np.inf))
+
+        def climbed(i: Index) -> OptimizerResult:
+            return maximize(own.select(i), pick(old.u, i), pick(pick(free, at), i), _PROFILE_ITERATIONS)
+
+        new = revise(concave, old, climbed)
+        return choose(new.regular, new, old)
+
+    # With no maximum to beat, a peak far out in a tail is still no rival to the poles.
+    floor = np.where(best.value > -np.inf, best.value - _WITHIN_A_GAP, _highest(search, profile)[1] - OUT_OF_REACH)
+    high = profile.value > floor.ravel()[owners]
+    return revise(high, profile._replace(value=np.where(high, profile.value, -np.inf)), with_peaks)
+
+
+def _highest(search: Search, profile: OptimizerResult) -> tuple[np.ndarray, Numbers]:
+    """The highest point of a profile, and its height."""
+    heights = profile.value.reshape(-1, *np.shape(search.best.value))
     top = heights.argmax(0, keepdims=True)
-    return np.take_along_axis(result.u.reshape(points.shape), top[None], 1)[:, 0], heights.max(0)
+    return np.take_along_axis(profile.u.reshape(-1, *heights.shape), top[None], 1)[:, 0], heights.max(0)
 
 
 def _highest_within_chance(search: Search, j: int) -> tuple[np.ndarray, Numbers]:

@@ -50,6 +50,8 @@ def screened(search: Search, starts: list[np.ndarray]) -> list[np.ndarray]:
     for turn in range(2 if rough else _KEPT):  # bracketing is slow
         if problem.family.groups:  # whose components may be in any order
             rank = np.where(abs(values - height) < NEGLIGIBLE, 0.0, rank)
+        elif problem.family.costly and turn:  # searches that are still moving at one height are on the same run
+            rank = np.where(~regular & (abs(values - height) < NOTICEABLE / 10), 0.0, rank)
         rank = np.where(
             abs(_short_of_ends(problem, places) - _short_of_ends(problem, last[None])).max(1) < 0.02, 0.0, rank
         )

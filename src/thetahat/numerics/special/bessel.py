@@ -4,13 +4,14 @@ import numpy as np
 
 from thetahat.numerics import scipy_special as special
 from thetahat.numerics.batch import Numbers
-from thetahat.numerics.jets import Jet, log_sum
+from thetahat.numerics.jets import Jet, log_sum, pairs
 from thetahat.numerics.special.gamma import HALF_LOG_2PI
 from thetahat.numerics.special.pieces import either, in_blocks, power_series, undefined
 
 _FALL = 45.0  # in the logarithm of an integrand, past which it adds nothing even to a second moment
 _STEP = 0.22  # the trapezoid rule's error is near exp(-pi^2 / step), or for a narrow peak exp(-2 (pi width / step)^2)
-_MOST_NODES = 1000
+_MOST_NODES, _MOST_SHARED = 1000, 150
+_LOW_ORDER, _UNDERFLOW = 12.0, 690.0  # up to that order cosh(order * t) has under exp(400) to make up for
 
 
 def _hankel_log_coefficients(count: int) -> list[float]:
@@ -62,13 +63,36 @@ def log_kve(order: Numbers, log_x: Numbers, *, wrt: tuple[int, ...] = ()) -> Jet
         return _by_integral(order, log_x, wrt)
     value = np.array(np.log(special.kve(order, np.exp(log_x))))
     if (lost := ~np.isfinite(value) & ~np.isnan(order + log_x)).any():
-        (value[lost],) = _by_integral(*(np.broadcast_to(each, lost.shape)[lost] for each in (order, log_x)), wrt)
+        order, log_x = (np.broadcast_to(each, lost.shape)[lost] for each in (order, log_x))
+        (value[lost],) = _by_integral(order, log_x, wrt)
     return (value[()],)
 
 
 def _by_integral(order: Numbers, log_x: Numbers, wrt: tuple[int, ...]) -> Jet:
     x = np.exp(log_x)
+    if wrt and np.ndim(x) and np.shape(order)[-1:] in ((), (1,)) and (jet := _on_shared_nodes(order, x, wrt)):
+        return jet
     return in_blocks(_trapezoid, -np.hypot(order, x), (order, x), wrt)  # a flatter peak needs more nodes
+
+
+def _on_shared_nodes(order: Numbers, x: np.ndarray, wrt: tuple[int, ...]) -> Jet | None:
+    """Rows of one order can share the nodes, and then each moment is a product of matrices. None if that takes many."""
+    least, most = (extreme.reduce(x, -1, keepdims=True, initial=np.nan) for extreme in (np.fmin, np.fmax))
+    step = np.minimum(_STEP, 2 * _STEP / np.hypot(order, most) ** 0.5)
+    larger = (np.hypot(order, least) + abs(order)) / 2
+    reach = np.arcsinh(abs(order) / least) + _reach(larger, least / 4 * (least / larger))
+    if (count := np.fmax.reduce(reach / step, None, initial=1.0)) > _MOST_SHARED or (abs(order) > _LOW_ORDER).any():
+        return None
+    nodes = np.arange(int(count) + 2)
+    t = np.minimum(step, reach / count) * nodes  # the integrand is folded about 0
+    fall, even, odd = -2 * np.sinh(t / 2) ** 2, np.cosh(order * t), t * np.sinh(order * t)
+    table = np.stack([even, odd, fall * even, t * t * even, fall * odd, fall * fall * even], -2)
+    terms = np.exp(np.maximum(fall[..., None] * x[..., None, :], -_UNDERFLOW))
+    sums = np.moveaxis((table * np.where(nodes, t[..., 1:2], t[..., 1:2] / 2)[..., None, :]) @ terms, -2, 0)
+    in_v, in_x, in_vv, in_vx, in_xx = sums[1:] / sums[0]
+    first = [in_v, x * in_x]
+    second = [in_vv - in_v**2, x * (in_vx - in_v * in_x), x * in_x + x * x * (in_xx - in_x**2)]
+    return np.log(sums[0]), *(first[i] for i in wrt), *(second[wrt[i] + wrt[j]] for i, j in pairs(len(wrt)))
 
 
 def _trapezoid(order: np.ndarray, x: np.ndarray, wrt: tuple[int, ...]) -> Jet:

@@ -31,7 +31,7 @@ def _shifted_chi(k: np.ndarray, m: np.ndarray, wrt: tuple[int, ...]) -> Jet:
     grown = np.expm1(s)
     logs = log_weights - k * (grown - s) - (y * grown) ** 2 / 2
     slopes = [peak + s, k / y + y * grown] if wrt else []
-    value, *partials = log_sum(logs, slopes, {(0, 0): -0.5 / k, (1, 1): -1.0}, wrt)
+    value, *partials = log_sum(logs, slopes, {(0, 0): -0.5 / k, (1, 1): -np.ones(1)}, wrt)
     return value + (k * (peak - np.expm1(-2 * peak) / 2))[..., 0], *partials
 
 
