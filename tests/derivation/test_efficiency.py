@@ -150,6 +150,8 @@ def test_no_information_is_given_where_it_means_nothing():
         th.derive("uniform", fixed={"low": 0}).information(5, high=2)
     with pytest.raises(th.InputError, match="censored"):
         th.fit("exponential", [1, 2], event=[1, 0]).explain().information(5, rate=2)
+    with pytest.raises(th.InputError, match="trials is fixed at 5"):
+        th.fit("binomial", [1, 2], trials=5).explain().information(2, p=0.5, trials=9)
     with pytest.raises(th.InputError, match="on no edge"):
         th.derive("bernoulli").information(5, p=0)
 

@@ -14,7 +14,7 @@ from thetahat.derivation.evaluate import Data
 from thetahat.derivation.expectations import Expectations
 from thetahat.derivation.notation import length
 
-_MOST_PARAMETERS, _READABLE = 3, 60
+_MOST_PARAMETERS, _READABLE, _WORKABLE = 3, 60, 180
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def fisher(mean: Expectations) -> Fisher:
         raise TooHardError
     for a, b in itertools.combinations_with_replacement(setting.params, 2):
         function = mean.log.diff(a) * mean.log.diff(b) if setting.nondifferentiable else -mean.log.diff(a, b)
-        if length(function) > 2 * _READABLE and not (setting.tabulated and len(setting.params) == 1):
+        if length(function) > _WORKABLE and not (setting.tabulated and len(setting.params) == 1):
             raise TooHardError
         of_row[a, b] = mean(function)
     if mean.take_needs() or max(map(length, of_row.values())) > _READABLE:

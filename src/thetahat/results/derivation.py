@@ -1,7 +1,7 @@
 """The steps from a model to its estimates."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -42,6 +42,7 @@ class Derivation:
     _letters: tuple[str, ...] = ()  # known, but with no value
     _fisher: Fisher | None = None
     _complete: bool = True  # its rows are neither censored nor truncated
+    _sizes: Mapping[str, Any] = field(default_factory=dict)  # their trials or exposures
 
     @classmethod
     def of_family(cls, case: DerivationCase, fixed: Mapping[str, Any], letters: tuple[str, ...]) -> "Derivation":
@@ -54,13 +55,14 @@ class Derivation:
     def of_fit(cls, fit: Fit, of: Functions = ()) -> "Derivation":
         estimation, working = work_on_fit(fit._with_rows)
         fixed = {name: value for name, value in estimation.sample.known.items() if name in fit.family.params}
+        sizes = {name: value for name, value in estimation.sample.known.items() if name not in fixed}
         title = f"Maximum likelihood for {fit.family!r}, with this sample's numbers"
         case = DerivationCase(working, estimation, fit.reason)
         if estimation.family is not fit.family:
             case.restated = fit.params if fit.has_estimate else {}
         case.functions = functions_of(case, [fit._with_rows], of)
         steps, fisher = tell(case), case.fisher if estimation.family is fit.family else None
-        return cls(fit.family, title, steps, case.solution.closed, fixed, (), fisher, case.setting.complete)
+        return cls(fit.family, title, steps, case.solution.closed, fixed, (), fisher, case.setting.complete, sizes)
 
     @quietly
     def information(self, n: float | None = None, /, **params: float) -> np.ndarray:
@@ -79,7 +81,7 @@ class Derivation:
                 "The expected information of censored or truncated rows depends on how they came to be so;"
                 " th.study gives it for a test plan."
             )
-        return information_of(self.family, self._fisher, n, params, self._fixed, self._letters)
+        return information_of(self.family, self._fisher, n, params, {**self._fixed, **self._sizes}, self._letters)
 
     @quietly
     def estimate(
