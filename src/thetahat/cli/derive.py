@@ -7,6 +7,7 @@ import thetahat as th
 from thetahat.cli import completion
 from thetahat.cli import options as shared
 from thetahat.errors import InputError
+from thetahat.progress import stage
 from thetahat.results.plain import to_json
 
 
@@ -42,7 +43,8 @@ def command(name: str | None, fix: tuple[str, ...], form: str, size: float | Non
     if (size is None) == bool(at):
         raise InputError("--information and --at go together, as in --information 10 --at rate=4.")
     known = [name.strip() for text in options["known"] for name in text.split(",")]
-    derivation = th.derive(family, fixed=fixed, known=known, of=options["of"])
+    with stage("Deriving"):
+        derivation = th.derive(family, fixed=fixed, known=known, of=options["of"])
     extra = {}
     if size is not None:
         matrix = derivation.information(size, **at)

@@ -8,6 +8,7 @@ from thetahat.cli import options as shared
 from thetahat.cli.files import Files, output_options, save_option
 from thetahat.cli.output import Output
 from thetahat.errors import InputError
+from thetahat.progress import stage
 from thetahat.render.summaries.estimates import new_value_table
 from thetahat.render.text import table_text
 
@@ -55,7 +56,8 @@ def command(name: str | None, file: str | None, **options: Any) -> None:
         show_groups(family, keywords, calls, options, files)
     if options["lr_test"]:
         raise InputError("--lr-test compares groups with their pooled fit; name them with --by COLUMN.")
-    fit = th.fit(family, **keywords)
+    with stage("Fitting"):
+        fit = th.fit(family, **keywords)
     output = Output(options["form"], fit, shared.confidence_keywords(options))
     files.answers += answers.add_answers(output, fit, answers.with_fleet(calls, options), options)
     if options["prediction_interval"] and fit.has_estimate:

@@ -14,6 +14,7 @@ from thetahat.families.family import Family
 from thetahat.io import parse_values
 from thetahat.io.labels import AsLabels
 from thetahat.io.table import Table
+from thetahat.progress import stage
 from thetahat.render.summaries.estimates import new_value_table
 from thetahat.render.summaries.groups import group_estimate_summary
 from thetahat.render.text import table_text
@@ -32,7 +33,8 @@ def show_groups(
     for name in _ONE_FIT_ONLY:
         if options.get(name):
             raise InputError(f"--{name} is for a single fit, and cannot go with --by.")
-    fits = th.fit_groups(family, by=_labels(options["by"], keywords["data"]), **keywords)
+    with stage("Fitting"):
+        fits = th.fit_groups(family, by=_labels(options["by"], keywords["data"]), **keywords)
     confidence = {name: options[name] for name in ("level", "method", "side")}
     output = Output(options["form"], fits, confidence)
     if calls:

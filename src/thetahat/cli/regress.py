@@ -13,6 +13,7 @@ from thetahat.families.family import Family
 from thetahat.inference.confidence import Confidence
 from thetahat.io import File, open_table
 from thetahat.likelihood.predictors.link_functions import LINK_FUNCTIONS
+from thetahat.progress import stage
 from thetahat.results.fit import Fit
 
 
@@ -71,7 +72,8 @@ def command(arguments: tuple[str, ...], **options: Any) -> None:
     keywords["formulas"] = shared.assignments("--formula", options["formulas"])
     keywords |= shared.data_keywords(file, options)
     files = Files(options, keywords["data"], new_rows)
-    fit = th.regress(family, formula, **keywords)
+    with stage("Fitting"):
+        fit = th.regress(family, formula, **keywords)
     by_row = [call for call in calls if call.is_by_row(fit)]
     if (by_row or options["prediction_interval"]) and not new_rows:
         raise InputError(

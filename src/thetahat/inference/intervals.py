@@ -42,9 +42,9 @@ def bounds(estimation: Estimation, quantity: Quantity, confidence: Confidence) -
     for method in _methods(estimation, confidence):
         if not len(pending):
             break
-        found = method(estimation, quantity.select(pending), confidence)
-        result.put(pending, found)
-        pending = pending[np.isnan(found.low) | np.isnan(found.high)]
+        for index in [pending] if method in _AT_ONCE else track(batches(estimation, pending), "Intervals"):
+            result.put(index, method(estimation, quantity.select(index), confidence))
+        pending = pending[np.isnan(result.low[pending]) | np.isnan(result.high[pending])]
     for end, miss, side in zip(result, confidence.misses, (-1, 1)):
         if estimation.barrier:  # which stops just short of a constraint
             end[abs(end) < NEGLIGIBLE * np.nan_to_num(result.high - result.low, posinf=0)] = 0.0
@@ -54,6 +54,12 @@ def bounds(estimation: Estimation, quantity: Quantity, confidence: Confidence) -
         _across_poles(estimation, quantity, confidence, result)
     onto_values(estimation, quantity, result)
     return result
+
+
+def batches(estimation: Estimation, elements: np.ndarray) -> list[np.ndarray]:
+    """For work that needs a Hessian for each element."""
+    step = max(1, CELLS // max(2 * estimation.size**2, 1))
+    return [elements[start : start + step] for start in range(0, len(elements), step)]
 
 
 def _across_poles(estimation: Estimation, quantity: Quantity, confidence: Confidence, result: Bounds) -> None:
@@ -92,16 +98,12 @@ def parameter_bounds(estimation: Estimation, confidence: Confidence, which: Sequ
 
 
 def parameter_quantities(estimation: Estimation, which: Sequence[int]) -> list[Quantity]:
-    """These reported parameters, in batches."""
-    k, names = estimation.size, estimation.names
+    """These reported parameters in order. Neighbours that are searched themselves make one quantity."""
+    names, found = estimation.names, []
     links = {link.name: j for j, link in enumerate(estimation.parameters.links)}
-    step, found = max(1, k if is_linear_model(estimation).all() else CELLS // max(2 * k * k, 1)), []
     for is_link, run in itertools.groupby((names[j] for j in which), links.__contains__):
-        if is_link:
-            own = [links[name] for name in run]
-            found += [of_links(estimation, own[start : start + step]) for start in range(0, len(own), step)]
-        else:
-            found += [of_reported(estimation, name) for name in run]
+        own = list(run)
+        found += [of_links(estimation, [links[name] for name in own])] if is_link else of_reported(estimation, own)
     return found
 
 
@@ -200,7 +202,7 @@ def _carried(
     if quantity.scale == "coordinate" and name not in estimation.model.driven:
         return [quantity.of_owners(np.broadcast_to(end, shape)) for end in ends]
     if confidence.side != "both":  # which of the parameter's bounds is needed depends on the quantity's direction
-        miss = 1 - confidence.level
+        miss = max(confidence.misses)
         ends = [exact_ends(estimation, name, miss, 0.0)[0], exact_ends(estimation, name, 0.0, miss)[1]]
     places = (quantity.of_owners(estimation.parameters.shift_to(j, end)) for end in ends)
     first, last = (np.where(np.isinf(place), np.sign(place) * BOUNDARY, place) for place in places)
@@ -286,3 +288,5 @@ METHODS: dict[str, list[Method]] = {
     "wald_link": [wald_link, _profile],
     "bootstrap": [_bootstrap, *_EXACT, *_INEXACT],
 }
+# These need no Hessian for each element, or take only a few of the elements.
+_AT_ONCE: list[Method] = [*_EXACT, _modified_if_kept, _bootstrap, wald, wald_link]

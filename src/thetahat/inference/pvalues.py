@@ -14,7 +14,7 @@ import numpy as np
 from thetahat.estimation.result import Estimation
 from thetahat.inference import cutoffs
 from thetahat.inference.confidence import Confidence
-from thetahat.inference.intervals import BLIND_TO_POLES, STUDENT, bounds
+from thetahat.inference.intervals import BLIND_TO_POLES, STUDENT, batches, bounds
 from thetahat.inference.linear_model import Pivots, is_linear_model
 from thetahat.inference.modified.root import corrections
 from thetahat.inference.profile.ends import may_have_other_branches
@@ -26,13 +26,16 @@ from thetahat.inference.wald import ROBUST, has_link, robust_law
 from thetahat.numerics.batch import columns
 from thetahat.numerics.roots import solve_increasing
 from thetahat.numerics.scipy_special import ndtr, ndtri, stdtr
+from thetahat.progress import track
 
-# That bracket a p-value, from 1 to the least that a float holds. The search starts in the middle, where intervals are
-# surest: with no maximum, one at a level near 0 cannot be found and is left open.
+# That bracket a p-value, from 1 to the least that a float holds. The search starts at Wald's score, but no lower than
+# the middle: with no maximum, one at a level near 0 cannot be found and is left open.
 _SCORES = (1e-3, 0.03, 0.5, 2.0, 4.0, 8.0, 16.0, 37.0)
 _FIRST = _SCORES.index(2.0)
 # Further out, a regression's profile may crawl along a singularity. A p-value of 1e-15 then errs on the high side.
 _BEFORE_SINGULARITY = 8.0
+_CLOSE = 1e-7  # in the score, which is about as well as the ends are known
+_CLOSE_IF_TINY = 1e-3  # which gives two digits of a regression's p-value below 1e-4, whose intervals are slow
 
 
 class Tested(NamedTuple):
@@ -56,10 +59,12 @@ def two_sided(
     for method in set(methods):
         direct = _linear_model if linear and method.startswith("exact") else _DIRECT.get(method)
         if direct and not (quantity.poles and confidence.method not in BLIND_TO_POLES):
-            index = np.flatnonzero(methods == method)
-            for whole, part in zip(result, direct(estimation, quantity.select(index), value[index])):
-                whole[index] = part
-    for i in np.flatnonzero(np.isnan(result.pvalue)):
+            every = np.flatnonzero(methods == method)
+            by_formula = direct in (_linear_model, _wald, _wald_link)
+            for index in [every] if by_formula else track(batches(estimation, every), "Tests"):
+                for whole, part in zip(result, direct(estimation, quantity.select(index), value[index])):
+                    whole[index] = part
+    for i in track(np.flatnonzero(np.isnan(result.pvalue)), "Tests"):
         score = np.array([_by_inversion(estimation, quantity.select(np.array([i])), value[i], confidence)])
         for whole, part in zip(result, Tested.normal(score)):
             whole[i] = part[0]
@@ -69,9 +74,15 @@ def two_sided(
 def _by_inversion(estimation: Estimation, quantity: Quantity, value: float, confidence: Confidence) -> float:
     from scipy.optimize import brentq
 
+    (estimate,), (error,) = value_and_error(estimation, quantity)
+    wald = (estimate - value) / error if estimation.solution.has_estimate else 0.0
+    # Only the end toward the value matters. Where the support moves, each end's level depends on the other's.
+    one_end = abs(wald) > _SCORES[_FIRST] and not (estimation.model.bounds or quantity.poles)
+    side = ("lower" if wald > 0 else "upper") if one_end else "both"
+
     @cache
     def interval(score: float) -> tuple[float, float]:
-        low, high, _ = bounds(estimation, quantity, replace(confidence, side="both", miss=2 * ndtr(-score)))
+        low, high, _ = bounds(estimation, quantity, replace(confidence, side=side, miss=(2 - one_end) * ndtr(-score)))
         return low[0], high[0]
 
     def gap(score: float) -> float:
@@ -79,23 +90,24 @@ def _by_inversion(estimation: Estimation, quantity: Quantity, value: float, conf
         low, high = interval(score)
         return float(np.fmax(low - value, value - high))
 
-    start = next((i for i in range(_FIRST, -1, -1) if gap(_SCORES[i]) > 0), None)
+    hints = estimation.family.hints
+    may_be_singular = estimation.parameters.has_covariates and (not hints or hints.singular or estimation.model.curves)
+    scores = [score for score in _SCORES if score <= _BEFORE_SINGULARITY or not may_be_singular]
+    first = max(i for i, score in enumerate(scores) if i == _FIRST or score < abs(wald))
+    start = next((i for i in range(first, -1, -1) if gap(scores[i]) > 0), None)
     if start is None:
-        return 0.0 if gap(_SCORES[_FIRST]) <= 0 else np.nan
-    sign, unit = 1 if value < interval(_SCORES[start])[0] else -1, min(gap(_SCORES[start]), 1e300)
+        return 0.0 if gap(scores[_FIRST]) <= 0 else np.nan
+    sign, unit = 1 if value < interval(scores[start])[0] else -1, min(gap(scores[start]), 1e300)
 
     def outside(score: float) -> float:
         """Finite, for the root finder. An end that has just reached the value counts as having passed it."""
         return float(np.arctan(gap(score) / unit)) if abs(gap(score)) > 0 else -1e-9
 
-    hints = estimation.family.hints
-    may_be_singular = not hints or hints.singular
-    for inner, outer in pairwise(_SCORES[start:]):
-        if inner >= _BEFORE_SINGULARITY and estimation.parameters.has_covariates and may_be_singular:
-            return sign * inner
+    for inner, outer in pairwise(scores[start:]):
         if outside(outer) < 0:
-            return sign * brentq(outside, inner, outer, xtol=1e-8)
-    return sign * np.inf
+            tiny = estimation.parameters.has_covariates and inner > _SCORES[_FIRST]
+            return sign * brentq(outside, inner, outer, xtol=_CLOSE_IF_TINY if tiny else _CLOSE)
+    return sign * (_BEFORE_SINGULARITY if may_be_singular else np.inf)
 
 
 def _on_scale(quantity: Quantity, value: np.ndarray) -> np.ndarray:

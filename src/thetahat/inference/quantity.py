@@ -1,6 +1,6 @@
 """Anything that gets an interval: a parameter, or a smooth function of the parameters."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache, partial
 from typing import Literal
@@ -151,14 +151,16 @@ def of_parameters(estimation: Estimation, expression: Expr, scale: Scale | None 
     return of_expression(estimation, expression, variables, given, owner, scale)
 
 
-def of_reported(estimation: Estimation, name: str) -> Quantity:
-    """A parameter that the search had others in place of."""
-    expression = estimation.parameters.expressions()[name]
-    is_share = any(name in each for each in simplexes(estimation.family))
-    found = (
-        of_parameters(estimation, fn.logit(expression), "odds") if is_share else of_parameters(estimation, expression)
-    )
-    return replace(found, parameter=name)
+def of_reported(estimation: Estimation, names: Iterable[str]) -> list[Quantity]:
+    """Parameters that the search had others in place of."""
+    expressions, shares = estimation.parameters.expressions(), set().union(*simplexes(estimation.family))
+
+    def of_one(name: str) -> Quantity:
+        if name in shares:
+            return of_parameters(estimation, fn.logit(expressions[name]), "odds")
+        return of_parameters(estimation, expressions[name])
+
+    return [replace(of_one(name), parameter=name) for name in names]
 
 
 def of_formula(

@@ -17,6 +17,7 @@ from thetahat.inference.fitted import Fitted
 from thetahat.inference.new_value import INTERVALS, new_value
 from thetahat.inference.threshold import above_threshold, require_above, require_tail, require_whole, return_level
 from thetahat.likelihood import distribution
+from thetahat.progress import stage
 
 Ask = Callable[[Fitted, np.ndarray, Confidence], Answer]  # the distributions, an argument for each, the confidence
 
@@ -112,6 +113,7 @@ class Question:
         searched = discrete and self.name in ("quantile", "return_level")
         return INTERVALS if self.name == "new_value" else _TAILS_TRIED if searched else 1
 
+    @stage("Intervals")
     def answer(self, at: Fitted, confidence: Confidence) -> Answer:
         """Its arrays have an entry for each of the distributions."""
         count = len(at.owner)

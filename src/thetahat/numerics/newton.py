@@ -81,10 +81,10 @@ def maximize(
     iterations: int = MAX_ITERATIONS,
     max_radius: float = _MAX_RADIUS,
     value: Value | None = None,
-    idle_increase: float = _IDLE_INCREASE,
+    least_increase: float = 0.0,
 ) -> OptimizerResult:
     """A single problem whose derivatives are costly can give its `value` alone, by which each step is judged first.
-    A search that is not near a strict maximum stops after a few steps that each gain less than `idle_increase`."""
+    Away from a strict maximum, the search stops after a few steps that promise and gain under `least_increase`."""
     if active is None:
         active = np.zeros(u.shape, bool)
     elif np.count_nonzero(active):
@@ -93,7 +93,7 @@ def maximize(
     radius = full(max(2.0, len(u) ** 0.5), first.value)
     state = _plan(u, first, radius, full(1.0, first.value), where(abs(first.value) < np.inf, 0, _PATIENCE))
     if not every(state.done):
-        state = _iterate(objective, state, iterations, partial(_try_step, max_radius, idle_increase, value))
+        state = _iterate(objective, state, iterations, partial(_try_step, max_radius, least_increase, value))
     return _result(objective, state, active)
 
 
@@ -136,16 +136,16 @@ def _iterate_some(objective: Objective, state: _Iterate, iterations: int, step: 
 
 
 def _try_step(
-    max_radius: float, idle_increase: float, value: Value | None, objective: Objective, state: _Iterate
+    max_radius: float, least_increase: float, value: Value | None, objective: Objective, state: _Iterate
 ) -> _Iterate:
     fraction = state.fraction
     u = state.u + fraction * state.step
     there = Evaluation(value(u), state.gradient, state.hessian, state.noise) if value else objective(u)
     rise, predicted = there.value - state.value, fraction * state.increase
     accepted = (rise >= _SUFFICIENT * predicted - 4 * state.noise) & (rise < np.inf)
-    negligible = idle_increase + 10 * state.noise
-    promising = (predicted > negligible) & (fraction * state.length > 1e-17)
-    idle = where(promising | (accepted & (rise > negligible)), 0, state.idle + 1)
+    negligible = _IDLE_INCREASE + 10 * state.noise
+    promising = (predicted > negligible) & (state.increase > least_increase) & (fraction * state.length > 1e-17)
+    idle = where(promising | (accepted & (rise > negligible + least_increase)), 0, state.idle + 1)
     moved = state
     if some(accepted):
         there = objective(u) if value else there

@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from thetahat import __version__
 from thetahat.inference.confidence import Confidence
+from thetahat.progress import stage
 from thetahat.render import plots
 from thetahat.render.call import call_text
 from thetahat.render.files import destination, write_whole
@@ -45,6 +46,7 @@ def _tables(summaries: Sequence[Summary]) -> list[SummaryTable]:
     return tables
 
 
+@stage("Report")
 def page(
     result: Plotted,
     confidence: Confidence,

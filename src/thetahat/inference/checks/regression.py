@@ -91,7 +91,7 @@ def _by_simulation(estimation: Estimation, data: Sample, rng: np.random.Generato
     observed = statistics(data, u)
     reason = NO_RESIDUALS
     if np.isfinite(observed).all():
-        simulated, pvalues, _ = calibrate(observed, simulate, 3 if len(u) <= 20 else 1)
+        simulated, pvalues, _ = calibrate(observed, simulate, 3 if len(u) <= 20 else 1, slow=len(family.params) > 1)
         reason = FEW_REPLICATES
     if not np.isfinite(observed).all() or simulated.shape[1] < FEWEST_REPLICATES:
         return {"goodness_of_fit": reason, "dispersion": no_dispersion or reason}

@@ -93,7 +93,9 @@ def _by_simulation(
     none = 1e-7 * np.average(1 - (found.high - found.low), weights=found.weights) + 1e-24 * sample.nobs
     if observed[0] <= none and np.mean(simulate(40)[0] > none) < 0.25:
         return neither("The model can match these frequencies whatever they are, so they cannot count against it.")
-    simulated, pvalues, lost = calibrate(observed, simulate, 5 if simulator.size <= UNITS / 2 else 3)
+    large = simulator.size > UNITS / 2
+    slow = (large and (len(estimates) > 2 or sample.truncated)) or not (family.expressions.has_tail or family.discrete)
+    simulated, pvalues, lost = calibrate(observed, simulate, 3 if large else 5, slow)
     if simulated.shape[1] < FEWEST_REPLICATES:
         return neither(FEW_REPLICATES)
 

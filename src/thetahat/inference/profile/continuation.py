@@ -20,6 +20,7 @@ from thetahat.numerics.tolerances import LONG_WAY, NEGLIGIBLE, NOTICEABLE, SMALL
 _STEPS = 60
 _STALLS, _VAIN = 8, 2  # corrections that may fail to converge: brief ones, or those that were resumed
 _ON_CUTOFF = 10 * NEGLIGIBLE  # one more step of Newton's then gives the end to ten digits
+_NEAR_CUTOFF = NOTICEABLE / 10  # where the height is only approached, each further search adds about as much
 _LONGEST = 1e12  # first step of a coefficient, which has no natural one
 _LEVEL_FOR = 1000.0  # a profile is level if its slope would take this many times the distance to reach the cut-off
 _NO_SLOPE, _NO_SLOPE_IF_ROUGH = 1e-9, 1e-6  # what a smooth and a bracketing maximization can tell from 0
@@ -195,7 +196,7 @@ def _stop(path: ProfilePath, old: _Progress, new: _Progress, point: ProfilePoint
 
 
 def _crosses(point: ProfilePoint) -> np.ndarray:
-    return (abs(point.excess) < _ON_CUTOFF) & (point.slope < 0)
+    return (abs(point.excess) < np.where(point.resumed & ~point.regular, _NEAR_CUTOFF, _ON_CUTOFF)) & (point.slope < 0)
 
 
 def _breaks_off(old: _Progress, new: _Progress, point: ProfilePoint) -> np.ndarray:

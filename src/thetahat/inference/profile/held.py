@@ -15,7 +15,8 @@ from thetahat.numerics.objective import Penalized
 from thetahat.numerics.tolerances import SMALL_STEP
 
 _STIFFNESS = (1e2, 1e5)  # of the penalty in each round, as a multiple of the information on the quantity
-_ITERATIONS = 100
+_ITERATIONS = 60
+_BEYOND_DOUBT = 8.0  # a signed root whose p-value is 1e-15
 
 
 class Held(NamedTuple):
@@ -49,4 +50,8 @@ def held_at(
         lagrangian = hessian - inner(gradient, slopes) / inner(slopes, slopes) * curvature
         correction = np.where(smooth.regular, correct(quantity.owner, u, r, slopes, lagrangian), np.nan)
     r = np.sign(r) * np.sqrt(2 * np.maximum(drop - slope * (target - t), 0.0))  # the rest of the way to the target
-    return Held(u, np.where(arrived, r, np.nan), slope, correction)
+    # The profile is nowhere above the penalized maximum plus the penalty. Where a value is all but impossible, and so
+    # never reached, that bound is enough.
+    least = 2 * (quantity.of_owners(solution.value) - result.value) - weight * (target - centre) ** 2
+    bound = np.where(result.converged & (least > _BEYOND_DOUBT**2), np.sign(r) * np.sqrt(least), np.nan)
+    return Held(u, np.where(arrived, r, bound), slope, np.where(arrived, correction, np.nan))

@@ -31,7 +31,7 @@ _SURE_STARTS = Termination.INTERIOR, Termination.FLAT_TOP, Termination.ON_CONSTR
 
 def climb(objective: Objective, u: np.ndarray, iterations: int) -> OptimizerResult:
     """Only the height matters on a profile. Far out, a location may have thousands of units to go."""
-    return maximize(objective, u, None, iterations, max_radius=np.inf, idle_increase=NEGLIGIBLE / 10)
+    return maximize(objective, u, None, iterations, max_radius=np.inf, least_increase=NEGLIGIBLE)
 
 
 class ProfilePoint(NamedTuple):

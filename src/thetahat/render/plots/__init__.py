@@ -16,6 +16,7 @@ from matplotlib.figure import Figure
 
 from thetahat.errors import InputError, NoEstimateError
 from thetahat.inference.confidence import Confidence
+from thetahat.progress import stage
 from thetahat.render.plots.canvas import COLOURS, Canvas
 from thetahat.render.plots.catalogue import Kind
 
@@ -78,6 +79,7 @@ def format_of(path: str | PathLike[str]) -> str:
     return form
 
 
+@stage("Plotting")
 def _draw(kind: Kind, ax: Axes, names: Sequence[Any], level: float, at: At) -> Canvas:
     canvas = Canvas(ax, level, at)
     with np.errstate(all="ignore"):

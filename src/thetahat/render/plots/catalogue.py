@@ -81,13 +81,15 @@ def _of_levels(conditions: Conditions) -> dict[str, Kind]:
 
 
 def _of_likelihood(fit: Fit) -> dict[str, Kind]:
-    estimation, found = fit._estimation, {}
-    names = estimation.names if fit.has_estimate else likelihood.bounded_first(fit)
+    estimation, shared, found = fit._estimation, likelihood.Intervals(), {}
+    names = estimation.names if fit.has_estimate else likelihood.bounded_first(fit, shared)
     if names:
-        found["likelihood"] = Kind(partial(likelihood.curve, fit), 1, names)
+        found["likelihood"] = Kind(partial(likelihood.curve, fit, shared), 1, names)
     if len(names) > 1 and estimation.solution.has_finite_supremum:
         reported = len(names) == 2 and fit.has_estimate and not is_costly(estimation)
-        found["contour"] = Kind(partial(likelihood.contour, fit), 2, likelihood.for_contours(fit).names, reported)
+        found["contour"] = Kind(
+            partial(likelihood.contour, fit, shared), 2, likelihood.for_contours(fit).names, reported
+        )
     return found
 
 

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _OPEN = 5.0  # how far a coordinate is followed toward an end that the data do not bound
 _INTERVALS = 13  # whose ends trace a profile
+_TOGETHER = 5  # parameters
 _FEW = 7  # points along a parameter, where rows are so many that the surface is smooth and each point is dear
 _NEARLY_QUADRATIC = 1000  # informative rows, from which a log-likelihood is so
 
@@ -40,17 +41,39 @@ def for_contours(fit: Fit) -> Estimation:
     return for_curves(fit) if fit._estimation.size == 2 else fit._with_rows.as_searched()
 
 
-def curve(fit: Fit, canvas: Canvas, name: str) -> None:
+class Intervals:
+    """For the plots of one fit. Those of a few parameters take little longer together than one does alone."""
+
+    def __init__(self) -> None:
+        self._found: dict[tuple[tuple[str, ...], int, float, Method], Bounds] = {}
+
+    def __call__(self, estimation: Estimation, j: int, level: float, method: Method) -> Bounds:
+        """The default one, as the fit prints it; or a profile interval that only sets the range of a plot."""
+        names = tuple(estimation.names)
+        if (names, j, level, method) not in self._found:
+            if method == "auto":
+                confidence = resolved(estimation, Confidence(level), estimation.size)
+            else:
+                confidence = Confidence(level, "wald" if is_costly(estimation) else method)
+            together = len(names) <= _TOGETHER and not (is_costly(estimation) or estimation.parameters.reporting)
+            which = range(len(names)) if together and not estimation.is_users_function else [j]
+            found = parameter_bounds(estimation, confidence, which)
+            for i, each in enumerate(which):
+                self._found[names, each, level, method] = Bounds(*(field[i : i + 1] for field in found))
+        return self._found[names, j, level, method]
+
+
+def curve(fit: Fit, intervals: Intervals, canvas: Canvas, name: str) -> None:
     estimation = for_curves(fit)
     j, top, drop = estimation.names.index(name), float(estimation.solution.value), chdtri(1, 1 - canvas.level) / 2
     smooth = _is_smooth(estimation)
-    interval = _interval(estimation, j, canvas.level, "auto") if fit.has_bounds and top < np.inf else None
+    interval = intervals(estimation, j, canvas.level, "auto") if fit.has_bounds and top < np.inf else None
     ends = np.array([end[0] for end in interval[:2]] if interval else [])
     if estimation.parameters.reporting:
         drops = 2.2 * drop * np.linspace(0, 1, _FEW if is_costly(estimation) else _INTERVALS)[1:] ** 2
         (values, heights), log = _from_intervals(estimation, j, drops), False
     else:
-        values, log = _range(estimation, j, 2.2 * drop, _FEW if smooth else 81)
+        values, log = _range(estimation, intervals, j, 2.2 * drop, _FEW if smooth else 81)
         if not smooth:
             values = np.unique([*values, *_between(ends, values), *[estimation.estimates[j]] * fit.has_estimate])
         heights = profile_at(estimation, [j], [values])
@@ -92,14 +115,14 @@ def curve(fit: Fit, canvas: Canvas, name: str) -> None:
     canvas.name(f"{what.capitalize()} of {title}", title, "log-likelihood")
 
 
-def contour(fit: Fit, canvas: Canvas, *names: str) -> None:
+def contour(fit: Fit, intervals: Intervals, canvas: Canvas, *names: str) -> None:
     estimation = for_contours(fit)
     which, smooth = [estimation.names.index(name) for name in names], _is_smooth(estimation)
     levels = sorted({0.5, 0.8, canvas.level})
     drops = chdtri(2, 1 - np.array(levels)) / 2
     rows = estimation.likelihood.rows if estimation.size == 2 and not estimation.is_users_function else np.inf
     count = _FEW if smooth else 121 if rows < 300 else 61 if rows < 2000 else 31
-    (x, log_x), (y, log_y) = (_range(estimation, j, 1.35 * drops[-1], count) for j in which)
+    (x, log_x), (y, log_y) = (_range(estimation, intervals, j, 1.35 * drops[-1], count) for j in which)
     points = [each.ravel() for each in np.meshgrid(x, y, indexing="ij")]
     if estimation.parameters.reporting:  # there is no other parameter to maximize over
         heights = estimation.likelihood.value_at([points[k] for k in np.argsort(which)])
@@ -172,7 +195,7 @@ def _regions(
         canvas.key(patch, label)
 
 
-def bounded_first(fit: Fit) -> list[str]:
+def bounded_first(fit: Fit, intervals: Intervals) -> list[str]:
     """The parameters of a fit with no estimate: first those that the data bound, then by how far each ran."""
     estimation = fit._with_rows.as_searched()
     basis, u = estimation.parameters.basis, estimation.solution.u
@@ -181,7 +204,7 @@ def bounded_first(fit: Fit) -> list[str]:
     rank = -abs(u if basis is None else basis @ u)
     if estimation.solution.has_finite_supremum and len(u) <= 4 and not is_costly(estimation):
         for j, link in enumerate(estimation.parameters.links):
-            low, high, _ = _interval(estimation, j, 0.95, "profile")
+            low, high, _ = intervals(estimation, j, 0.95, "profile")
             rank[j] -= 1e9 * (low[0] > link.domain.low or high[0] < link.domain.high)
     return [estimation.names[j] for j in np.argsort(rank, kind="stable")]
 
@@ -215,16 +238,7 @@ def _refined(values: np.ndarray, heights: np.ndarray) -> tuple[np.ndarray, np.nd
     return fine, make_interp_spline(values, heights)(fine)
 
 
-def _interval(estimation: Estimation, j: int, level: float, method: Method) -> Bounds:
-    """The default one, as the fit prints it; or a profile interval that only sets the range of a plot."""
-    if method == "auto":
-        confidence = resolved(estimation, Confidence(level), estimation.size)
-    else:
-        confidence = Confidence(level, "wald" if is_costly(estimation) else method)
-    return parameter_bounds(estimation, confidence, [j])
-
-
-def _range(estimation: Estimation, j: int, drop: float, count: int) -> tuple[np.ndarray, bool]:
+def _range(estimation: Estimation, intervals: Intervals, j: int, drop: float, count: int) -> tuple[np.ndarray, bool]:
     """Values of a parameter out to where its profile has fallen so far, and whether they suit a log scale."""
     parameters, solution = estimation.parameters, estimation.solution
     if parameters.reporting:
@@ -233,7 +247,7 @@ def _range(estimation: Estimation, j: int, drop: float, count: int) -> tuple[np.
     link, constants = parameters.links[j], parameters.constants_of(j)
     places = np.array([-np.inf, np.inf])
     if solution.has_finite_supremum:
-        found = _interval(estimation, j, chdtr(1, 2 * drop), "profile")
+        found = intervals(estimation, j, chdtr(1, 2 * drop), "profile")
         places = np.sort(link.coordinate(np.array([found.low[0], found.high[0]]), constants))
     here, unit = solution.u[j] if parameters.basis is None else parameters.basis[j] @ solution.u, 1.0
     if parameters.basis is not None and link.linear:
