@@ -10,6 +10,7 @@ import numpy as np
 from thetahat.numerics.batch import Mask, Numbers, add_to_diagonal, diagonal, inner, norm
 
 _WRITTEN_OUT = 5  # up to this size, elimination written out in full beats LAPACK, in a batch and alone
+_FEW = 12  # elements of a batch, up to which Python's own arithmetic beats NumPy's
 _MANY = 200  # matrices, from which a small determinant written out beats LAPACK
 _ROUNDING = 1e-14  # the share of a diagonal entry below which its pivot is rounding error
 # A curvature is told from none when it is this many times the floor and the slope.
@@ -31,6 +32,11 @@ def solve(hessian: np.ndarray, gradient: np.ndarray, floor: Numbers | float = 0.
     if k <= _WRITTEN_OUT:
         if gradient.ndim == 1:
             return _elimination(k)(hessian.tolist(), gradient.tolist(), floor)
+        if gradient.ndim == 2 and 0 < gradient.shape[1] <= _FEW and hessian.shape[2:] == gradient.shape[1:] and k:
+            floors = (floor + np.zeros(gradient.shape[1])).tolist()
+            solved = map(_elimination(k), hessian.transpose(2, 0, 1).tolist(), gradient.T.tolist(), floors)
+            steps, *others = map(np.array, zip(*solved))
+            return NewtonStep(steps.T, *others)
         return _elimination(k)(hessian, gradient, floor)
     if gradient.ndim == 1:
         return _cholesky(hessian, gradient, floor)
