@@ -127,6 +127,10 @@ def test_tweedie_tails(a, events, share):
         *(("log_skew_normal_sf", [a]) for a in (0.0, 2.0, -10.0)),
         *(("log_tweedie_series", [a]) for a in (0.1, 1.0, 200.0)),
         ("log_tweedie_sf", [1.0, 0.5]),
+        ("log_t_sf", [0.7]),
+        ("log_t_sf", [40.0]),
+        ("log_beta_p", [0.4, 30.0]),
+        ("log_beta_p", [5.0, 2.0]),
     ],
 )
 def test_many_rows_get_from_the_table_what_few_get_by_themselves(name, shapes):

@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from thetahat.data.subsample import subsample
 from thetahat.estimation.problem import Problem
+from thetahat.likelihood.assembly import likelihood_of
 from thetahat.likelihood.function import FunctionLikelihood
 from thetahat.likelihood.rowwise import RowwiseLikelihood
 from thetahat.numerics.batch import Index
@@ -15,6 +17,7 @@ from thetahat.numerics.surrogate import maximize_with_surrogate
 from thetahat.numerics.tolerances import BOUNDARY
 
 _ITERATIONS = 100  # more is crawling toward a limit or a singularity; near the start, the classifier takes it further
+_SOME_ROWS = 3000
 _WIDE, _MUCH_WORK = 10, 1.5e7  # coefficients, and their square times the rows, from which rough Hessians save time
 
 
@@ -30,6 +33,11 @@ def local_maximum(
     result = _with_pilot(problem, u, active) if problem.pilot and not problem.has_saddle else None
     if result is None or (possibly and not result.converged):
         rough = Nondifferentiable(surely, possibly)
+        if surely and u.ndim == 1 and not (u.any() or problem.sample.complete) and likelihood.rows > 10 * _SOME_ROWS:
+            # Bracketing takes many passes to come near, and the start is no median of rows that are censored.
+            few = likelihood_of(problem.parameters, subsample(problem.sample, _SOME_ROWS))
+            near = maximize_nondifferentiable(few, u, active, rough, _ITERATIONS)
+            u = near.u if near.regular else u
         result = maximize_nondifferentiable(likelihood.select(index), u, active, rough, _ITERATIONS)
     if problem.has_covariates and not result.converged and _coefficients_are_far(problem, result):
         # So far from the top, the rounding of the value would damp every step. One that is not damped comes first.

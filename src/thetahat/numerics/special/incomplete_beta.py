@@ -8,6 +8,7 @@ from thetahat.numerics.batch import Numbers, scalar
 from thetahat.numerics.jets import Jet
 from thetahat.numerics.special import tails
 from thetahat.numerics.special.gamma import HALF_LOG_2PI, lgamma, lgamma1p, lgamma_rise, stirling
+from thetahat.numerics.special.interpolation import FEWEST, interpolated
 
 _LOG_2 = float(np.log(2))
 _HALF = scalar(0.5)
@@ -18,7 +19,7 @@ def log_beta_p(a: Numbers, b: Numbers, t: Numbers, *, wrt: tuple[int, ...] = ())
 
     Whatever t is, a = 0 gives 0 and b = 0 gives -inf, as the ends of a binomial need.
     """
-    return tails.by_blocks(_log_lower, (a, b), t, wrt)
+    return interpolated(_log_lower, (a, b), t, wrt)
 
 
 def _log_lower(a: Numbers, b: Numbers, t: Numbers, wrt: tuple[int, ...]) -> Numbers:
@@ -131,7 +132,10 @@ def _quadrature(
 
 def log_t_sf(z: Numbers, df: Numbers, *, wrt: tuple[int, ...] = ()) -> Jet:
     """The log of the upper tail of Student's t."""
-    return tails.by_blocks(_log_t_sf, (df,), z, wrt)
+    if z.size < FEWEST:
+        return tails.by_blocks(_log_t_sf, (df,), z, wrt)
+    # A table's panels must widen along the tails.
+    return interpolated(lambda df, s, wrt: _log_t_sf(df, np.sinh(s), wrt), (df,), np.arcsinh(z), wrt)
 
 
 def _log_t_sf(df: Numbers, z: Numbers, wrt: tuple[int, ...]) -> Numbers:

@@ -11,7 +11,7 @@ from thetahat.numerics.jets import Jet
 from thetahat.numerics.special import tails
 
 _PANELS, _NODES = 48, 8
-_FEWEST = 3 * _PANELS * _NODES  # rows, from which the table pays for itself
+FEWEST = 3 * _PANELS * _NODES  # rows, from which the table pays for itself
 _STRAY = 1e-3  # the share of the rows at each end that may lie far out, and would stretch the table
 _BLOCK = 4096
 # Of a panel's values, the size of the highest Chebyshev coefficient. The error is that of the next, which is far less.
@@ -25,10 +25,10 @@ def interpolated(function: Callable[..., Numbers], shapes: Sequence[Numbers], t:
     def directly(at: Numbers) -> Jet:
         return tails.by_blocks(function, shapes, at, wrt)
 
-    if t.size < _FEWEST:
+    if t.size < FEWEST:
         return directly(t)
     if any(shape.ndim for shape in shapes):
-        if t.shape[-1] < _FEWEST or np.broadcast(*shapes).shape[1:] != (1,) or t.ndim > 2:
+        if t.shape[-1] < FEWEST or np.broadcast(*shapes).shape[1:] != (1,) or t.ndim > 2:
             return directly(t)
         batch = zip(*np.broadcast_arrays(*shapes, t))  # each of whose elements has a table of its own
         each = [interpolated(function, [shape[0] for shape in own], at, wrt) for *own, at in batch]
