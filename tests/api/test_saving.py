@@ -323,3 +323,15 @@ SPLINE = "formulas", "mean", "factors", "bs(x, df=5)", "transforms"
 def test_parts_that_do_not_agree_are_refused(kind, place, value, message, tmp_path):
     with pytest.raises(th.InputError, match=message):
         opened(changed(document(kind), place, value), tmp_path)
+
+
+def test_a_loaded_fit_gives_no_interval_that_takes_an_uncertain_end_as_known(tmp_path):
+    few = reloaded(th.fit("pareto", [1, 2, 3, 5]), tmp_path)
+    shape = 4 / np.log(30)
+    assert json.loads((tmp_path / "fit.json").read_text())["parameters"]["minimum"]["end_error"] == pytest.approx(
+        1 / (4 * shape)
+    )
+    assert np.isnan(few.quantile(0.1).ci).all()
+    assert few.ci()["shape"] == pytest.approx(shape * np.exp(np.array([-Z, Z]) / 2))
+    many = th.fit("pareto", 1 + np.random.default_rng(0).pareto(2, 2000))
+    assert reloaded(many, tmp_path).quantile(0.99).ci == pytest.approx(many.quantile(0.99, method="wald_link").ci)

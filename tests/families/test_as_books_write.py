@@ -251,3 +251,13 @@ def test_a_table_of_genotypes_on_the_command_line():
     arguments = ["fit", *table, "--param", "0<t<1", "--values", ",".join(GENOTYPES), "--format", "json"]
     result = CliRunner().invoke(main, arguments)
     assert json.loads(result.stdout)["params"]["t"] == pytest.approx(11 / 20)
+
+
+def test_a_table_whose_entries_constrain_its_parameters_together():
+    three = th.Family("three", params={"p": "0 < p < 1", "q": "0 < q < 1"}, table={"a": "p", "b": "q", "c": "1-p-q"})
+    fit = th.fit(three, list("aaabbcccc"))
+    assert fit.params == approx({"p": 3 / 9, "q": 2 / 9})
+    assert fit.se["p"] == approx((3 * 6 / 9**3) ** 0.5)
+    unseen = th.fit(three, list("aaabb"))  # for which p = q = 1 would be likelier, if c could be negative
+    assert not unseen.has_estimate or unseen.params == approx({"p": 0.6, "q": 0.4})
+    assert unseen.status != "no_maximum" or unseen.loglik == approx(3 * np.log(0.6) + 2 * np.log(0.4))

@@ -38,6 +38,7 @@ class Findings(NamedTuple):
     errors: np.ndarray
     point: np.ndarray  # the estimates; or, where some are infinite, a point far along their way
     limits: Limits  # that the data put on a parameter which moves the support
+    end_errors: Mapping[str, float]  # of those that rest on such a limit: the step inside that costs 1 in height
     root: np.ndarray
     model_root: np.ndarray | None  # where `root` is a sandwich's
     clusters: int | None
@@ -71,7 +72,26 @@ class Findings(NamedTuple):
         clusters = int(sandwich.clusters.max()) + 1 if sandwich and sandwich.clusters is not None else None
         spread = root, model_root if sandwich else None, clusters, level
         top = float(solution.value), estimation.penalized
-        return cls(STATUS[solution.termination], names, estimates, errors, point, limits, *spread, *top)
+        return cls(
+            STATUS[solution.termination],
+            names,
+            estimates,
+            errors,
+            point,
+            limits,
+            _end_errors(estimation),
+            *spread,
+            *top,
+        )
+
+
+def _end_errors(estimation: Estimation) -> dict[str, float]:
+    links, u = estimation.parameters.links, estimation.solution.u
+    resting = [j for j, link in enumerate(links) if any(link.bounded) and abs(u[j]) == BOUNDARY]
+    if not (resting and estimation.solution.has_estimate):
+        return {}
+    steps = abs(estimation.parameters.jets(u)[1] / estimation.likelihood(u).gradient)
+    return {links[j].name: float(steps[j]) for j in resting if steps[j] < math.inf}
 
 
 def refuse_without_rows() -> NoReturn:

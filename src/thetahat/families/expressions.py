@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from thetahat.families.family import Family
 
 Parameters = Mapping[str, Expr]  # each parameter, and the trials
+_NEGATIVE = -1e-15  # beyond rounding
 _UNDERFLOW = -700.0
 _ROUNDING = 1e-15  # of each term of an end of the support
 
@@ -97,6 +98,9 @@ class Expressions:
             inside = steadied(fn.log(family.express(family.pdf, names)))
         else:
             inside = steadied(family.express(str(family.logpdf), names))
+        if family.table and len(family.params) > 1:  # where an entry such as 1 - p - q is negative, there is no model
+            entries = (family.express(entry, names) for entry in family.table.values())
+            inside += sum((fn.where(fn.less(each, _NEGATIVE), lift(math.nan), Expr()) for each in entries), Expr())
         if members := family.values.members:  # a sum goes over the whole numbers between them too
             return fn.where(sum((fn.elementary("==", x, lift(m)) for m in members), Expr()), inside, lift(-math.inf))
         return inside

@@ -241,7 +241,8 @@ class _Probe:
         logs = self.at(self.logarithm, x)
         plain = self.at(self.formulas["pdf"], x) if "pdf" in self.formulas else np.exp(logs)
         advice = "Check the formula, the support and the ranges of the parameters."
-        for case, point in np.argwhere((np.isnan(logs) & (plain < -1e-9)).T)[:1]:
+        constrains = self.family.table and len(self.family.params) > 1  # which its ranges alone cannot do
+        for case, point in np.argwhere((np.isnan(logs) & (plain < -1e-9) & (not constrains)).T)[:1]:
             raise InputError(
                 f"The {self.noun} is negative, {plain[point, case]:.4g}, at x = {x[point, case]:.4g} with"
                 f" {self.place(case)}. {advice}"

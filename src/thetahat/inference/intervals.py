@@ -21,7 +21,7 @@ from thetahat.inference.linear_model import Pivots, is_linear_model
 from thetahat.inference.modified.ends import modified_ends
 from thetahat.inference.profile.ends import profile_ends
 from thetahat.inference.quantity import Quantity, of_links, of_reported
-from thetahat.inference.wald import ROBUST, robust, wald, wald_link
+from thetahat.inference.wald import ROBUST, robust, wald, wald_link, wald_link_where_sound
 from thetahat.numerics.batch import Numbers, columns, inner, some
 from thetahat.numerics.tolerances import BOUNDARY, NEGLIGIBLE, TINY_STEP
 from thetahat.progress import track
@@ -276,7 +276,7 @@ def _modified_if_kept(estimation: Estimation, quantity: Quantity, confidence: Co
 _EXACT: list[Method] = [_exact, _linear_model, _extreme]
 _INEXACT: list[Method] = [_under_sandwich, _modified, _calibrated]
 _IF_LARGE: list[Method] = [*_EXACT, _modified_if_kept, wald_link, _calibrated]
-_WITHOUT_ROWS: dict[str, list[Method]] = {"auto": [wald_link], "wald_link": [wald_link], "wald": [wald]}
+_WITHOUT_ROWS: dict[str, list[Method]] = {"auto": [wald_link_where_sound], "wald_link": [wald_link], "wald": [wald]}
 METHODS: dict[str, list[Method]] = {
     "auto": [*_EXACT, *_INEXACT],
     "exact": [*_EXACT, _refuse_inexact, *_INEXACT],

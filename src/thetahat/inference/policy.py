@@ -33,7 +33,8 @@ def resolved(estimation: Estimation, confidence: Confidence, count: int) -> Conf
                 f"method={confidence.method!r} needs the rows that were fitted, and a loaded fit has none. Use"
                 " 'wald_link' or 'wald', or fit the data again."
             )
-        return replace(confidence, method="wald_link") if confidence.method == "auto" else confidence
+        on_edge = solution.active.any()  # where `auto` gives Wald's interval only if that is sound
+        return replace(confidence, method="wald_link") if confidence.method == "auto" and not on_edge else confidence
     if estimation.sandwich and confidence.method in ("profile", "modified", "calibrated"):
         raise InputError(
             "A profile interval trusts the model's own variance, which sandwich errors do not; use method='auto',"

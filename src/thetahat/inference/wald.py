@@ -4,14 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from thetahat.estimation.restored import Restored
 from thetahat.estimation.result import Estimation
 from thetahat.inference.confidence import Bounds, Confidence
 from thetahat.inference.quantity import Quantity, delta_variance, scaled_estimate, value_and_error
 from thetahat.inference.regression.leverage import Leverage
-from thetahat.numerics.batch import columns, inner
+from thetahat.numerics.batch import columns, inner, replaced
 from thetahat.numerics.scipy_special import expit, stdtrit
 
 ROBUST = "robust (Bell-McCaffrey)"
+_SLIGHT = 0.2  # of a standard error: a bias that takes half a point from a 95% interval
 Scores = Sequence[np.ndarray | float]  # standard errors from the estimate to each end
 
 
@@ -21,6 +23,22 @@ def wald(estimation: Estimation, quantity: Quantity, confidence: Confidence) -> 
 
 def wald_link(estimation: Estimation, quantity: Quantity, confidence: Confidence) -> Bounds:
     return _on_link(estimation, quantity, confidence.normal_scores)
+
+
+def wald_link_where_sound(estimation: Estimation, quantity: Quantity, confidence: Confidence) -> Bounds:
+    """Of a loaded fit. Wald's interval takes an end of the support that rests on a row as known, so there is none
+    where that end's own error would count."""
+    assert isinstance(estimation, Restored)
+    result, parameters, u = wald_link(estimation, quantity, confidence), estimation.parameters, estimation.solution.u
+    for j, link in enumerate(parameters.links):
+        if step := estimation.findings.end_errors.get(link.name):
+            inside = parameters.jets(u)[0][j] - np.sign(link.side(u[j])) * step
+            moved = replaced(u, j, link.placed(inside, parameters.constants_of(j)))
+            t, error = scaled_estimate(estimation, quantity)
+            shift = quantity.linearized(columns(moved, quantity.owner))[0] - t
+            for end in result[:2]:
+                end[~(abs(shift) < _SLIGHT * error)] = np.nan
+    return result
 
 
 def robust(estimation: Estimation, quantity: Quantity, confidence: Confidence) -> Bounds:

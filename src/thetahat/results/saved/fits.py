@@ -26,11 +26,13 @@ def saved_fit(fit: Fit) -> SavedFit:
     estimation, record, source = fit._estimation, fit._record, fit._source
     found, is_function, links = Findings.of(estimation), estimation.is_users_function, estimation.model.link_functions
     params, se = (fit.params, fit.se) if fit.has_estimate else ({}, {})
+
+    def estimated(name: str) -> Estimated:
+        limits = found.limits.get(name, (None, None))
+        return Estimated(params.get(name, math.nan), se.get(name, math.nan), *limits, found.end_errors.get(name))
+
     parameters: dict[str, Estimated | Fixed] = {
-        name: Estimated(params.get(name, math.nan), se.get(name, math.nan), *found.limits.get(name, (None, None)))
-        if value is None
-        else Fixed(value)
-        for name, value in estimation.reported.items()
+        name: estimated(name) if value is None else Fixed(value) for name, value in estimation.reported.items()
     }
     description = "" if is_function else data_fact(fit)
     return SavedFit(
@@ -136,6 +138,7 @@ def _findings(saved: SavedFit, status: Status, free: dict[str, Estimated]) -> Fi
         errors,
         point,
         {name: (each.at_least, each.at_most) for name, each in free.items()},
+        {name: each.end_error for name, each in free.items() if each.end_error is not None},
         root,
         square(sandwich.model_covariance_root, "model_covariance_root") if sandwich else None,
         sandwich.clusters if sandwich else None,

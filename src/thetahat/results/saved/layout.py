@@ -122,6 +122,7 @@ class Estimated:
     se: AnyFloat
     at_least: float | None  # since the support, which moves with it, must cover the data
     at_most: float | None
+    end_error: float | None = None  # where it rests on one of those, how far inside the log-likelihood is lower by 1
 
 
 @dataclass
