@@ -111,6 +111,22 @@ def test_a_grid_gives_way_to_the_rows_where_the_density_is_finer_than_it():
     assert fit.loglik_at(**peak) == pytest.approx(stats.logistic.logpdf(x, **peak).sum(), rel=1e-14)
 
 
+def test_a_peak_between_the_nodes_of_a_grid_is_not_missed():
+    rng = np.random.default_rng(2)
+    x = np.r_[rng.normal(0, 1, 40_000), rng.normal(1.23457, 1e-5, 2000)]
+    fit = th.fit("mixture(normal, 2)", x)
+    first, second = (
+        fit.params[f"weight_{i}"] * stats.norm.pdf(x, fit.params[f"mean_{i}"], fit.params[f"sd_{i}"]) for i in (1, 2)
+    )
+    assert fit.params["sd_2"] == pytest.approx(x[40_000:].std(), rel=0.01)
+    assert fit.loglik == pytest.approx(np.log(first + second).sum(), rel=1e-10)
+
+    density = "(0.9 * exp(-x^2 / 2) + 0.1 * exp(-((x - m) / s)^2 / 2) / s) / sqrt(2 * pi)"
+    typed = th.Family("line", params={"m": "(-inf, inf)", "s": "s > 0"}, support="(-inf, inf)", pdf=density)
+    wanted = np.log(0.9 * stats.norm.pdf(x) + 0.1 * stats.norm.pdf(x, 1.23457, 1e-5)).sum()
+    assert th.fit(typed, x).loglik_at(m=1.23457, s=1e-5) == pytest.approx(wanted, rel=1e-10)
+
+
 def test_a_grid_sees_a_jump_inside_a_bin():
     x = np.random.default_rng(4).exponential(1.0, 60_000)
     hazard = "where(x < 0.7, a, 2 * a) * exp(-(where(x < 0.7, a * x, a * (2 * x - 0.7)))^k) * k"

@@ -110,5 +110,7 @@ def on_grids(model: Model, block: Block) -> list[Block]:
         return []
     if model.nondifferentiable.possibly or support.high < np.inf:
         return []
+    if model.family.hints is None and len(model.family.expressions.corners) > 1:  # a piece may lie between two nodes
+        return []
     rules = binned(x, block.weights, support.low, min(_BINS, len(x) // _ROWS_PER_BIN))
     return [block._replace(columns=[nodes], weights=weights) for nodes, weights in rules or ()]

@@ -23,17 +23,20 @@ from thetahat.likelihood.parameter_map import ParameterMap
 from thetahat.likelihood.protocol import Likelihood, RowTerms
 from thetahat.likelihood.rowwise import row_terms
 from thetahat.numerics.batch import Index, Numbers
-from thetahat.numerics.jets import pairs
+from thetahat.numerics.jets import JetFunction, pairs
 from thetahat.numerics.objective import Evaluation
 from thetahat.numerics.threads import in_order
 from thetahat.numerics.tolerances import NEGLIGIBLE
+from thetahat.symbolic.algebra import atoms
 from thetahat.symbolic.calculus import differentiator, hidden_terms, jet
+from thetahat.symbolic.codegen import elementwise
 
 # A short chunk's arrays stay in the cache. Only on a long one does NumPy work long enough, between two turns at the
 # interpreter's lock, for threads to gain. The length depends on the data alone, so threads change no digit.
 _SHORT_CHUNK, _LONG_CHUNK = 4 * DOT_ROWS, 16 * DOT_ROWS
 _LONG_FROM = 2_000_000  # rows
 _BATCH_CELLS = 50_000  # elements times rows, at a time
+_SEEN = -5.0  # the logarithm of a bump's share of a node, above which two grids that fail to resolve it must differ
 _ONES = np.ones(_LONG_CHUNK)
 
 Outputs = Literal["jet", "value", "squares"]  # the last are those of the score's entries
@@ -170,6 +173,11 @@ class FusedLikelihood(Likelihood):
         # The finer grid has an eighth of the gap for its error. A slope's moves the estimate by a negligible share of
         # its standard error.
         agreed = (gaps[1] <= 8 * NEGLIGIBLE * rows / 1e6) & (gaps <= NEGLIGIBLE * rows**0.5).all(0)
+        if chunk.form.kind == EXACT and (bumps := _bumps(self.parameters.model)):
+            constants, nodes = self.parameters.constants, np.concatenate([each.columns[0] for each in chunk.coarse])
+            points = u.reshape(len(u), -1).T
+            seen = [all(each.max() > _SEEN for each in bumps(*point, *constants, nodes)) for point in points]
+            agreed &= np.reshape(seen, u.shape[1:])
         if u.ndim == 1:
             return sums if agreed else self._sums(u, outputs, chunk.by_row)
         if not agreed.all():
@@ -227,6 +235,19 @@ def _kernel(model: Model, form: Form, outputs: Outputs) -> Kernel:
     if form.kind == EXACT and model.family.hints is None:  # nobody has written its branches so that they do not cancel
         cancelled = hidden_terms(row)
     return Kernel(results, model.variables, model.constants, columns, cancelled)
+
+
+@lru_cache(maxsize=512)
+def _bumps(model: Model) -> JetFunction | None:
+    """(*variables, *constants, x) -> the exponents in a density that may have a second peak, as a mixture's are.
+
+    A peak that is narrower than a bin can lie between the nodes of both grids, which then agree and are both wrong.
+    """
+    if model.family.hints and not model.family.parts:
+        return None
+    row = terms.log_probability(model.family, EXACT, model.by_row)
+    exponents = [atom.args[0] for atom in atoms([row]) if atom.op == "exp" and "x" in atom.symbols]
+    return elementwise(exponents, [*model.variables, *model.constants, "x"]) if exponents else None
 
 
 @cache
