@@ -9,7 +9,7 @@ import numpy as np
 
 from thetahat.data.observations import Observations
 from thetahat.data.sample import Known, Sample
-from thetahat.estimation import strategies
+from thetahat.estimation import remote, strategies
 from thetahat.estimation.classifier.classify import classify
 from thetahat.estimation.closed_form import closed_form
 from thetahat.estimation.components import renumbered
@@ -46,6 +46,8 @@ def carry_out(request: Request) -> Estimation:
     """Sufficient statistics can cancel. Where they did, or left any doubt, the rows themselves decide."""
     reuse_freed_memory()
     first = _solve(Problem.of(request), request)
+    if in_full := remote.counted_in_full(request, first):
+        first = remote.sounder(first, _solve(Problem.of(in_full), in_full))
     solution, sample = first.solution, request.observations.at_hand
     trusted = solution.has_estimate & (solution.noise < TRUSTED_NOISE * (1 + 1e-4 * abs(solution.value)))
     if every(trusted) or not first.model.sufficient:

@@ -67,6 +67,7 @@ class Design:
     coefficients: dict[str, float | None]  # all that are reported, by their full names, each with any fixed value
     as_written: tuple[tuple[str, ...], ...]  # the formula's terms, with its offsets and whatever a dot stood for
     has_cuts: bool = False  # which stand in place of an intercept
+    discounts_remote_rows: bool = True  # in choosing the search's coordinates; see `estimation/remote.py`
 
     @classmethod
     def learn(cls, formula: Formula, given: Given, covariates: Covariates) -> "Design":

@@ -15,6 +15,7 @@ from thetahat.numerics.linear import exceeds, lower_root
 _PROBE, _ENOUGH = 256, 2048  # rows, for the centres and for the factorization
 _REMOTE = 8.0  # a row this many typical deviations out counts for no more than one that is just so far
 _ROUNDING = 2e-14  # of a column's own size: what is left of it, when it is a combination of the others
+_NO_EFFECT = 1e-11  # the mean square by which an aliased direction may move the predictor
 _ILL_CONDITIONED = 100.0  # beyond this condition number, sums of products of the raw columns lose too many digits
 
 
@@ -128,6 +129,12 @@ class Preconditioner:
         return centres @ self.basis if self.design.has_cuts else 0 * centres
 
     @property
+    def slights_rows(self) -> bool:
+        """Whether weighting rows down has made some column seem far smaller than it is, or seem aliased."""
+        of_aliased = np.vecdot(self.aliased.T @ self.gram, self.aliased.T)
+        return bool((np.diagonal(self.gram) > _ILL_CONDITIONED**2).any() or (of_aliased > _NO_EFFECT).any())
+
+    @property
     def spans_constant(self) -> bool:
         return self.design.has_intercept or abs(self.constant @ self.gram @ self.constant - 1) < 1e-9
 
@@ -164,7 +171,7 @@ def _orthogonalize(
     middle = np.sort(probe)[:, probe.shape[1] // 2]
     away = np.sort(abs(probe - middle[:, None]))
     typical = away[np.arange(d), (np.count_nonzero(away == 0, axis=1) + away.shape[1] - 1) // 2]
-    reach = 1 / np.where(typical > 0, _REMOTE * typical, np.inf)
+    reach = 1 / np.where(typical > 0, _REMOTE * typical, np.inf) * design.discounts_remote_rows
     # Centring costs a copy of each chunk, so columns that are near 0 already are left alone.
     centre = middle * (abs(middle) > _REMOTE * typical) * design.has_intercept * (np.arange(d) > 0)
     centre = middle if design.has_cuts and not sample.known else centre  # a fixed cut cannot move with the centre
@@ -200,7 +207,7 @@ def _turn(first: np.ndarray) -> np.ndarray:
 
 
 def _null_space(gram: np.ndarray) -> np.ndarray:
-    if exceeds(gram, 1e-11 * np.eye(len(gram))):
+    if exceeds(gram, _NO_EFFECT * np.eye(len(gram))):
         return np.zeros((len(gram), 0))
     values, axes = np.linalg.eigh(gram)
-    return axes[:, values < 1e-11]
+    return axes[:, values < _NO_EFFECT]
