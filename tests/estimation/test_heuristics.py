@@ -203,6 +203,17 @@ def a_higher_peak_close_by():
     return reaches(th.maximize(loglik, {"m": -0.1}), top(loglik, [0.8]))
 
 
+@needs("JUMPS")
+def a_higher_point_beyond_a_jump():
+    class Stepped(stats.rv_continuous):
+        def _pdf(self, x):
+            return stats.norm.pdf(x) * np.where(x > 0, 1.1, 0.9)
+
+    stepped, x = Stepped(name="stepped"), np.array([-1.6, -0.7, -0.2, 0.0, 0.7, 1.7])
+    fit = th.fit(stepped, x, fixed={"scale": 1})
+    return fit.status == "not_converged" or reaches(fit, stepped.logpdf(x, -0.2 - 1e-9).sum())
+
+
 @needs("POLISH")
 def one_remote_row():
     """The errors must be those at the estimate, where the remote row's weight changes quickly."""

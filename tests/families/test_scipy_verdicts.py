@@ -107,3 +107,14 @@ def test_a_noncentral_t_runs_to_an_inverse_chi():
     x = stats.gamma.ppf(U, 2)
     fit, limit = th.fit(stats.nct, x), stats.gengamma.fit(x, 2, fc=-2, loc=-1, scale=4)
     assert (fit.status, fit.loglik) == ("no_maximum", pytest.approx(-stats.gengamma.nnlf(limit, x), abs=1e-3))
+
+
+def test_a_subclass_with_only_a_density_is_not_asked_for_its_mean():
+    class Shifted(stats.rv_continuous):
+        def _pdf(self, x):
+            return stats.norm.pdf(x - 1)
+
+        def mean(self):
+            raise AssertionError("SciPy would integrate quantiles that are roots of integrals")
+
+    assert th.fit(Shifted(name="shifted"), U).mean(method="wald").value == pytest.approx(U.mean(), abs=1e-6)

@@ -225,6 +225,11 @@ class Family:
         """Whether a row's derivatives cost dozens of times the usual: by finite differences, or from a series."""
         return False
 
+    @property
+    def opaque(self) -> bool:
+        """Whether the density is another library's function, which may have jumps that no formula shows."""
+        return False
+
     def slow_shapes(self, with_tails: bool) -> frozenset[str]:
         """Unless each of these is fixed at one number, a single value of the density or a tail takes a millisecond."""
         return frozenset()

@@ -54,8 +54,12 @@ class SciPyFamily(BuiltIn):
 
     @property
     def costly(self) -> bool:
-        costly = ("standard_logpdf", "log_hyp", "log_range", "log_shifted_chi", "log_tukey")
-        return any(name in str(self.logpdf) for name in costly)
+        series = ("log_hyp", "log_range", "log_shifted_chi", "log_tukey")
+        return any(name in str(self.logpdf) for name in ("standard_logpdf", *series))
+
+    @property
+    def opaque(self) -> bool:
+        return not self.discrete and "standard_logpdf" in str(self.logpdf)
 
     def slow_shapes(self, with_tails: bool) -> frozenset[str]:
         slow = self.is_scipys_own and self.name in SLOW and (with_tails or self.name not in FORMULAS)
@@ -214,9 +218,10 @@ def _wrapped(distribution: SciPyDistribution) -> SciPyFamily:
             "where": {variable: "(x - loc) / scale"},
             "logpdf": f"{(own and FORMULAS.get(name)) or call('logpdf', variable)} - log(scale)",
             "quantile": None if "q" in params else f"loc + scale * {call('ppf', 'q')}",
-            "mean": f"loc + scale * {call('mean') if shapes else _number(distribution.mean())}",
             "regress": "loc" if low == -math.inf and high == math.inf else "scale",
         }
+        if shapes or own:  # of a subclass, SciPy may take many minutes to integrate the quantiles for this constant
+            declared["mean"] = f"loc + scale * {call('mean') if shapes else _number(distribution.mean())}"
         if own and name in CONCAVE:
             mean, sd = _number(distribution.mean()), _number(distribution.std())
             centre = "median(x)" if "abs" in CONCAVE[name] else f"mean(x) - {mean} * scale"

@@ -38,6 +38,7 @@ STRATEGIES: list[Strategy] = [
     poll.RANDOM_STARTS,
     # Last, those that examine the best point of all.
     poll.COMPASS_SEARCH,
+    poll.JUMPS,
     regression.POLISH,
     separation.SEPARATION,
     level_separation.LEVEL_SEPARATION,

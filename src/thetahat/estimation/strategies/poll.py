@@ -16,6 +16,7 @@ from thetahat.likelihood.function import FunctionLikelihood
 from thetahat.numerics.batch import choose, every, in_each, negate, norm, replaced, some
 from thetahat.numerics.by_values import climb
 from thetahat.numerics.newton import OptimizerResult
+from thetahat.numerics.sampled import conjugate_axes
 from thetahat.numerics.tolerances import BOUNDARY, FAR, NEGLIGIBLE, NOTICEABLE, limit_tolerance
 
 _WIDENING = 2.0 ** np.arange(-2, 5.5, 0.5)
@@ -24,6 +25,7 @@ _SEEN = 0.1  # standard errors, within which the differences of a smooth peak ha
 _SLANTS = (-1, -0.3, -0.03, 0.03, 0.3, 1)
 _OFF_BOUNDARY = (14, 9, 5, 2, 0)
 _RESTARTS = 4
+_WAYS, _RADII = 8, (0.02, 0.05, *np.arange(0.1, 1, 0.1), 1.1, 1.3, 1.6, 2.0)  # in standard errors
 _RANDOM_STARTS, _FINISHED = 8, 3
 
 
@@ -55,6 +57,26 @@ def _compass_search(search: Search) -> None:
             return
         search.best = search.maximize_from(points[values.argmax()])
         try_active_sets(search)
+
+
+def _may_hide_jumps(problem: Problem) -> bool:
+    return problem.family.opaque and problem.sample.x.ndim == 1 and not (problem.pilot or problem.has_covariates)
+
+
+def _poll_for_jumps(search: Search) -> None:
+    """A density with no formula may jump, and a step that takes a row across can then gain more than it costs."""
+    for _ in range(_RESTARTS):
+        best = search.best
+        if not best.regular or not len(best.u):
+            return
+        ways = np.random.default_rng(0).normal(size=(_WAYS, len(best.u)))  # fixed, so that a fit repeats
+        ways = np.vstack([ways, -ways]) / np.linalg.norm([*ways, *ways], axis=1, keepdims=True)
+        steps = np.vstack(np.multiply.outer(_RADII, ways @ conjugate_axes(best.hessian)[0])) * ~best.active
+        values = values_at(search.problem.likelihood, best.u + steps)
+        search.outdone = values.max() > best.value + limit_tolerance(best.noise)
+        if not search.outdone:
+            return
+        search.compare(search.maximize_from(best.u + steps[values.argmax()], active=best.active))
 
 
 def _try_random_starts(search: Search) -> None:
@@ -105,3 +127,4 @@ def _pattern(best: OptimizerResult, smooth: bool) -> np.ndarray:
 FEASIBLE_START = Strategy(lambda problem: problem.model.links and not problem.is_users_function, _find_feasible_start)
 RANDOM_STARTS = Strategy(lambda problem: problem.is_users_function or problem.parameters.curves, _try_random_starts)
 COMPASS_SEARCH = Strategy(lambda problem: problem.is_users_function, _compass_search)
+JUMPS = Strategy(_may_hide_jumps, _poll_for_jumps)
