@@ -43,7 +43,7 @@ def hurdle(family: FamilyLike) -> Family:
 
 
 def truncated(family: FamilyLike, below: float | None = None, above: float | None = None) -> Family:
-    """The family given `below < X <= above`. Unlike with `truncated_below=` in a fit, answers are given that too."""
+    """The family given `below < X <= above`. Unlike with `truncated_below=`, answers describe the truncated one."""
     return call("truncated", [family], {"below": below, "above": above}, as_family)
 
 

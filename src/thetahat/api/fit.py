@@ -72,7 +72,7 @@ def fit(
         x: The values. With `data` it may be left out where only one column could be meant.
         data: A data frame, a mapping of columns, a path or glob, or a `File`.
         fixed: Parameters to hold at known values, or at columns of them.
-        start: A further place to search from. The family's own starts are always tried.
+        start: Starting values to try, as well as the family's own.
         missing: "drop" leaves out the rows with a missing value, and reports how many.
         trials: The number of trials behind each count.
         exposure: Time at risk: the expected count is the rate times this.
@@ -91,8 +91,8 @@ def fit(
         threshold: The values are a whole series. Those above this follow the family as excesses, and their share is the
             parameter `p_exceed`. Answers are in the units of the values, and only about what lies above it.
         per_year: With a threshold, the rows in a year. `return_level` then counts its periods in years.
-        decluster: With a threshold, keep only the peak of each run, which ends after so many rows at or below it.
-        years: With a threshold, the values are only the peaks of a record of so many years. All its other values, which
+        decluster: With a threshold, keep only each cluster's peak. A cluster ends after this many rows at or below it.
+        years: With a threshold, the values are only the peaks of a record of this many years. Its other values, which
             are daily unless `per_year` says otherwise, were not above the threshold.
 
     Raises:

@@ -20,7 +20,7 @@ def grid_search(loglik: Callable[..., Any], grid: Mapping[str, Any]) -> GridSear
     """Try every combination of some values of the parameters, and keep the whole surface.
 
     Args:
-        loglik: As for `maximize`. Points where it has no finite value are passed over.
+        loglik: As for `maximize`. Points where it has no finite value are skipped.
         grid: The values to try for each parameter, such as `{"lam": numpy.arange(1, 801) / 100}`. Integers are passed
             on as integers.
 

@@ -40,15 +40,16 @@ def lr_test(null_fit: Fit, alternative_fit: Fit | GroupFits, rng: object = None)
     The null may be the alternative with some parameters fixed, a special case of it (the exponential within the
     Weibull), an edge (the Poisson within the negative binomial), a limit (the normal within Student's t), or a chain of
     these. Within a regression it may also have fewer terms, or none. On an edge or at a limit the statistic follows a
-    mixture of chi-squares, which `Test.method` spells out. Where the null leaves a parameter of the alternative without
-    effect, as no peak leaves its place, the law is simulated. Of two fits from `maximize` it can tell only the numbers
-    of parameters and rows, and whether the null is a closed bound of the alternative; the rest is taken on trust.
+    mixture of chi-squares, which `Test.method` spells out. If some parameter has no effect under the null, such as the
+    position of a peak of height 0, the p-value is simulated. For two fits from `maximize`, the test sees only the
+    numbers of parameters and rows, and whether the null is a closed bound of the alternative. It assumes that they are
+    nested.
 
     Args:
         null_fit: The fit of the smaller model.
-        alternative_fit: The fit of the larger one. If it has run to the null as its limit, the statistic is 0. Or the
+        alternative_fit: The fit of the larger one. If its best fit is the null model, the statistic is 0. Or the
             fits of groups, against the null's one distribution for all their rows.
-        rng: A seed or a NumPy generator, for a simulated law. Without one a fixed seed is used.
+        rng: A seed or a NumPy generator, for a simulated p-value. Without one a fixed seed is used.
 
     Raises:
         InputError: The fits are of different data, or the models are not nested.

@@ -71,8 +71,8 @@ def regress(
 ) -> Fit:
     """Fit a family whose parameters depend on covariates, and judge the result.
 
-    A formula drives its parameter through the logit for a probability, the log for a positive parameter, and else the
-    identity. Coefficients are named `parameter:term`. `offset`, `cluster` and the keywords from `trials` on take the
+    A formula's link is the logit for a probability, the log for a positive parameter, and otherwise the identity.
+    Coefficients are named `parameter:term`. `offset`, `cluster` and the keywords from `trials` on take the
     name of a column, or a list, array or series.
 
     Where `start` names symbols of a formula that are not columns, as in "rate ~ Vm * conc / (K + conc)", the formula is
@@ -80,7 +80,7 @@ def regress(
 
     Args:
         family: A name such as "weibull", a `Family`, or a `scipy.stats` distribution.
-        formula: Such as "y ~ age + C(site)", or "~ age" beside `interval`. It drives the family's main parameter.
+        formula: Such as "y ~ age + C(site)", or "~ age" beside `interval`. It models the family's main parameter.
         data: A data frame, a mapping of columns, a path or glob, or a `File`.
         formulas: For other parameters, such as `{"sd": "~ age"}`.
         link: For the main parameter, in place of its usual one.
@@ -89,7 +89,7 @@ def regress(
         sandwich: Use errors that stay right if the model's variance is wrong.
         cluster: Use sandwich errors that also allow rows with the same label to be dependent.
         fixed: Parameters to hold at known values, or at columns of them; and coefficients, such as `{"p:age": 0}`.
-        start: The first values of a nonlinear formula's coefficients. For others, a further place to search from.
+        start: Starting values. A nonlinear formula needs one for each coefficient. Otherwise they are optional.
         missing: "drop" leaves out the rows with a missing value, and reports how many.
         trials: The number of trials behind each count.
         exposure: Time at risk: the expected count is the rate times this.
@@ -108,7 +108,7 @@ def regress(
         threshold: The values are a whole series. Those above this follow the family as excesses, and their share is the
             parameter `p_exceed`. Answers are in the units of the values, and only about what lies above it.
         per_year: With a threshold, the rows in a year. `return_level` then counts its periods in years.
-        decluster: With a threshold, keep only the peak of each run, which ends after so many rows at or below it.
+        decluster: With a threshold, keep only each cluster's peak. A cluster ends after this many rows at or below it.
         years: Refused, since the days without a peak need their covariates too.
 
     Raises:

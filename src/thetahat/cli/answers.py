@@ -35,14 +35,14 @@ class _Option(NamedTuple):
 # In the order in which their answers are printed.
 _OPTIONS = [
     _Option("--quantile", "quantile", "Q", "Also estimate this quantile, such as 0.1 for B10."),
-    _Option("--return-period", "return_level", "PERIOD", "The level that is exceeded once in so long."),
+    _Option("--return-period", "return_level", "PERIOD", "The level exceeded once in PERIOD, on average."),
     _Option("--sf", "sf", "X", "The chance of a value above X."),
     _Option("--cdf", "cdf", "X", "The chance of a value up to X."),
     _Option("--pdf-at", "pdf", "X", "The density or the mass at X. Beside a FAMILY, --pdf X does the same."),
     _Option("--hazard", "hazard", "X", "The rate of failure at the age X."),
     _Option("--mean", "mean", None, "The expected value."),
     _Option("--variance", "variance", None, "The variance."),
-    _Option("--limited-mean", "limited_mean", "U", "The mean of the least of the value and U."),
+    _Option("--limited-mean", "limited_mean", "U", "The mean when values are capped at U."),
     _Option("--tvar", "tvar", "Q", "The mean of the values above this quantile."),
 ]
 _CONDITIONAL = ("quantile", "sf", "cdf", "mean")
@@ -78,7 +78,7 @@ forecast_options = shared.together(
         "--forecast",
         multiple=True,
         metavar="HORIZON",
-        help="The events to come among the censored rows in so much time.",
+        help="How many of the right-censored rows will fail in the next HORIZON of time.",
     ),
     click.option(
         "--age", metavar="AGES", help="Forecast for other units of these ages: numbers, or a column of the new rows."

@@ -24,7 +24,7 @@ from thetahat.render.summaries.comparison import answer_tables
 )
 @shared.observed_options
 @click.option("--quantile", multiple=True, metavar="Q", help="Show this quantile for each family, such as 0.99.")
-@click.option("--derived", multiple=True, metavar="FORMULA", help="Likewise any answer, such as 'return_level(100)'.")
+@click.option("--derived", multiple=True, metavar="FORMULA", help="Show any answer, such as 'return_level(100)'.")
 @shared.confidence_options
 @shared.format_option
 @output_options

@@ -18,7 +18,7 @@ from thetahat.render.text import table_text
 @click.argument("file", required=False, shell_complete=completion.files)
 @shared.family_options
 @shared.values_options
-@click.option("--by", multiple=True, metavar="COLUMN", help="Fit each group apart. Repeat it for more columns.")
+@click.option("--by", multiple=True, metavar="COLUMN", help="Fit each group separately. Repeat it for more columns.")
 @shared.observed_options
 @shared.fix_option
 @shared.start_option

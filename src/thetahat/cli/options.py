@@ -70,12 +70,12 @@ file_options = together(
     click.option(
         "--keep-totals/--drop-totals",
         default=None,
-        help="Treat a row that looks like a total as data, or set it aside even if it is doubtful.",
+        help="Keep rows that look like totals as data, or leave out even the doubtful ones.",
     ),
     click.option("--keep-case", is_flag=True, help="Keep labels apart that differ only in letter case."),
 )
 fix_option = click.option("--fix", multiple=True, metavar="NAME=VALUE", help="Hold a parameter at a value or a column.")
-start_option = click.option("--start", multiple=True, metavar="NAME=VALUE", help="A further place to search from.")
+start_option = click.option("--start", multiple=True, metavar="NAME=VALUE", help="A starting value for the search.")
 seed_option = click.option("--seed", type=click.IntRange(0), help="Makes whatever is simulated repeatable.")
 confidence_options = together(
     click.option("--level", type=float, default=0.95, show_default=True, help="The confidence level."),

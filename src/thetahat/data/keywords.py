@@ -21,8 +21,8 @@ COLUMNS = {
 PEAKS = {
     "threshold": "Fit the family to the excesses over this, and their share as p_exceed.",
     "per_year": "With a threshold: the rows in a year, so that return periods are in years.",
-    "decluster": "With a threshold: keep the peak of each run, which ends after so many rows at or below it.",
-    "years": "With a threshold: the rows are only the peaks of a record of so many years.",
+    "decluster": "With a threshold: keep the peak of each cluster, which ends after this many rows at or below it.",
+    "years": "With a threshold: the rows are only the peaks of a record of this many years.",
 }
 
 # The columns of truth values, each with the side that it censors.

@@ -70,7 +70,7 @@ class Comparison(Sequence[Fit], Plotted):
     def derived(
         self, formula: str, level: float = 0.95, method: Method = "auto", side: Side = "both", rng: object = None
     ) -> dict[str, Estimate]:
-        """Likewise any other answer, as a formula such as "return_level(100)"."""
+        """Each family's value of any answer, given as a formula such as "return_level(100)"."""
         return {name: fit.derived(formula, level, method, side, rng) for name, fit in zip(self.names, self._fits)}
 
     def _answers(

@@ -77,8 +77,8 @@ class Fit(RegressionView, DistributionView[Estimate], Plotted):
     @cached_property
     @quietly
     def limit(self) -> "Fit | None":
-        """The fit of the simpler family that the likelihood runs toward; or, where only some coefficients run off, the
-        regression with those infinite and the others at their estimates."""
+        """Under `no_maximum`, the fit of the simpler family that fits better. If only some coefficients go to infinity,
+        it is the regression with those infinite and the others estimated."""
         position = -1 if self.has_estimate else int(self._estimation.solution.limit)
         if position < 0 or (simpler := self._with_rows.limits[position]) is None:
             return None
@@ -164,7 +164,7 @@ class Fit(RegressionView, DistributionView[Estimate], Plotted):
         Args:
             new_data: The covariates of other units to forecast for, as `predict` takes them.
             age: The present age of those units, or 0 for new ones: a number, a list, or a column of `new_data`.
-            units: Likewise, how many units each row stands for; by default 1.
+            units: How many units there are of each age, given in the same ways; by default 1.
         """
         return forecast_of(self, horizon, Confidence(level, method, side, rng), new_data, age, units)
 
@@ -208,8 +208,8 @@ class Fit(RegressionView, DistributionView[Estimate], Plotted):
         Args:
             new_data: A data frame, a mapping of columns or a path, with the columns that the formulas use.
             trials: For each new row. By default the column that the fit used, if `new_data` has it, and else 1.
-            exposure: Likewise.
-            variance_weights: Likewise.
+            exposure: As for `trials`.
+            variance_weights: As for `trials`.
             offset: For each new row, where the fit was given its offset as values and not by name.
 
         Raises:

@@ -46,12 +46,12 @@ class GridSearch(Plotted):
 
     @property
     def skipped(self) -> int:
-        """How many points were passed over, since the function has no finite value there."""
+        """How many points were skipped, since the function has no finite value there."""
         return int(np.count_nonzero(self.surface == -np.inf))
 
     @property
     def reason(self) -> str:
-        """What the best point is worth, and what to do next."""
+        """Whether the best point can be trusted, and what to do next."""
         if self.on_edge:
             text = (
                 "The best point is on the edge of the grid, so the maximum may lie beyond it; widen the grid"

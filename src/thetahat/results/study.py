@@ -36,7 +36,7 @@ class Performance:
         skewness: Of the estimates; it falls toward 0 as they become normal.
         no_estimate: How many replicates had no estimate, or no finite one.
         low: The median of the intervals' lower ends, over all replicates: the bound that a typical sample gives.
-        high: Likewise.
+        high: The median of their upper ends.
         precision: For a positive quantity, the median of sqrt(high / low): a typical interval runs from its middle over
             this to its middle times this. For a one-sided bound, the factor between it and the estimate.
         estimates: Each replicate's, with NaN where there was none.
@@ -73,7 +73,7 @@ class Study(Mapping[Key, Performance], Plotted):
 
     Attributes:
         at: The true parameters.
-        known: Those that each fit was told.
+        known: The parameters that each fit held at their true values.
         statuses: How many replicates had each verdict; a list, with a list of sizes.
         failures: The mean number of values that were not censored; likewise a list.
         duration: The median time at which a test ended, or the greatest value; likewise.

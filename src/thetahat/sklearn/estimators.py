@@ -85,7 +85,7 @@ class Regressor(RegressorMixin, _Regression):
     Attributes:
         fit_: The `Fit`, with its verdict, errors and intervals.
         coef_: For each column, on the scale of the link. Not finite where there is no estimate.
-        intercept_: Likewise.
+        intercept_: The intercept, on the same scale.
     """
 
     def __init__(
