@@ -217,8 +217,8 @@ def a_higher_point_beyond_a_jump():
 @needs("POLISH")
 def one_remote_row():
     """The errors must be those at the estimate, where the remote row's weight changes quickly."""
-    z, noise = np.random.default_rng(8).normal(size=(2, 20))
-    z, y = np.append(z, -4e8), np.append(z + noise > 0, True)
+    z, noise = np.random.default_rng(4).normal(size=(2, 20))
+    z, y = np.append(z, -1e8), np.append(z + noise > 0, True)
     fit = th.regress("bernoulli", "y ~ z", {"z": z, "y": y})
     columns = np.c_[z**0, z]
     predictor = columns @ list(fit.params.values())

@@ -7,7 +7,7 @@ import pytest
 from scipy import optimize, stats
 
 import thetahat as th
-from thetahat.estimation.classifier import rules, witnesses
+from thetahat.estimation.classifier import classify, rules, witnesses
 from thetahat.estimation.solution import Termination
 from thetahat.numerics.batch import full, replaced
 from thetahat.numerics.tolerances import BOUNDARY
@@ -29,6 +29,7 @@ def propose(monkeypatch, forge):
     """Put a false solution before the witnesses."""
     at = rules.RULES.index(witnesses.ridge_has_witness)
     monkeypatch.setattr(rules, "RULES", [*rules.RULES[:at], forge, *rules.RULES[at:]])
+    monkeypatch.setattr(classify, "_is_plain_maximum", lambda *_: False)
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -207,3 +207,16 @@ def test_a_closed_end_where_the_formula_jumps_is_tried():
     fit = th.fit(th.Family("jump", params={"t": "[0, inf)"}, support="(0, inf)", pdf=pdf), x)
     assert fit.params["t"] == 0
     assert fit.loglik == pytest.approx(stats.halfnorm.logpdf(x).sum())
+
+
+def test_a_term_that_is_switched_off_lets_no_other_underflow():
+    pdf = "p * (x == 0) + (1 - p) * r^x * exp(-r) / x!"
+    family = th.Family("zeros", params={"r": POSITIVE, "p": "[0, 1)"}, support="0, 1, ...", pdf=pdf)
+    fit = th.fit(family, [0, 0, 0, 0, 9800, 10000], right_censored=[0, 0, 0, 1, 0, 0])
+    assert fit.params == pytest.approx({"r": 9900, "p": 0.5})
+    assert fit.loglik_at(r=1, p=0.5) == pytest.approx(
+        3 * np.log(0.5 + 0.5 / np.e)
+        + np.log(0.5 - 0.5 / np.e)
+        + 2 * np.log(0.5)
+        + stats.poisson.logpmf([9800, 10000], 1).sum()
+    )

@@ -153,5 +153,8 @@ def _exponent_and_rest(term: Expr) -> tuple[Expr, Expr]:
     # The exponential of one bare symbol is a link, which stays in range.
     taken = [(atom, n) for atom, n in monomial if atom.op == "exp" and not atom.args[0].lone("symbol")]
     exponent = sum((n * atom.args[0] for atom, n in taken), Expr())
+    for atom, n in monomial:  # a term that is switched off, as p * (x == 0) is, must not set the level
+        if atom.op in fn.COMPARISONS and n > 0 and atom.symbols:
+            exponent += fn.where(lift(atom), Expr(), lift(-1e300))
     rest = Expr([(tuple(item for item in monomial if item not in taken), coefficient)])
     return apply("sum", exponent) if len(exponent.terms) > 1 else exponent, rest

@@ -159,6 +159,7 @@ def only_singularities(evidence: Evidence, solution: Solution) -> Solution:
         return solution
     declared = bool(problem.hints and problem.hints.singular) & (norm(best.u) > 0)
     singular = singularities.is_singular(problem, best) if problem.unhinted else declared
+    solution = solution.changed(no_candidate, Termination.FAILED)  # or else it found no point that is possible at all
     return solution.changed(no_candidate & singular, Termination.UNBOUNDED, np.inf)
 
 
