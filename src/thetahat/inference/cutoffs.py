@@ -37,12 +37,17 @@ def student_miss(root: np.ndarray, count: np.ndarray, df: np.ndarray) -> np.ndar
     return np.where(count > 0, stdtr(df, -np.sqrt(df * np.expm1(root * root / count))), ndtr(-abs(root)))
 
 
+def resting_on_rows(estimation: Estimation) -> np.ndarray:
+    """The coordinates that have brought an end of the support to a row."""
+    bounded = np.array([any(link.bounded) for link in estimation.parameters.links])
+    return (bounded & (abs(estimation.solution.u.T) == BOUNDARY)).T
+
+
 def error_parts(estimation: Estimation, quantity: Quantity) -> np.ndarray:
     """A quantity's error in the limit is a E + b F + s Z, for standard exponentials E and F and a standard normal Z:
     the likelihood falls in a straight line from each end of the support that rests on a row (Smith 1985, "Maximum
     likelihood estimation in a class of nonregular cases"). Gives a, b and s, scaled alike; a is 0 if no end matters."""
-    u = estimation.solution.u
-    resting = (np.array([any(link.bounded) for link in estimation.parameters.links]) & (abs(u.T) == BOUNDARY)).T
+    u, resting = estimation.solution.u, resting_on_rows(estimation)
     if not resting.any():
         return np.zeros((3, len(quantity)))
     beside = np.where(resting, np.sign(u) * _BESIDE_BOUNDARY, u)

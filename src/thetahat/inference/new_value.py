@@ -15,6 +15,7 @@ import numpy as np
 from thetahat.data.support import known_ends
 from thetahat.inference.answers import Answer, above_atom, quantile, tail
 from thetahat.inference.confidence import Bounds, Confidence
+from thetahat.inference.cutoffs import resting_on_rows
 from thetahat.inference.fitted import Fitted
 from thetahat.inference.linear_model import is_linear_model, new_value_params
 from thetahat.inference.quantity import value_and_error
@@ -66,7 +67,7 @@ def _at_levels(
     scores, weights = roots_hermitenorm(_LEVELS)
     found = np.empty((_LEVELS, len(at.owner)))
     for node, score in enumerate(scores[: _LEVELS // 2]):
-        if at.estimation.model.bounds:  # the two ends of an interval then miss unequally
+        if resting_on_rows(at.estimation).any():  # the two ends of an interval then miss unequally
             one_sided = (replace(confidence, level=ndtr(-score), side=side) for side in ("lower", "upper"))
             found[[node, -1 - node]] = [ask(each).bounds[end] for end, each in enumerate(one_sided)]
         else:

@@ -76,8 +76,8 @@ def _by_inversion(estimation: Estimation, quantity: Quantity, value: float, conf
 
     (estimate,), (error,) = value_and_error(estimation, quantity)
     wald = (estimate - value) / error if estimation.solution.has_estimate else 0.0
-    # Only the end toward the value matters. Where the support moves, each end's level depends on the other's.
-    one_end = abs(wald) > _SCORES[_FIRST] and not (estimation.model.bounds or quantity.poles)
+    # Only the end toward the value matters. Where the support rests on a row, each end's level depends on the other's.
+    one_end = abs(wald) > _SCORES[_FIRST] and not (cutoffs.resting_on_rows(estimation).any() or quantity.poles)
     side = ("lower" if wald > 0 else "upper") if one_end else "both"
 
     @cache

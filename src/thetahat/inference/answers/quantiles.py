@@ -117,7 +117,9 @@ def _quantile_with_atom(at: Fitted, q: np.ndarray, confidence: Confidence) -> An
     def excess(end: int, x: np.ndarray, some: np.ndarray) -> np.ndarray:
         return tail(at.select(near[some]), x, False, inverse).bounds[1 - end] - q[near[some]]
 
-    beyond = [found[1 - end][near] < q[near] for end in (0, 1)]
+    # The corner is below an estimate that is clear of the atom, so it has no bearing on the upper bound.
+    clear = value[near] > low
+    beyond = [found.high[near] < q[near], (found.low[near] < q[near]) & ~clear]
     for end, miss in enumerate(confidence.misses):
         ends = (
             above_atom(at.select(near), partial(excess, end), beyond[end])
@@ -125,6 +127,9 @@ def _quantile_with_atom(at: Fitted, q: np.ndarray, confidence: Confidence) -> An
             else (low, at.family.values.high)[end]
         )
         found[end][near] = ends
+    if (miss := confidence.misses[1]) and len(index := near[clear]):
+        upper = replace(confidence, side="upper", level=1 - miss, miss=miss)
+        found.high[index] = answer(at.estimation, quantity.select(index), upper).bounds.high
     if len(index := np.flatnonzero(smooth)):
         found.put(index, answer(at.estimation, quantity.select(index), confidence).bounds)
     return Answer(value, error, found)

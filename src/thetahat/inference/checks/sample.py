@@ -1,7 +1,5 @@
 """The checks of a family's fit to one sample."""
 
-from dataclasses import replace
-from functools import lru_cache
 
 import numpy as np
 
@@ -9,6 +7,7 @@ from thetahat.data.sample import BLANK, Sample
 from thetahat.data.support import density_rows
 from thetahat.estimation.estimate import estimate
 from thetahat.estimation.result import Estimation
+from thetahat.estimation.solution import Termination
 from thetahat.families.family import Family
 from thetahat.inference.checks import advice
 from thetahat.inference.checks.calibration import LEVEL, Check, calibrate, repeatable
@@ -22,6 +21,7 @@ from thetahat.inference.checks.common import (
     why_no_dispersion,
 )
 from thetahat.inference.checks.recording import rounding_step, unrounded
+from thetahat.inference.checks.refits import refit, refit_nearby
 from thetahat.inference.checks.replicates import UNITS, Simulator
 from thetahat.inference.checks.residuals import Residuals, anderson_darling, excess_spread, residuals
 from thetahat.inference.checks.serial import independence
@@ -56,7 +56,8 @@ def without_advice(estimation: Estimation, rng: object) -> tuple[dict[str, Check
         step, sample, estimates = rounded
         found = residuals(family, sample, by_row(family, sample, estimates))
         notes.append(f"The values are tied at steps of {step:.15g}, so the fit was checked as of values so rounded.")
-    return _by_simulation(family, sample, estimates, found, rng, notes) | {"independence": order}, notes
+    regular = bool(estimation.solution.ended(Termination.INTERIOR) and not estimation.nondifferentiable.surely)
+    return _by_simulation(family, sample, estimates, found, rng, notes, regular) | {"independence": order}, notes
 
 
 def _by_simulation(
@@ -66,20 +67,22 @@ def _by_simulation(
     found: Residuals,
     rng: np.random.Generator,
     notes: list[str],
+    regular: bool,
 ) -> dict[str, Check | str]:
     no_dispersion = why_no_dispersion(family, sample, estimates)
     statistics = [anderson_darling] + [excess_spread] * (not no_dispersion)
     simulator = Simulator(family, sample, estimates, rng)
+    large = simulator.size > UNITS / 2
+    nearby = regular and large and len(estimates) > 2 and bool(family.groups or sample.truncated)
 
     def simulate(count: int) -> np.ndarray:
         batch, fitted = simulator.draw(count), {}
         if estimates:
-            estimation = estimate(_without_scan(family) if batch.kind is not None or batch.truncated else family, batch)
-            kept = estimation.solution.has_estimate  # as the real sample has an estimate
+            kept, found = refit_nearby(family, batch, estimates) if nearby else refit(family, batch)
             if not kept.any():
                 return np.empty((len(statistics), 0))
             batch = batch.map(lambda values: values[kept])
-            fitted = dict(zip(estimation.names, estimation.estimates[:, kept, None]))
+            fitted = {name: values[kept, None] for name, values in found.items()}
         simulated = residuals(family, batch, by_row(family, batch, fitted))
         return np.array([statistic(simulated) for statistic in statistics])
 
@@ -93,7 +96,6 @@ def _by_simulation(
     none = 1e-7 * np.average(1 - (found.high - found.low), weights=found.weights) + 1e-24 * sample.nobs
     if observed[0] <= none and np.mean(simulate(40)[0] > none) < 0.25:
         return neither("The model can match these frequencies whatever they are, so they cannot count against it.")
-    large = simulator.size > UNITS / 2
     slow = (large and (len(estimates) > 2 or sample.truncated)) or not (family.expressions.has_tail or family.discrete)
     simulated, pvalues, lost = calibrate(observed, simulate, 3 if large else 5, slow)
     if simulated.shape[1] < FEWEST_REPLICATES:
@@ -116,13 +118,6 @@ def _by_simulation(
         f"variance of the residuals (1 under the model), {against}",
     )
     return {"goodness_of_fit": fit, "dispersion": spread}
-
-
-@lru_cache(maxsize=16)
-def _without_scan(family: Family) -> Family:
-    """Where rows need tails, trying the location at each would take most of the time, and change little."""
-    hints = family.hints
-    return family.changed(hints=replace(hints, location=None)) if hints and hints.location else family
 
 
 def _as_rounded(family: Family, sample: Sample, estimates: Params) -> tuple[float, Sample, Params] | None:

@@ -24,7 +24,7 @@ from thetahat.inference.profile.piecewise import piecewise_ends
 from thetahat.inference.profile.restart import inside_beyond, may_be_multimodal
 from thetahat.inference.profile.sampling import sampled_ends
 from thetahat.inference.profile.without_hessians import ends_without_hessians, has_costly_hessians
-from thetahat.inference.quantity import Quantity
+from thetahat.inference.quantity import Quantity, scaled_estimate
 from thetahat.numerics.batch import Mask, diagonal, negate
 from thetahat.numerics.tolerances import BOUNDARY
 
@@ -53,7 +53,7 @@ def profile_ends(
         score = side * np.sqrt(2 * drop)
         if has_costly_hessians(estimation):
             t, u = ends_without_hessians(estimation, quantity, score)
-        if len(index := np.flatnonzero(quantity.of_owners(solution.ended(Termination.INTERIOR)) & np.isnan(t))):
+        if len(index := np.flatnonzero(_has_regular_top(estimation, quantity) & np.isnan(t))):
             (t[index], u[:, index]), _ = newton_ends(estimation, quantity.select(index), score[index])
 
     if estimation.barrier and len(index := np.flatnonzero(np.isnan(t))):
@@ -73,6 +73,13 @@ def suits_newton(estimation: Estimation, quantity: Quantity) -> bool:
     """A corner that is only possible, where an end of the support passes a censored row, merely stalls it."""
     surely, possibly = estimation.nondifferentiable
     return not (surely or (possibly and estimation.is_users_function) or quantity.switches)
+
+
+def _has_regular_top(estimation: Estimation, quantity: Quantity) -> np.ndarray:
+    """Inside the space; or where some coefficients are infinite, for a quantity that they have no bearing on."""
+    if estimation.level_directions is not None:
+        return np.isfinite(scaled_estimate(estimation, quantity)[1]) & ~estimation.solution.active.any()
+    return quantity.of_owners(estimation.solution.ended(Termination.INTERIOR))
 
 
 def _along_branches(path: ProfilePath, found: Ends, doubted: np.ndarray) -> Ends:

@@ -38,6 +38,8 @@ def profile_at(estimation: Estimation, which: Sequence[int], values: Sequence[np
     parameters, top, rough = estimation.parameters, estimation.solution.u, estimation.nondifferentiable
     objective: Objective = estimation.likelihood
     targets = np.array([parameters.links[j].placed(v, parameters.constants_of(j)) for j, v in zip(which, values)])
+    if parameters.basis is None and len(which) == len(top):  # there is nothing to maximize, so no need of slopes
+        return estimation.likelihood.value(targets[np.argsort(which)])
     if parameters.basis is not None:  # make the parameters the first coordinates, and keep the rest orthogonal
         rows = parameters.basis[list(which)]
         axes = np.hstack([np.linalg.pinv(rows), np.linalg.svd(rows)[2][len(rows) :].T])

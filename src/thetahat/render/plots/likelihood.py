@@ -73,7 +73,9 @@ def curve(fit: Fit, intervals: Intervals, canvas: Canvas, name: str) -> None:
         drops = 2.2 * drop * np.linspace(0, 1, _FEW if is_costly(estimation) else _INTERVALS)[1:] ** 2
         (values, heights), log = _from_intervals(estimation, j, drops), False
     else:
-        values, log = _range(estimation, intervals, j, 2.2 * drop, _FEW if smooth else 81)
+        values, log = _range(
+            estimation, intervals, j, 2.2 * drop, _FEW if smooth else 81 if estimation.size < 3 else 41
+        )
         if not smooth:
             values = np.unique([*values, *_between(ends, values), *[estimation.estimates[j]] * fit.has_estimate])
         heights = profile_at(estimation, [j], [values])
