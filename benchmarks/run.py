@@ -1,6 +1,6 @@
 """Time thetahat beside its peers, check that the answers agree, and print the tables of docs/speed.md.
 
-make bench                                  everything, about ten minutes
+make bench                                  everything, about twenty minutes
 make bench ARGS="goals --only Weibull"      some races of one part
 """
 
@@ -26,6 +26,7 @@ import intervals
 import numpy as np
 import sweep
 import timing
+import waits
 from threadpoolctl import threadpool_limits
 from timing import milliseconds, table, times
 
@@ -121,6 +122,21 @@ def interval_table(args):
     return table(["Intervals of all parameters", "Default, ms", "Plain profile, ms", "Ratio", "Print, ms"], rows)
 
 
+def wait_table(args):
+    rows = []
+    waits.measure(th.fit("weibull", [1, 2, 3, 5]))  # for the imports
+    for name, make in waits.cases():
+        if not args.only or any(text in name for text in args.only):
+            print(name, file=sys.stderr, flush=True)
+            with one_thread():
+                fit = make(np.random.default_rng(args.seed))
+                rows.append((name, *waits.measure(fit)))
+    rows.sort(key=lambda row: -max(row[1] / waits.PRINT, row[2] / waits.REPORT))
+    goals = waits.PRINT, waits.REPORT
+    cells = [[name, *(f"{s:.2f}" + ", **over**" * (s > goal) for s, goal in zip(both, goals))] for name, *both in rows]
+    return table(["Fit, the longest waits first", "Print, s", "Report, s"], cells)
+
+
 def sweep_table(args):
     """Every race, and then their summary."""
     rows, ratios = {}, defaultdict(list)
@@ -157,6 +173,7 @@ PARTS = {
     "costs": cost_table,
     "interfaces": interface_table,
     "intervals": interval_table,
+    "waits": wait_table,
     "sweep": sweep_table,
     "correctness": correctness_table,
 }
@@ -165,7 +182,9 @@ PARTS = {
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
-    parser.add_argument("--only", nargs="*", help="goals whose names contain one of these, or families of the sweep")
+    parser.add_argument(
+        "--only", nargs="*", help="goals or waits whose names contain one of these, or families of the sweep"
+    )
     parser.add_argument("--seed", type=int, default=2027)
     parser.add_argument("--chart", type=Path, help="save a chart of the goals here")
     args = parser.parse_args()

@@ -1,6 +1,5 @@
 """The checks of a family's fit to one sample."""
 
-
 import numpy as np
 
 from thetahat.data.sample import BLANK, Sample

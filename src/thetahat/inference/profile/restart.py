@@ -9,7 +9,7 @@ from thetahat.inference.profile.path import ProfilePath
 from thetahat.numerics.tolerances import NEAR, NEGLIGIBLE, NOTICEABLE, TINY_STEP
 
 _MARGINS = (0.3, 0.03, 0.001)  # how far past an end to aim, as shares of its distance
-_FEW_COORDINATES = 3
+_FEW_COORDINATES = 5
 
 
 class Beyond(NamedTuple):
