@@ -16,6 +16,7 @@ from thetahat.families.records import About, Hints, Relations, SciPyDistribution
 from thetahat.families.scipy_formulas import BOUNDED_PARTS, CONCAVE, FORMULAS, HELD, SLOW, SPECIAL, WITH_VECTORS
 from thetahat.families.scipy_limits import LIMITS
 from thetahat.families.scipy_ranges import interval, shape_names, shape_ranges, standard_ends
+from thetahat.families.scipy_tails import TAILS, Tails
 from thetahat.numerics.batch import Numbers
 from thetahat.numerics.differences import differentiate
 from thetahat.numerics.interpolation import Interpolant
@@ -226,13 +227,14 @@ def _wrapped(distribution: SciPyDistribution) -> SciPyFamily:
             mean, sd = _number(distribution.mean()), _number(distribution.std())
             centre = "median(x)" if "abs" in CONCAVE[name] else f"mean(x) - {mean} * scale"
             declared["hints"] = Hints({"scale": f"sd(x) / {sd}", "loc": centre}, widths={"loc": "scale"})
+    tails = TAILS[name] if own and name in TAILS else Tails(call("logsf", variable), call("logcdf", variable))
     family = SciPyFamily(
         name,
         distribution=distribution,
         is_scipys_own=own,
         params=params,
-        logsf=call("logsf", variable),
-        logcdf=call("logcdf", variable),
+        logsf=tails.logsf,
+        logcdf=tails.logcdf,
         sample=lambda rng, size, **values: distribution.rvs(size=size, random_state=rng, **_whole(values)),
         about=About(f"The distribution {name} of scipy.stats.", scipy=(distribution, {key: key for key in params})),
         **declared,

@@ -76,7 +76,7 @@ def maximize_nondifferentiable(
     result = maximize(objective, u, at_first)
     for j in possibly:
         needed = negate(active[j]) & (result.value > -np.inf) & (j in surely or negate(result.converged))
-        result = revise(needed, result, partial(_bracket, objective, result, j, j in surely))
+        result = revise(needed, result, partial(bracket, objective, result, j, j in surely))
 
     def all_at_once(index: Index) -> OptimizerResult:
         """With one coordinate held, another may have run off to where the slope says nothing."""
@@ -87,7 +87,7 @@ def maximize_nondifferentiable(
     return revise(negate(result.regular), result, all_at_once) if surely else result
 
 
-def _bracket(objective: Objective, first: OptimizerResult, j: int, surely: bool, index: Index) -> OptimizerResult:
+def bracket(objective: Objective, first: OptimizerResult, j: int, surely: bool, index: Index) -> OptimizerResult:
     objective, first = objective.select(index), take(first, index)
     flat, active = slope_tolerance(first.noise), replaced(first.active, j, True)
     result = first if surely else maximize(objective, first.u, active)

@@ -14,11 +14,11 @@ from thetahat.estimation.result import Estimation
 from thetahat.estimation.solution import Termination
 from thetahat.inference.quantity import Quantity
 from thetahat.likelihood.protocol import Likelihood
-from thetahat.numerics.batch import Index, columns, norm, pick, replaced, revise
+from thetahat.numerics.batch import Index, columns, norm, replaced, revise
 from thetahat.numerics.newton import OptimizerResult, maximize
-from thetahat.numerics.nondifferentiable import Nondifferentiable, maximize_nondifferentiable
+from thetahat.numerics.nondifferentiable import Nondifferentiable, bracket, maximize_nondifferentiable
 from thetahat.numerics.objective import Objective, Penalized
-from thetahat.numerics.tolerances import LONG_WAY, NEAR, NEGLIGIBLE, NOTICEABLE, SMALL_STEP, slope_tolerance
+from thetahat.numerics.tolerances import FAR, LONG_WAY, NEAR, NEGLIGIBLE, NOTICEABLE, SMALL_STEP, slope_tolerance
 
 _BRIEF, _PATIENT = 25, 200  # iterations
 _STIFFNESS = 30.0  # the penalty is this many times as curved as a profile that drops within the tolerance
@@ -117,21 +117,17 @@ class ProfilePath:
 
 
 def _past_corners(objective: Penalized, result: OptimizerResult, rough: Nondifferentiable) -> OptimizerResult:
-    """Bracketing is slow, so it is only for a maximization that has stalled where a slope does jump."""
-    stalled = ~result.converged & (result.value > -np.inf)
-    if not (rough.possibly and stalled.any()):
-        return result
-    jumps = np.zeros(len(stalled), bool)
+    """Bracketing is slow, so it is only for a maximization that has stalled where a slope does jump. Far out, rounding
+    error would pass for that."""
     for j in rough.possibly:
+        if not (stalled := ~result.converged & (result.value > -np.inf) & (abs(result.u[j]) < FAR)).any():
+            continue
         before, after = (objective.objective(replaced(result.u, j, result.u[j] + way * SMALL_STEP)) for way in (-1, 1))
         change = after.gradient[j] - before.gradient[j]
         smooth = SMALL_STEP * (before.hessian[j, j] + after.hessian[j, j])
-        jumps |= ~(abs(change - smooth) <= abs(smooth) / 10 + slope_tolerance(result.noise))
-
-    def bracketed(index: Index) -> OptimizerResult:
-        return maximize_nondifferentiable(objective.select(index), pick(result.u, index), None, rough)
-
-    return revise(stalled & jumps, result, bracketed)
+        jumps = ~(abs(change - smooth) <= abs(smooth) / 10 + slope_tolerance(result.noise))
+        result = revise(stalled & jumps, result, partial(bracket, objective, result, j, False))
+    return result
 
 
 class _Start(NamedTuple):
