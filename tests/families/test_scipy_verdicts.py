@@ -118,3 +118,11 @@ def test_a_subclass_with_only_a_density_is_not_asked_for_its_mean():
             raise AssertionError("SciPy would integrate quantiles that are roots of integrals")
 
     assert th.fit(Shifted(name="shifted"), U).mean(method="wald").value == pytest.approx(U.mean(), abs=1e-6)
+
+
+def test_a_ridge_with_both_ends_on_rows_is_no_run():
+    """Only a * scale and b * scale matter."""
+    x = stats.loguniform.rvs(
+        0.01, 1.25, size=300, random_state=np.random.default_rng([4669, zlib.crc32(b"loguniform")])
+    )
+    assert th.fit(stats.loguniform, x).status == "not_identified"

@@ -51,6 +51,8 @@ def _try_active_set(search: Search, sides: np.ndarray, needed: Condition = True)
         return
     on_breakpoint = best.active & (abs(best.u) != BOUNDARY)
     u = np.where(active, sides * BOUNDARY, np.where((abs(best.u) < NEAR) | on_breakpoint, best.u, 0.0))
+    if problem.unhinted and problem.model.bounds:  # an end that goes back to its start may pass another parameter
+        u = np.where(active | best.active | (problem.cheap.value(u) > -np.inf), u, best.u)
     if not some(wanted := wanted & negate(_impossible(problem, u, active))):
         return
     if not some(wanted := wanted & negate(_out_of_reach(search, u, active))):
