@@ -363,4 +363,6 @@ def _probes(domain: Domain, position: int) -> np.ndarray:
         values = low + sizes if low > -math.inf else high - sizes
     else:
         values = sizes * np.where((np.arange(len(sizes)) + position) % (3 + position % 2) == 2, -1, 1)
-    return domain.nearest(values) if domain.members else np.ceil(values) if domain.whole else values
+    values = domain.nearest(values) if domain.members else np.ceil(values) if domain.whole else values
+    inward = 1.0 * (values == low) - (values == high)  # as the search does, since x^0 has no logarithm at x = 0
+    return values + inward * np.maximum(1e-40, 2.0**-51 * abs(values))

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from thetahat.estimation.result import Estimation
-from thetahat.estimation.strategies.enumeration import MOST_COMBINATIONS, listed_values
+from thetahat.estimation.strategies.enumeration import MOST_COMBINATIONS, listed_values, unless_impossible
 from thetahat.inference.confidence import Bounds, Confidence
 from thetahat.inference.quantity import Quantity
 from thetahat.numerics.batch import columns
@@ -31,7 +31,7 @@ def by_enumeration(estimation: Estimation, quantity: Quantity, confidence: Confi
         u = np.where(abs(top) < NEAR, top, 0.0)
         for j, member in zip(listed, combination):
             u[j] = parameters.links[j].placed(np.array(member, float), likelihood.parameters.constants_of(j))
-        found = maximize_nondifferentiable(likelihood, u, active, rough)
+        found = unless_impossible(likelihood, maximize_nondifferentiable(likelihood, u, active, rough))
         drop, value = quantity.of_owners(solution.value) - found.value, quantity.natural(quantity.reached(found.u))
         for end, score, outer in zip(ends, confidence.normal_scores, (np.fmin, np.fmax)):
             end[:] = np.where(drop <= score**2 / 2 + NEGLIGIBLE, outer(end, value), end)
@@ -42,8 +42,12 @@ def by_enumeration(estimation: Estimation, quantity: Quantity, confidence: Confi
 def onto_values(estimation: Estimation, quantity: Quantity, found: Bounds) -> None:
     """Move the ends of such a parameter's own interval inward to the nearest values that it can have."""
     for j, link in enumerate(estimation.parameters.links if quantity.scale == "coordinate" else ()):
+        own = quantity.coordinate == j
+        if link.margin:  # by which it stopped short of the ends of its range
+            for end, short in zip((link.domain.low, link.domain.high), link.ends):
+                for bound in found.low, found.high:
+                    bound[own & np.isclose(bound, short, rtol=link.margin, atol=0)] = end
         if link.domain.discrete:
-            own = quantity.coordinate == j
             found.low[own], found.high[own] = (
                 link.domain.inward(found.low[own], -1),
                 link.domain.inward(found.high[own], 1),

@@ -17,10 +17,12 @@ from thetahat.families.domain import Domain
 from thetahat.numerics.batch import Numbers, where
 from thetahat.numerics.jets import Jet
 from thetahat.numerics.tolerances import BOUNDARY
-from thetahat.symbolic.algebra import Expr, lift, symbol
+from thetahat.symbolic.algebra import Expr, atoms, lift, symbol
 from thetahat.symbolic.calculus import jet
 from thetahat.symbolic.codegen import elementwise
 from thetahat.symbolic.functions import elementary, log
+
+_MARGINS = (0.0, 2.0**-51, 2.0**-50, 2.0**-48)
 
 Direction = TypeVar("Direction", int, float, np.ndarray)
 Constants = tuple[Numbers, Numbers, Numbers, Numbers]  # anchor, width, low, high
@@ -32,9 +34,10 @@ class Link:
     domain: Domain
     bounded: tuple[bool, bool] = (False, False)  # the sample sets this end, since the support moves with the parameter
     linear: bool = False  # just anchor + u, for an angle, a cut or a regression coefficient
+    margin: float = 0.0  # the share of its size by which the parameter stops short of an end; see `kept_inside`
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return Link, (self.name, self.domain, self.bounded, self.linear)  # without the compiled `jet`
+        return Link, (self.name, self.domain, self.bounded, self.linear, self.margin)  # without the compiled `jet`
 
     @cached_property
     def periodic(self) -> bool:
@@ -65,12 +68,18 @@ class Link:
     def constants(self) -> list[str]:
         return [f"{self.name}.{part}" for part in ("anchor", "width", "low", "high")]
 
+    @property
+    def ends(self) -> tuple[float, float]:
+        low, high = self.domain.low, self.domain.high
+        low_size, high_size = (abs(end) if math.isfinite(end) else 0.0 for end in (low, high))
+        return low + self.margin * low_size, high - self.margin * max(low_size, high_size)
+
     def expression(self) -> Expr:
         u = symbol(self.variable)
         anchor = symbol(self.constants[0], positive=self.finite[0] != self.finite[1])
         low, high = (
             symbol(name, positive=self.domain.low >= 0) if bounded else lift(end)
-            for name, bounded, end in zip(self.constants[2:], self.bounded, (self.domain.low, self.domain.high))
+            for name, bounded, end in zip(self.constants[2:], self.bounded, self.ends)
         )
         match self.finite:
             case True, True:
@@ -131,6 +140,24 @@ class Link:
 @lru_cache(maxsize=256)
 def _compiled(link: Link) -> Callable[..., Jet]:
     return elementwise(jet(link.expression(), [link.variable]), [link.variable, *link.constants])
+
+
+def kept_inside(link: Link, log_density: Callable[[Expr], Expr]) -> Link:
+    """With the least margin at which the density, given as a function of the parameter, has a value on the boundary.
+
+    BOUNDARY is 1e-40 from an end, which beside any end but 0 rounds to the end itself. Unless the algebra has
+    cancelled that, a factor such as (1 - p)^(1 - x) is then 0 * log(0) in the very rows that are possible.
+    """
+    u = BOUNDARY * np.array(link.closed_sides)
+    for margin in _MARGINS:
+        trial = replace(link, margin=margin)
+        own = [link.variable, link.constants[0]]
+        found = atoms([log_density(trial.expression())])
+        logs = [lift(each) for each in found if each.op in ("log", "log1p") and each.symbols <= set(own)]
+        with np.errstate(all="ignore"):
+            if not logs or all(np.isfinite(each).all() for each in elementwise(logs, own)(u, np.float64(1))):
+                return trial
+    return link
 
 
 def without_offset(loglik: Numbers) -> Numbers:

@@ -6,7 +6,7 @@ is a *curve* in its coefficients, each of which is a variable.
 """
 
 from collections.abc import Callable, Collection, Mapping
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from thetahat.data.design.recipes import NO_DESIGNS, Designs
 from thetahat.data.sample import Known, Sample
 from thetahat.families.domain import parse_domain
 from thetahat.families.family import SIZES, Family
-from thetahat.likelihood.links import Link
+from thetahat.likelihood.links import Link, kept_inside
 from thetahat.likelihood.predictors.link_functions import link_function
 from thetahat.likelihood.predictors.nonlinear import CurveFunction
 from thetahat.numerics.jets import JetFunction
@@ -49,14 +49,11 @@ class Model:
             if name in self.curves:
                 self.links += [Link(each, LINE) for each in self.curves[name].coefficients]
             elif name not in scalars and name not in columns:
-                self.links.append(
-                    Link(
-                        name,
-                        domain,
-                        ((name, 0) in bounds, (name, 1) in bounds),
-                        name in (family.periodic, *family.cuts),
-                    )
-                )
+                bounded = (name, 0) in bounds, (name, 1) in bounds
+                link = Link(name, domain, bounded, name in (family.periodic, *family.cuts))
+                if family.hints is None and link.closed_sides and not any(bounded) and name not in self.driven:
+                    link = kept_inside(link, partial(_log_density_in, family, name))
+                self.links.append(link)
         self.links = list(dict.fromkeys(self.links))  # two curves may share a coefficient
         self.free = [link.name for link in self.links]
         self.variables = [link.variable for link in self.links]
@@ -143,6 +140,10 @@ class Model:
                 value = None if place.terms == symbols[name].terms else crossing(place - family.observed(), name)
                 found[name] = None if value is None else elementwise([value], ["x", *symbols])
         return found
+
+
+def _log_density_in(family: Family, name: str, value: Expr) -> Expr:
+    return family.expressions.log_formula(family.symbols | {name: value}, family.observed())
 
 
 @lru_cache(maxsize=512)

@@ -8,6 +8,7 @@ from thetahat.estimation.local import local_maximum
 from thetahat.estimation.problem import Problem
 from thetahat.estimation.search import Search, in_all
 from thetahat.estimation.solution import Solution, Termination
+from thetahat.estimation.strategies.enumeration import unless_impossible
 from thetahat.numerics.batch import Index, Numbers, choose, negate, pick, replaced, revise, some, take, where
 from thetahat.numerics.newton import OptimizerResult
 from thetahat.numerics.tolerances import BOUNDARY, SMALL_STEP, level_tolerance, slope_tolerance
@@ -108,4 +109,5 @@ def _rounded(search: Search, solution: Solution, j: int) -> Solution:
 
 def _held_at(problem: Problem, solution: Solution, j: int, place: Numbers, index: Index) -> OptimizerResult:
     u, active = replaced(solution.u, j, place), replaced(solution.active, j, True)
-    return local_maximum(problem, pick(u, index), pick(active, index), index)
+    found = local_maximum(problem, pick(u, index), pick(active, index), index)
+    return unless_impossible(problem.likelihood.select(index), found)

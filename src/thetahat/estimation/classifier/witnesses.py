@@ -152,7 +152,9 @@ def constraints_have_witness(evidence: Evidence, solution: Solution) -> Solution
     """The first-order condition: just inside each end of a range that an estimate rests on, the likelihood is lower."""
     if not some(solution.ended(Termination.BOUNDARY)):
         return solution
-    for j, place in enumerate(solution.u):
+    for j, (place, link) in enumerate(zip(solution.u, evidence.search.problem.parameters.links)):
+        if link.domain.discrete:  # which has no values just inside
+            continue
         if some(resting := solution.has_estimate & (abs(place) == BOUNDARY)):
             inside = solution.u.copy()
             inside[j] = np.sign(place) * FAR

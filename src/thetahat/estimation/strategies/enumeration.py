@@ -8,8 +8,10 @@ import numpy as np
 
 from thetahat.estimation.search import Search, Strategy
 from thetahat.likelihood.parameter_map import ParameterMap
+from thetahat.likelihood.protocol import Likelihood
 from thetahat.numerics.batch import NO, choose, full, negate, where
-from thetahat.numerics.tolerances import NEAR, level_tolerance
+from thetahat.numerics.newton import OptimizerResult
+from thetahat.numerics.tolerances import BOUNDARY, NEAR, level_tolerance
 
 _FEW_VALUES = 64  # of an endless range, that many are tried
 MOST_COMBINATIONS = 4096
@@ -28,6 +30,18 @@ def listed_values(parameters: ParameterMap) -> dict[int, Sequence[float]]:
     return listed
 
 
+def unless_impossible(likelihood: Likelihood, result: OptimizerResult) -> OptimizerResult:
+    """An end of a range is evaluated just inside it, so a row that is impossible there costs only some tens. That can
+    beat the next value of a set. It shows in a likelihood that keeps falling on the way to the end."""
+    discrete = np.array([link.domain.discrete for link in likelihood.parameters.links])
+    on_end = (discrete & (abs(result.u.T) == BOUNDARY)).T
+    if not on_end.any():
+        return result
+    near, nearer = (likelihood.value(np.where(on_end, result.u / times, result.u)) for times in (6, 4))
+    falls = (nearer < near - 1) & (result.value < nearer - 1)
+    return result._replace(value=where(falls, -np.inf, result.value))
+
+
 def _try_every_value(search: Search) -> None:
     """They take the place of the best point so far, which lies between them, unless that is beyond them all."""
     problem, between, listed = search.problem, search.best, listed_values(search.problem.parameters)
@@ -43,7 +57,7 @@ def _try_every_value(search: Search) -> None:
         for j, value in zip(listed, combination):
             u[j] = parameters.links[j].placed(full(np.float64(value), best.value), parameters.constants_of(j))
             active[j] = True
-        new = search.maximize_from(u, active=active)
+        new = unless_impossible(problem.likelihood, search.maximize_from(u, active=active))
         higher = new.value > best.value + level_tolerance(new.noise)
         level = (abs(new.value - best.value) <= level_tolerance(new.noise)) & (new.value > -np.inf)
         neighbour = level & follows_best & counts
