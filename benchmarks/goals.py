@@ -15,6 +15,7 @@ from iminuit.cost import UnbinnedNLL
 from lifelines import GeneralizedGammaFitter, WeibullAFTFitter, WeibullFitter
 from numba_stats import t as numba_t
 from scipy import optimize, special, stats
+from scipy_list import scipys_list
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
 from sklearn.mixture import GaussianMixture
 from statsmodels.miscmodels.ordinal_model import OrderedModel
@@ -347,6 +348,7 @@ GOALS = [
     ("Weibull with a cured share, 1e5", 30, cured_share),
     ("peaks over a threshold, 1% of 20,000", 2, partial(peaks, n=20_000, share=0.01)),
     ("peaks over a threshold, 2% of 1e6", 2, partial(peaks, n=MILLION, share=0.02)),
+    ("SciPy's list of distributions, 300 rows each, in total", 0.5, scipys_list),
     ("`th.maximize`, 2 parameters", 0.5, function_of_two),
     ("`th.maximize`, 30 parameters", 1, function_of_thirty),
     ("`Classifier`, logistic, 1e6 x 20", 2, partial(estimator, n=MILLION, p=20)),
