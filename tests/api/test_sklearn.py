@@ -26,7 +26,8 @@ WORDS = np.array(["low", "medium", "high"])
 WEIGHTS = RNG.integers(0, 4, 200)
 
 NOT_UNIQUE = {
-    "check_sample_weight_equivalence_on_dense_data": "It has 15 rows and 30 columns, so many models fit equally well."
+    f"check_sample_weight_equivalence_on_{kind}_data": "It has 15 rows and 30 columns, so many models fit equally well."
+    for kind in ("dense", "sparse")
 }
 NO_ORDER = {"check_classifiers_classes": "It gives labels as text with no order, which ordinal refuses to guess."}
 
@@ -189,3 +190,9 @@ def test_a_family_with_no_mean_predicts_nothing():
 def test_bad_input(estimator, y, message):
     with pytest.raises(th.InputError, match=message):
         estimator.fit(X, y)
+
+
+def test_takes_an_encoders_sparse_columns():
+    rows = OneHotEncoder(drop="first").fit_transform(GRADES[:, None])
+    means = np.bincount(GRADES, AMOUNTS) / np.bincount(GRADES)
+    np.testing.assert_allclose(Regressor("gamma").fit(rows, AMOUNTS).predict(rows), means[GRADES])

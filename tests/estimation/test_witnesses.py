@@ -56,7 +56,8 @@ def test_an_end_that_the_likelihood_rises_from_is_no_estimate(monkeypatch):
         return solution._replace(termination=full(Termination.BOUNDARY, value), u=u, value=value, active=u == -BOUNDARY)
 
     propose(monkeypatch, on_end)
-    assert th.fit("negative_binomial", [0, 0, 1, 9, 2, 14, 0, 3]).status == "not_converged"
+    # With weights no closed form sets the Poisson limit aside, so the rules are consulted.
+    assert th.fit("negative_binomial", [0, 1, 9, 2, 14, 3], weights=[3, 1, 1, 1, 1, 1]).status == "not_converged"
 
 
 def test_a_maximum_far_from_the_start():

@@ -1,5 +1,6 @@
 """From a regression's arguments to a formula for each parameter that has one."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -70,7 +71,9 @@ class Specification(NamedTuple):
             for key, v in self._numbers(self.held, "fixed").items()
             if key.startswith(f"{owner}:")
         }
-        return replace(parse_formula(text, unused), owner=owner, link=link, held=held, has_cuts=bool(family.cuts))
+        formula = parse_formula(text, unused)
+        _refuse_curve_without_start(formula, table)
+        return replace(formula, owner=owner, link=link, held=held, has_cuts=bool(family.cuts))
 
     def _curve(self, family: Family, text: str, link: str | None, table: Table) -> Curve:
         curve = Curve.of(text, self._numbers(self.start, "start"), self._numbers(self.held, "fixed"), link)
@@ -123,3 +126,13 @@ def _require_other(family: Family, name: str, main: list[str]) -> None:
         )
     if any(name in weights and (len(weights) > 2 or name != weights[0]) for weights in simplexes(family)):
         raise InputError(f"A formula can drive the first of two weights, but not {name} of {family.name}.")
+
+
+def _refuse_curve_without_start(formula: Formula, table: Table) -> None:
+    present = set(map(folded, table.names))
+    unknown = [name for name in formula.columns if folded(name) not in present]
+    if len(unknown) > 1 and re.search(r"[*/^]", formula.text):
+        raise InputError(
+            f"There is no column {quoted(unknown)} in the data. If they are the coefficients of a nonlinear formula,"
+            f" give each a value in start= (--start). The columns are {quoted(table.names)}."
+        )

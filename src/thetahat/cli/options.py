@@ -1,5 +1,6 @@
 """The options that commands share, and their meaning as keywords of the library."""
 
+import csv
 import re
 from collections.abc import Callable
 from typing import Any, get_args
@@ -164,6 +165,8 @@ def data_keywords(file: str | None, options: dict[str, Any], family: Family | No
 
 
 def _labels(text: str) -> list[Any]:
+    if '"' in text:  # as in a CSV file, around a label that has a comma
+        return next(csv.reader([text.replace("\n", " ")], skipinitialspace=True))
     return parse_values(text, AsSpelt("labels")).as_labels().tolist()
 
 

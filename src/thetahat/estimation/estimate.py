@@ -136,6 +136,8 @@ def _search(problem: Problem) -> Search:
         return Search(problem, best)
     search = Search(problem, local_maximum(problem, problem.origin()))
     search.best = search.admitted(search.best)
+    if problem.is_users_function and not problem.parameters.links:  # everything is fixed
+        return search
     for strategy in [ACTIVE_SETS] if problem.aliased else strategies.STRATEGIES:
         if strategy.applies(problem):
             strategy.improve(search)

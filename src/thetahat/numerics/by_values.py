@@ -94,7 +94,7 @@ def _search(objective: Differenced, u: np.ndarray) -> OptimizerResult:
 
 
 def _is_lost(result: OptimizerResult) -> bool:
-    return bool(abs(result.u).max() > _REACH or result.value == -np.inf)
+    return bool(abs(result.u).max(initial=0.0) > _REACH or result.value == -np.inf)
 
 
 def _along_valley(objective: Differenced, result: OptimizerResult) -> OptimizerResult:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from thetahat.estimation.result import Estimation
 from thetahat.inference.confidence import Confidence
 from thetahat.inference.regression.anova import term_tests
+from thetahat.results.names import ByName
 from thetahat.results.plain import FORMAT_VERSION, frame
 from thetahat.results.shown import Shown
 from thetahat.results.test import Test
@@ -37,7 +38,7 @@ class Anova(Mapping[str, Test], Shown):
         )
 
     def __getitem__(self, term: str) -> Test:
-        return self._tests[term]
+        return ByName(self._tests)[term]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._tests)

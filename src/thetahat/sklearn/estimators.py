@@ -24,6 +24,7 @@ from thetahat.results.fit import Fit
 from thetahat.sklearn.coefficients import INTERCEPT, coefficients, cuts
 
 _OF_LABELS = ("bernoulli", "categorical", "ordinal")
+_SPARSE = ("csr", "csc")  # as encoders give; any other kind is converted
 
 
 class NoEstimateWarning(ConvergenceWarning):
@@ -63,7 +64,7 @@ class _Regression(BaseEstimator):
 
     def _checked_params(self, X: ArrayLike) -> dict[str, np.ndarray]:
         check_is_fitted(self, "fit_")
-        rows = validate_data(self, X, reset=False, dtype=np.float64)
+        rows = _dense(validate_data(self, X, reset=False, accept_sparse=_SPARSE, dtype=np.float64))
         self._warn()
         return self._params(rows)
 
@@ -71,6 +72,11 @@ class _Regression(BaseEstimator):
         """The family's, in each row. Where there is no estimate, they are those at which the search ended."""
         covariates = Covariates(zip(self._terms, X.T))  # which are checked already, and need no coding
         return self._best._predict_at(covariates, self._best._estimation.sample.known, len(X))._in_range()._values
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
 
 class Regressor(RegressorMixin, _Regression):
@@ -102,8 +108,8 @@ class Regressor(RegressorMixin, _Regression):
         """A row of weight 3 counts as three rows."""
         if (name := as_family(self.family).name) in _OF_LABELS[1:]:
             raise InputError(f"The values of {name} are labels, which have no mean; use Classifier.")
-        rows, values = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
-        rows, values, weights = _with_weight(rows, values, sample_weight)
+        rows, values = validate_data(self, X, y, accept_sparse=_SPARSE, dtype=np.float64, y_numeric=True)
+        rows, values, weights = _with_weight(_dense(rows), values, sample_weight)
         self._regress(rows, values, weights)
         exact = self.fit_.loglik == np.inf and np.allclose(
             distribution.mean(self._best.family, self._params(rows)), values, atol=1e-8 * abs(values).max()
@@ -173,9 +179,9 @@ class Classifier(ClassifierMixin, _Regression):
             raise InputError(f"The family of a Classifier is one of {quoted(_OF_LABELS)}; for {name}, use Regressor.")
         if name == "ordinal" and not self.fit_intercept:
             raise InputError("The cuts of ordinal are its intercepts, so fit_intercept cannot be False.")
-        rows, labels = validate_data(self, X, y, dtype=np.float64)
+        rows, labels = validate_data(self, X, y, accept_sparse=_SPARSE, dtype=np.float64)
         check_classification_targets(labels)
-        rows, labels, weights = _with_weight(rows, labels, sample_weight)
+        rows, labels, weights = _with_weight(_dense(rows), labels, sample_weight)
         self.classes_ = np.unique(labels)
         if len(self.classes_) < 2:
             raise InputError(f"There is only one class, {self.classes_.tolist()[0]!r}, so there is nothing to explain.")
@@ -262,6 +268,10 @@ def _best_of(fit: Fit, penalty: str | None) -> Fit:
             if fit.loglik == np.inf or estimation.likelihood.value(estimation.solution.u) > fit.loglik - NOTICEABLE:
                 return fit
     raise NoEstimateError(fit.reason)
+
+
+def _dense(X: Any) -> np.ndarray:
+    return X if isinstance(X, np.ndarray) else X.toarray()
 
 
 def _with_weight(X: np.ndarray, y: np.ndarray, given: ArrayLike | None) -> tuple[np.ndarray, np.ndarray, Any]:

@@ -13,7 +13,7 @@ MAX_DEPTH = 60
 
 _TOKEN = re.compile(
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)"
-    r"|(?P<name>[^\W\d]\w*|`[^`]+`)"
+    r"|(?:np\.)?(?P<name>[^\W\d]\w*|`[^`]+`)"
     r"|(?P<sign>\*\*|[<>=]=|\S)"
 )
 _SPELLINGS = {"**": "^", "−": "-", "×": "*", "·": "*", "≤": "<=", "≥": ">=", "[": "(", "]": ")", "{": "(", "}": ")"}
@@ -62,7 +62,8 @@ class _Parser:
 
     def __init__(self, formula: str) -> None:
         self.formula = formula
-        tokens = [Node(str(m.lastgroup), _SPELLINGS.get(m[0], m[0]), at=m.start()) for m in _TOKEN.finditer(formula)]
+        found = ((str(m.lastgroup), m) for m in _TOKEN.finditer(formula))
+        tokens = [Node(kind, _SPELLINGS.get(m[kind], m[kind]), at=m.start()) for kind, m in found]
         self.tokens = [Node("sign", "", at=len(formula)), *reversed(tokens)]
 
     @property

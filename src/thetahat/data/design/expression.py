@@ -48,6 +48,12 @@ _COMPARISONS: dict[type, Callable[..., np.ndarray]] = {
 _CALLS = ", ".join(["C", "I", "offset", *_FUNCTIONS, *TRANSFORMS])
 _ALLOWED = f"It may use columns, numbers, arithmetic, comparisons and {_CALLS}."
 _FACTOR_IN_R = ("factor", "as.factor", "as_factor", "relevel", "c")
+_ELSEWHERE = {  # what R and patsy write, with what to write here
+    "cbind": "write the successes as the response, and give their total with the failures in trials=",
+    "Surv": "write the time as the response, and give the flag in event=",
+    "ns": 'a natural spline is written cr(x, df=3, constraints="center")',
+    "Q": "a name with spaces or signs goes in `backticks`",
+}
 _TRUTHS = {"true": 1, "false": 0}
 MAX_BASIS = 100  # a degree, degrees of freedom, or knots
 _CODE = 2  # labels this short, such as the genotypes Aa and AA, differ in letter case on purpose
@@ -208,6 +214,8 @@ class Expression:
                 self._refuse("offset takes one value, and is a term by itself, as in y ~ age + offset(log(years))")
             case ast.Call(args=[inner, *_]) if function_of(node) in _FACTOR_IN_R:
                 self._refuse(f"a factor is written C({ast.unparse(inner):.40})")
+            case ast.Call() if function_of(node) in _ELSEWHERE:
+                self._refuse(_ELSEWHERE[function_of(node)])
         return self._refuse(f"{ast.unparse(node):.40} is not allowed")
 
     def _truth(self, node: ast.expr) -> Evaluator:
