@@ -369,3 +369,12 @@ def test_a_p_value_beyond_the_reach_of_a_thresholds_profile_is_a_bound():
     rows = {"y": 100 + rng.gamma(4, 3, 160), "z": rng.normal(size=160)}
     fit = th.regress("shifted(gamma)", "y ~ z", rows)
     assert fit.pvalues["mean:Intercept"] == pytest.approx(2 * stats.norm.sf(8), rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize("rows", [4, 9])
+def test_a_small_narrow_cluster_that_stands_apart_is_a_component(rows):
+    rng = np.random.default_rng(0)
+    bulk, cluster = rng.normal(0, 1, 200), rng.normal(8, 0.05, rows)
+    fit = th.fit("mixture(normal, 2)", np.r_[bulk, cluster])
+    found = [fit.params[name] for name in ("weight_2", "mean_2", "sd_2")]
+    assert found == pytest.approx([rows / (200 + rows), cluster.mean(), cluster.std()], rel=1e-6)

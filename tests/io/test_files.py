@@ -161,11 +161,16 @@ def test_labels_that_only_look_special_are_data(save, content):
 
 
 def test_totals_and_spellings_are_noted_and_can_be_kept(save):
-    path = save("g,x\naa,1\nAa,2\naa,4\nTotal,7")
+    path = save("g,x\nab,1\nAb,2\nab,4\nTotal,7")
     totals, spellings = open_table(path).read(["g"]).notes
     assert totals == "Set aside row 5 of f.csv, as totals: 'Total, 7'."
-    assert "read 'Aa' as 'aa'" in spellings
-    assert values(File(path, keep_totals=True, keep_case=True), "g") == [["aa", "Aa", "aa", "Total"]]
+    assert "read 'Ab' as 'ab'" in spellings
+    assert values(File(path, keep_totals=True, keep_case=True), "g") == [["ab", "Ab", "ab", "Total"]]
+
+
+def test_genotypes_stay_apart(save):
+    genotypes = ["AA", "Aa", "aa", "AaBb", "aabb"]
+    assert values(save("\n".join(["g", *genotypes])), "g") == [genotypes]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])

@@ -148,7 +148,7 @@ def _of_functions(alternative: Fit, null: Fit) -> Relation:
     hypothesis = (
         f"{listed(null._estimation.names)} alone will do, within a model of {listed(link.name for link in links)}"
     )
-    notes = ("That the two functions are of the same data, keep the same constants and are nested is taken on trust.",)
+    notes = ("The test assumes that the two functions are of the same data, keep the same constants and are nested.",)
     if null.has_estimate and len(extra) == df and (edge := _edge(alternative, null, extra)):
         where = listed(f"{name} = {value:g}" for name, value in edge.items())
         if idle := [link.name for link in extra if link.name not in edge]:

@@ -21,6 +21,8 @@ from thetahat.numerics.objective import decoupled
 from thetahat.numerics.tolerances import BOUNDARY
 
 FEW_ROWS, NARROWER = 10, 10  # a component has collapsed if it has fewer rows, and is so many times as narrow as another
+# Unless it stands apart from the others, with three rows or more that are not as good as tied.
+_NO_NEIGHBOURS, _LEAST_APART, _NARROWEST = 1e-3, 2.5, 1e4
 
 
 def has_collapsed_component(problem: Problem, u: np.ndarray, index: Index = None) -> Mask:
@@ -32,10 +34,14 @@ def has_collapsed_component(problem: Problem, u: np.ndarray, index: Index = None
     params = problem.likelihood.select(index).parameters.in_rows(u, sample)
     exact = np.ones(sample.x.shape, bool) if sample.kind is None else sample.kind == EXACT
     for group, shares in zip(family.groups, distribution.memberships(family, sample.x, params)):
-        few = sample.count(np.where(exact, np.nan_to_num(shares), 0.0)) < FEW_ROWS
-        if few.any():
+        own = np.where(exact, np.nan_to_num(shares), 0.0)
+        if (few := (rows := sample.count(own)) < FEW_ROWS).any():
             spreads = _spreads(group.components, distribution.with_weights(family, params), u.shape[1:])
-            collapsed = collapsed | (few & (spreads * NARROWER < np.fmax.reduce(spreads))).any(0)
+            narrower = np.fmax.reduce(spreads) / spreads
+            # About how many rows the others put within their own width of it. With none, it is no accident.
+            alone = sample.count(own * (1 - own)) * narrower < _NO_NEIGHBOURS
+            apart = alone & (rows > _LEAST_APART) & (narrower < _NARROWEST)
+            collapsed = collapsed | (few & (narrower > NARROWER) & ~apart).any(0)
     return collapsed
 
 

@@ -1,5 +1,6 @@
 """From a file's cells to a Column. Every reader, fast or slow, ends here, so a cell means the same in all of them."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -25,6 +26,7 @@ from thetahat.io.options import File, option
 from thetahat.io.table import Column
 
 _SHORT, _WITH_POINT = 0, 1  # positions among a number's `spellings`: "2" and "2.0"
+_GENOTYPE = re.compile(r"(?:([a-z])\1)+")  # such as Aa or AaBb, whose letter case is all that tells them apart
 _PLAIN_LIMIT = 1e15  # a label of more digits stays text
 
 
@@ -222,7 +224,8 @@ class ColumnReader:
         if cell not in self._labels:
             text = unicodedata.normalize("NFC", " ".join(cell.rstrip("\0").split()))  # fixed-width exports pad so
             key = folded(text)
-            label = self._by_key.setdefault(text if self._options.keep_case else key.removesuffix("."), text)
+            keeps_case = self._options.keep_case or _GENOTYPE.fullmatch(key)
+            label = self._by_key.setdefault(text if keeps_case else key.removesuffix("."), text)
             self._labels[cell] = None if key in MISSING_LABELS or key in self._codes else label
             if self._labels[cell] not in (None, text):
                 self._respelled[text] = label

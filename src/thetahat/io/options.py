@@ -27,7 +27,7 @@ class File:
         header: The number of the row that holds the column names, from 1; 0 if there is none.
         missing_values: The numbers or words that stand for a missing value, such as [-999]; [] if no number does.
         keep_totals: True reads all rows that look like totals as data. False leaves out even the doubtful ones.
-        keep_case: Keep labels apart that differ only in letter case, such as the genotypes "Aa" and "aa".
+        keep_case: Keep labels apart that differ only in letter case, such as "M" and "m".
     """
 
     path: str | PathLike[str]

@@ -74,7 +74,7 @@ def reason(estimation: Estimation) -> str:
     if estimation.solution.has_estimate and estimation.relabelled:
         text += " Other values of the parameters give the very same distribution; start= chooses among them."
     if estimation.solution.has_estimate and estimation.met_singularity and estimation.family.groups:
-        text += " Components that collapse onto a few rows were passed over."
+        text += " Components that collapse onto a few rows were ignored."
     elif estimation.solution.has_estimate and estimation.met_singularity:
         text += " The likelihood also has unbounded spikes at single values, which are no estimates."
     if estimation.solution.has_estimate and _is_among_spikes(estimation):

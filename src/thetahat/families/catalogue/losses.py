@@ -166,7 +166,7 @@ tweedie = BuiltIn(
     about=About(
         summary="Totals of a random number of amounts, such as claims or rain: 0 has a probability, and the variance"
         " is dispersion * mean^power.",
-        spike="power runs to 1, where the density is a comb whose teeth can rest on the values; for counts fit poisson"
+        spike="power runs to 1, where the density has narrow peaks that can sit on the values; for counts fit poisson"
         " or negative_binomial, and otherwise fix power at a known value",
         example={"mean": 3.0, "dispersion": 2.0, "power": 1.5},
         r=("tweedie::dtweedie", {"mu": "mean", "phi": "dispersion", "power": "power"}),

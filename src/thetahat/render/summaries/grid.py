@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def grid_summary(search: GridSearch) -> Summary:
-    skipped = f"; {search.skipped:,} passed over, where the log-likelihood has no value" if search.skipped else ""
+    skipped = f"; {search.skipped:,} skipped, where the log-likelihood has no value" if search.skipped else ""
     rows = [
         [name, *(f"{value:.10g}" for value in (best, values[0], values[-1])), f"{len(values):,}"]
         for (name, values), best in zip(search.grid.items(), search.params.values())
