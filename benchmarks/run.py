@@ -6,7 +6,8 @@ make bench ARGS="goals --only Weibull"      some races of one part
 
 import os
 
-os.environ["POLARS_MAX_THREADS"] = "1"  # Polars reads this once, on import
+# Each is read once, on import, here and in the programs that are timed.
+os.environ.update(dict.fromkeys(["POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"], "1"))
 
 import argparse
 import platform

@@ -1,5 +1,6 @@
 """Timing thetahat beside its peers."""
 
+import resource
 import signal
 import time
 from collections.abc import Callable
@@ -44,16 +45,22 @@ def whole_fit(*args, call=None, **keywords):
     return fit.loglik
 
 
+def processor_time():
+    """Of this process and those that it has run. On one thread it is the time that passes, on a machine left alone."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
 def best_time(work, budget=0.5):
     """The least of several runs after a warm-up, and what the work returned. Nothing is kept between runs."""
-    started = time.perf_counter()
+    started = processor_time()
     result, times = work(), []
-    if (first := time.perf_counter() - started) > _LONG:
+    if (first := processor_time() - started) > _LONG:
         return first, result
     while not times or sum(times) < budget or (len(times) < 3 and sum(times) < 6 * budget):
-        started = time.perf_counter()
+        started = processor_time()
         work()
-        times.append(time.perf_counter() - started)
+        times.append(processor_time() - started)
     return min(times), result
 
 
@@ -66,12 +73,12 @@ def _time_limit(seconds):
     def stop(*_):
         raise _OutOfTime
 
-    signal.signal(signal.SIGALRM, stop)
-    signal.setitimer(signal.ITIMER_REAL, seconds or 0)
+    signal.signal(signal.SIGPROF, stop)
+    signal.setitimer(signal.ITIMER_PROF, seconds or 0)
     try:
         yield
     finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 def run(race, budget=0.5, patience=None):

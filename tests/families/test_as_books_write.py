@@ -261,3 +261,12 @@ def test_a_table_whose_entries_constrain_its_parameters_together():
     unseen = th.fit(three, list("aaabb"))  # for which p = q = 1 would be likelier, if c could be negative
     assert not unseen.has_estimate or unseen.params == approx({"p": 0.6, "q": 0.4})
     assert unseen.status != "no_maximum" or unseen.loglik == approx(3 * np.log(0.6) + 2 * np.log(0.4))
+
+
+def test_no_recapture_bounds_the_population_from_below():
+    pdf = "choose(12, x) * choose(N - 12, 15 - x) / choose(N, 15)"
+    fit = th.fit(th.Family("tags", params={"N": "27, 28, ..."}, support="0, 1, ..., 12", pdf=pdf), [0])
+    sizes = np.arange(27, 500)
+    least = sizes[stats.hypergeom.logpmf(0, sizes, 12, 15) > -stats.chi2.ppf(0.95, 1) / 2][0]
+    assert fit.status == "no_maximum" and fit.loglik == approx(0, abs=1e-3)
+    assert tuple(fit.ci(method="profile")["N"]) == (least, np.inf)

@@ -257,7 +257,10 @@ def _off_plateau(
     points = np.repeat(point, steps.shape[-1], 2)
     points[j] = np.where(steps == 0, point[j], link.jet(steps, *anchored)[0])
     heights = quantiles.heights(points)
-    last = np.maximum((heights < heights[:, :1] - _FALL).argmax(1) - 1, 0)
+    changed = heights < heights[:, :1] - _FALL
+    if link.domain.whole:  # whose factorials would fall only by rounding, if it runs to infinity
+        changed |= heights > heights[:, :1] + _FALL
+    last = np.maximum(changed.argmax(1) - 1, 0)
     if all(link.finite):
         last = np.where(heights.min(1) < heights[:, 0] - _FALL, last, -1)
     return np.take_along_axis(points, last[None, :, None], 2)
