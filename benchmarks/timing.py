@@ -57,10 +57,13 @@ def best_time(work, budget=0.5):
     result, times = work(), []
     if (first := processor_time() - started) > _LONG:
         return first, result
-    while not times or sum(times) < budget or (len(times) < 3 and sum(times) < 6 * budget):
+    began = processor_time()
+    while not times or (spent := processor_time() - began) < budget or (len(times) < 3 and spent < 6 * budget):
+        calls = 10 if times and min(times) < 2e-4 else 1  # or reading the clock would count
         started = processor_time()
-        work()
-        times.append(processor_time() - started)
+        for _ in range(calls):
+            work()
+        times.append((processor_time() - started) / calls)
     return min(times), result
 
 
