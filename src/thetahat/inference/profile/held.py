@@ -7,10 +7,10 @@ import numpy as np
 
 from thetahat.estimation.result import Estimation
 from thetahat.inference.profile.newton import Correct
-from thetahat.inference.profile.path import climb
 from thetahat.inference.quantity import Quantity, delta_variance
 from thetahat.numerics.batch import columns, inner
 from thetahat.numerics.interior_point import onto_constraints
+from thetahat.numerics.newton import maximize
 from thetahat.numerics.objective import Penalized
 from thetahat.numerics.tolerances import SMALL_STEP
 
@@ -38,7 +38,7 @@ def held_at(
         weight = stiffness / variance
         centre = target - slope / weight
         objective = Penalized(likelihood, centre, weight, quantity)
-        smooth = climb(objective, u, _ITERATIONS)
+        smooth = maximize(objective, u, iterations=_ITERATIONS)
         result = onto_constraints(objective, estimation.barrier, smooth, u)
         u, (t, slopes, curvature) = result.u, quantity(result.u)
         slope = weight * (t - centre)

@@ -29,7 +29,7 @@ _SOMEWHAT_LOWER = 10.0  # a start this far below the floor still comes up to it 
 _SURE_STARTS = Termination.INTERIOR, Termination.FLAT_TOP, Termination.ON_CONSTRAINT
 
 
-def climb(objective: Objective, u: np.ndarray, iterations: int) -> OptimizerResult:
+def _climb(objective: Objective, u: np.ndarray, iterations: int) -> OptimizerResult:
     """Only the height matters on a profile. Far out, a location may have thousands of units to go."""
     return maximize(objective, u, None, iterations, max_radius=np.inf, least_increase=NEGLIGIBLE)
 
@@ -92,7 +92,7 @@ class ProfilePath:
         if not self.estimation.nondifferentiable.surely and len(index := np.flatnonzero(adrift)):
             weight = np.minimum(_DRAWING_BACK, _MOST_PENALTY / norm(u - self.start) ** 2)
             u, drawing_back = u.copy(), Penalized(aiming, self.start, weight)
-            u[:, index] = climb(drawing_back.select(index), u[:, index], _BRIEF).u
+            u[:, index] = _climb(drawing_back.select(index), u[:, index], _BRIEF).u
         return self._maximize(aiming, u, _BRIEF)
 
     def finish(self, aiming: Penalized, point: ProfilePoint, needed: np.ndarray) -> ProfilePoint:
@@ -106,7 +106,7 @@ class ProfilePath:
         if rough.surely:
             result = maximize_nondifferentiable(objective, u, None, rough, iterations)
         else:
-            result = _past_corners(objective, climb(objective, u, iterations), rough)
+            result = _past_corners(objective, _climb(objective, u, iterations), rough)
         t, there = self.quantity.linearized(result.u)[0], self.likelihood(result.u)
         distance, slope = self.side * (t - self.start_value), self.side * aiming.weight * (t - aiming.centre)
         lost_to_rounding = (distance > LONG_WAY) & (there.noise > NOTICEABLE)

@@ -14,7 +14,7 @@ from thetahat.render import numbers
 from thetahat.render.plots.canvas import MARKERS, Canvas, padded, spaced, thinned
 from thetahat.render.plots.conditions import Conditions
 from thetahat.render.plots.paper import Paper, paper_of
-from thetahat.render.plots.tails import BAND_POINTS, cdf_band, frame, grid_of, positions
+from thetahat.render.plots.tails import BAND_POINTS, band_grid, cdf_band, frame, grid_of, positions
 from thetahat.render.plots.view import View, band_of, distribution_of, short_name
 
 _LISTED = 6  # estimates, that a legend has room for
@@ -52,7 +52,7 @@ def probability(views: Sequence[View], title: str, canvas: Canvas) -> None:
     if len(views) == 1 and view.params is not None:
         for text in _estimates(view.estimates)[:_LISTED]:
             canvas.remark(text)
-        x = grid_of(view, limits, log, BAND_POINTS // 2)[0]
+        x = band_grid(view, limits, log)
         canvas.band(*cdf_band(view, x, canvas.level), f"{canvas.percent} band")
     if count := _suspensions(canvas, view.sample, 0, canvas.colour() if canvas.first else canvas.ink):
         canvas.key(canvas.ax.lines[-1], f"{numbers.count(count)} suspended")

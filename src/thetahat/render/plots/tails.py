@@ -27,7 +27,7 @@ def survival(views: Sequence[View], title: str, canvas: Canvas) -> None:
         if each.params is not None:
             canvas.curve(grid, 1 - each.cdf(grid, window), each.label, position, **style)
     if len(views) == 1 and view.params is not None:
-        x, low, high = cdf_band(view, grid_of(view, limits, log, BAND_POINTS // 2)[0], canvas.level)
+        x, low, high = cdf_band(view, band_grid(view, limits, log), canvas.level)
         stepped = view.family.discrete and (np.diff(x[:5]) == 1).all()
         canvas.band(x, 1 - high, 1 - low, f"{canvas.percent} band", step="post" if stepped else None)
     _survival_axes(canvas, title, view.name, limits, log, float(1 - whole(0.0)))
@@ -109,6 +109,11 @@ def frame(
     if last - first < 0.9995 and not view.family.peaks:
         canvas.notes.append("The data are truncated, so the share outside their range is taken from the fit.")
     return lambda shares: first + (last - first) * shares, None
+
+
+def band_grid(view: View, limits: tuple[float, float], log: bool) -> np.ndarray:
+    """Each point takes an interval, and those of three parameters or more are often slow."""
+    return grid_of(view, limits, log, BAND_POINTS // (2 if len(view.estimates) < 3 else 4))[0]
 
 
 def cdf_band(view: View, x: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
