@@ -72,7 +72,7 @@ def _by_simulation(
     statistics = [anderson_darling] + [excess_spread] * (not no_dispersion)
     simulator = Simulator(family, sample, estimates, rng)
     large = simulator.size > UNITS / 2
-    nearby = regular and large and len(estimates) > 2 and bool(family.groups or sample.truncated)
+    nearby = regular and large and len(estimates) > 2 and bool(family.groups or sample.truncated or not family.hints)
 
     def simulate(count: int) -> np.ndarray:
         batch, fitted = simulator.draw(count), {}
