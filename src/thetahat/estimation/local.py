@@ -18,7 +18,7 @@ from thetahat.numerics.tolerances import BOUNDARY
 
 _ITERATIONS = 100  # more is crawling toward a limit or a singularity; near the start, the classifier takes it further
 _SOME_ROWS = 3000
-_WIDE, _MUCH_WORK = 10, 1.5e7  # coefficients, and their square times the rows, from which rough Hessians save time
+_WIDE, _MUCH_WORK = 10, 1e7  # coefficients, and their square times the rows, from which rough Hessians save time
 
 
 def local_maximum(
