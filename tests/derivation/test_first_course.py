@@ -289,3 +289,7 @@ def test_exercise(title):
         values = [found for side in sides if (found := value(side, names)) is not None]
         assert values == approx(values[:1] * len(values), rel=1e-4, abs=1e-4), sides
     assert all(step.items for step in derivation.steps)
+
+
+def test_a_fraction_that_comes_to_one_is_worked_out():
+    assert "sum(x_i)/n = 6/6 = 1" in words(th.fit("normal", ERRORS, fixed={"sd": 2}).explain())

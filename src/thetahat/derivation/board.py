@@ -134,7 +134,9 @@ def _same(first: Expr | str, second: Expr | str) -> bool:
     """Whether they would be written alike, as the figures 7 over 12 and the fraction 7/12 are."""
     if isinstance(second, sp.Number) and isinstance(first, Expr):
         written = opened(first).xreplace({each: sp.Symbol(each.digits) for each in first.atoms(Figure)})
-        return (spelled(first) if first.is_Number else str(written)) == spelled(second)
+        if first.is_Number:
+            return spelled(first) == spelled(second)
+        return bool(written.free_symbols) and str(written) == spelled(second)  # those of 6/6 have cancelled
     return first == second
 
 
