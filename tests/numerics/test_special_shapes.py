@@ -120,6 +120,11 @@ def test_tweedie_tails(a, events, share):
     assert other(*point)[0] == pytest.approx(float(mp.log1p(-mp.exp(outer(*point)))), rel=1e-11)
 
 
+def test_tweedie_tail_keeps_its_digits_when_nearly_all_is_at_zero():
+    """So rare a total is of one amount, which is here exponential."""
+    assert special.log_tweedie_sf(*np.array([1.0, -30.0, -35.0]))[0] + 30 == pytest.approx(0, abs=1e-12)
+
+
 @pytest.mark.parametrize(
     ("name", "shapes"),
     [

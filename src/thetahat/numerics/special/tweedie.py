@@ -83,8 +83,9 @@ def log_tweedie_sf(a: Numbers, r: Numbers, t: Numbers, *, wrt: tuple[int, ...] =
 
 
 def _log_tail(upper: bool, a: Numbers, r: Numbers, t: Numbers, wrt: tuple[int, ...]) -> Numbers:
-    """The tail that leads away from the mean is summed, and the other is its complement."""
-    beyond = t > r + np.log(a)
+    """The tail that leads away from the mean is summed, and the other is its complement. Where 0 has over half the
+    probability, the upper tail is the smaller everywhere."""
+    beyond = (t > r + np.log(a)) | ((np.exp(r) < np.log(2)) & (t > -np.inf))
     jet = tails.split(beyond, partial(_mixture, log_gamma_q), partial(_mixture, log_gamma_p), a, r, t, wrt)
     return tails.complement(jet, wrt, beyond != upper)
 
