@@ -114,6 +114,17 @@ def test_intervals_are_walds_on_the_link_scale(tmp_path):
     assert "Wald" in loaded.prediction_interval().description
 
 
+def test_a_ratio_whose_divisor_may_be_zero_is_unbounded(tmp_path):
+    loaded = reloaded(th.fit("normal", [-1.0, 0.2, 0.4, 1.0]), tmp_path)
+    assert tuple(loaded.derived("sd / mean").ci) == (-np.inf, np.inf)
+
+
+def test_a_new_value_near_an_estimated_end_needs_the_rows(tmp_path):
+    loaded = reloaded(th.fit("pareto", [3.0, 3.2, 3.9, 4.4, 6.1, 9.0]), tmp_path)
+    with pytest.raises(th.InputError, match="needs the rows"):
+        loaded.prediction_interval()
+
+
 def test_nearly_collinear_columns_keep_the_digits_of_their_errors(tmp_path):
     table = rows().assign(time=lambda d: 1.7e9 + 10 * d.x)
     loaded = reloaded(th.regress("normal", "y ~ time", table), tmp_path)

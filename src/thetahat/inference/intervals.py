@@ -50,7 +50,8 @@ def bounds(estimation: Estimation, quantity: Quantity, confidence: Confidence) -
             end[abs(end) < NEGLIGIBLE * np.nan_to_num(result.high - result.low, posinf=0)] = 0.0
         if not miss:
             end[:] = np.where(np.isnan(end), np.nan, quantity.natural(side * np.inf))
-    if quantity.poles and confidence.method not in BLIND_TO_POLES:
+    by_default = confidence.method == "wald_link" and not estimation.has_rows
+    if quantity.poles and (by_default or confidence.method not in BLIND_TO_POLES):
         _across_poles(estimation, quantity, confidence, result)
     onto_values(estimation, quantity, result)
     return result

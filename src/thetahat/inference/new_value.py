@@ -13,6 +13,7 @@ from functools import partial
 import numpy as np
 
 from thetahat.data.support import known_ends
+from thetahat.estimation.restored import refuse_without_rows
 from thetahat.inference.answers import Answer, above_atom, quantile, tail
 from thetahat.inference.confidence import Bounds, Confidence
 from thetahat.inference.cutoffs import resting_on_rows
@@ -50,6 +51,8 @@ def new_value(at: Fitted, _: np.ndarray, confidence: Confidence) -> Answer:
         method[index] = "predictive" if at.estimation.has_rows else "predictive (from Wald's bounds)"
     for limit, miss, end in zip(limits, confidence.misses, _support(at)):
         limit[estimated] = limit[estimated] if miss else end[estimated]
+    if not at.estimation.has_rows and np.isnan(limits[:, estimated]).any():  # a quantile had no Wald's bounds
+        refuse_without_rows()
     median = distribution.quantile(family, np.full(count, 0.5), params)
     return Answer(median, np.full(count, np.nan), Bounds(limits[0], limits[1], method))
 
