@@ -31,7 +31,7 @@ from thetahat.likelihood.model import model_for
 from thetahat.numerics.batch import Numbers, every, negate, revise
 from thetahat.numerics.by_values import climb
 from thetahat.numerics.memory import reuse_freed_memory
-from thetahat.numerics.tolerances import NEGLIGIBLE, OUT_OF_REACH, TRUSTED_NOISE
+from thetahat.numerics.tolerances import NEGLIGIBLE, NOTICEABLE, OUT_OF_REACH, TRUSTED_NOISE
 
 _NEARLY = 0.9  # of the way from the start to the estimate
 _UNRESOLVED = 1e8  # a curvature at which one standard error is finer than the steps of finite differences
@@ -145,13 +145,13 @@ def _search(problem: Problem) -> Search:
 
 
 def _fit_limit(search: Search, limit: Limit) -> Estimation | None:
-    """None if it does not apply, or its closed form or a pilot shows it to be far lower."""
+    """None if it does not apply, or is lower by its closed form, or far lower on a pilot."""
     problem = search.problem
     if not may_be_higher(search, limit) or (simpler := limit_model(problem, limit)) is None:
         return None
     if problem.is_plain and search.best.regular and not simpler.known({}):
         quick = closed_form(simpler.family, problem.sample.x)
-        if quick and quick[1] < search.best.value - OUT_OF_REACH:
+        if quick and quick[1] < search.best.value - NOTICEABLE:
             return None
     if problem.pilot and search.best.regular:
         on_pilot = carry_out(simpler.on(problem.pilot.sample))
