@@ -105,3 +105,19 @@ def test_a_cauchy_regression_ignores_remote_outliers_that_make_a_lower_maximum()
     y = np.append(2 * x[:24], rng.normal(-10, 3, 8)) + 0.02 * rng.standard_cauchy(32)
     best = optimize.minimize(lambda b: -stats.cauchy.logpdf(y, b[0] + b[1] * x, np.exp(b[2])).sum(), [0, 2, -3])
     assert th.regress("cauchy", "y ~ x", {"x": x, "y": y}).loglik == pytest.approx(-best.fun, abs=1e-6)
+
+
+def test_rows_in_narrow_windows_reach_the_higher_of_two_maxima():
+    rng, n = np.random.default_rng(20), 120
+    z, y = rng.normal(size=n), rng.wald(1, 0.2, n)
+    above, below = y * (1 + rng.exponential(1, n)), y * rng.uniform(size=n)
+
+    def loss(b):
+        model = stats.invgauss(np.exp(b[0] + b[1] * z - b[2]), scale=np.exp(b[2]))
+        return -(model.logpdf(y) - np.log(model.cdf(above) - model.cdf(below))).sum()
+
+    starts = [1, 0.5, -1], [4, -2.5, -1]
+    near, far = (-optimize.fmin(loss, b, ftol=1e-9, full_output=True, disp=False)[1] for b in starts)
+    fit = th.regress("inverse_gaussian", "y ~ z", {"y": y, "z": z}, truncated_below=below, truncated_above=above)
+    assert far > near + 1
+    assert fit.loglik == pytest.approx(far, abs=1e-5)

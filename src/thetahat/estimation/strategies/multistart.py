@@ -87,9 +87,11 @@ def _may_have_stray_maxima(problem: Problem) -> bool:
 
 
 def _try_scattered_starts(search: Search) -> None:
-    """Few rows leave room for maxima whose slopes are far from those of any other start. A curve does with many."""
+    """Few rows leave room for maxima whose slopes are far from those of any other start. A curve does with many, and
+    so do rows that are truncated above, which say little of a distribution that lies beyond their windows."""
     problem, k = search.problem, len(search.best.u)
-    few = problem.observations.rows <= (FEW_ROWS if problem.parameters.curves else _THIN * k)
+    loose = problem.parameters.curves or problem.sample.above is not None
+    few = problem.observations.rows <= (FEW_ROWS if loose else _THIN * k)
     if not search.best.regular or problem.family.groups or few:
         starts = np.random.default_rng(0).normal(size=(k, len(_SCATTERED))) * _SCATTERED  # fixed, so that a fit repeats
         for u in screened(search, list(starts.T)):
