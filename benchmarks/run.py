@@ -97,11 +97,9 @@ def cost_table(args):
     rows = []
     for name, kind in costs.CASES:
         with one_thread():
-            seconds, bare, memory = costs.measure(name, kind, np.random.default_rng(args.seed))
-        rows.append(
-            [f"{name}, {kind}", milliseconds(seconds), milliseconds(bare), f"{seconds / bare:.1f}", f"{memory:.2f}"]
-        )
-    return table(["1e6 rows", "Fit, ms", "One pass, ms", "Passes", "Memory over input"], rows)
+            seconds, memory = costs.measure(name, kind, np.random.default_rng(args.seed))
+        rows.append([f"{name}, {kind}", milliseconds(seconds), f"{memory:.2f}"])
+    return table(["1e6 rows", "Fit, ms", "Memory over input"], rows)
 
 
 def interface_table(args):
