@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import reference
-from scipy import stats
+from scipy import optimize, stats
 
 import thetahat as th
 from thetahat.families.registry import FAMILIES, lookup
@@ -119,3 +119,15 @@ def test_a_large_normal_sample_gets_the_side_of_its_own_skewness(seed):
     fit = th.fit("skew_normal", x)
     assert np.sign(fit.params["shape"]) == np.sign(stats.skew(x))
     assert fit.loglik > -stats.skewnorm.nnlf(stats.skewnorm.fit(x), x) - 1e-6
+
+
+def test_a_truncated_skew_normal_reaches_a_maximum_between_the_normal_and_the_half_normal():
+    truth = {"loc": 0.0, "scale": 1.0, "shape": -3.0}
+    rows = reference.observations(FAMILIES["skew_normal"], truth, "truncated above", 200, np.random.default_rng(190))
+
+    def loss(params):
+        model = stats.skewnorm(*params)
+        return np.log(model.cdf(rows["truncated_above"])).sum() - model.logpdf(rows["x"]).sum()
+
+    best = optimize.minimize(loss, [-2, 0, 1])
+    assert th.fit("skew_normal", **rows).loglik == pytest.approx(-best.fun, abs=1e-5)
