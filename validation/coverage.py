@@ -1,6 +1,6 @@
 """How often each end of an interval misses the truth: the default beside the plain profile.
 
-    python validation/coverage.py [--replicates 4000] [--seed 27182] [--only weibull]
+    python validation/coverage.py [--replicates 4000] [--seed 16180] [--only weibull]
 
 Prints Markdown tables. A figure in bold is outside 3.5 to 6.5% by more than twice its Monte Carlo error. Every sample
 counts: one with no maximum is judged by its bounds, and one with no bounds is a miss at both ends.
@@ -229,7 +229,7 @@ CLUSTERS = [
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--replicates", type=int, default=4000, help="a regression takes half as many")
-    parser.add_argument("--seed", type=int, default=27182)
+    parser.add_argument("--seed", type=int, default=16180)
     parser.add_argument("--only", default="", metavar="TEXT", help="the settings whose name has this in it")
     args = parser.parse_args()
 
