@@ -210,3 +210,13 @@ def test_the_command():
     assert "Checks of the poisson fit" in CliRunner().invoke(main, arguments).stdout
     record = json.loads(CliRunner().invoke(main, [*arguments, "--format", "json"]).stdout)
     assert record["checks"]["tests"]["dispersion"]["pvalue"] < 0.01
+
+
+def test_a_typed_density_with_late_entry_gets_the_check_of_its_built_in_twin():
+    typed = th.Family("typed", pdf="x / s^2 * exp(-x^2 / (2 * s^2))", support="(0, inf)", params={"s": "(0, inf)"})
+    rng = seeded(3)
+    x, entry = 6 * rng.weibull(2.4, 80), rng.uniform(0, 5, 80)
+    rows = {"x": x[x > entry], "truncated_below": entry[x > entry]}
+    ours, twin = (th.fit(family, **rows).check()["goodness_of_fit"] for family in (typed, "rayleigh"))
+    assert ours.statistic == pytest.approx(twin.statistic, rel=1e-6)
+    assert ours.pvalue == pytest.approx(twin.pvalue, abs=0.1)

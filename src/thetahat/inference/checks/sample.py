@@ -72,7 +72,9 @@ def _by_simulation(
     statistics = [anderson_darling] + [excess_spread] * (not no_dispersion)
     simulator = Simulator(family, sample, estimates, rng)
     large = simulator.size > UNITS / 2
-    nearby = regular and large and len(estimates) > 2 and bool(family.groups or sample.truncated or not family.hints)
+    integrated = not (family.expressions.has_tail or family.discrete)
+    many_starts = len(estimates) > 2 and bool(family.groups or sample.truncated or not family.hints)
+    nearby = regular and ((large and many_starts) or (integrated and sample.truncated))
 
     def simulate(count: int) -> np.ndarray:
         batch, fitted = simulator.draw(count), {}
@@ -95,7 +97,7 @@ def _by_simulation(
     none = 1e-7 * np.average(1 - (found.high - found.low), weights=found.weights) + 1e-24 * sample.nobs
     if observed[0] <= none and np.mean(simulate(40)[0] > none) < 0.25:
         return neither("The model can match these frequencies whatever they are, so they cannot count against it.")
-    slow = (large and (len(estimates) > 2 or sample.truncated)) or not (family.expressions.has_tail or family.discrete)
+    slow = (large and (len(estimates) > 2 or sample.truncated)) or integrated
     simulated, pvalues, lost = calibrate(observed, simulate, 3 if large else 5, slow)
     if simulated.shape[1] < FEWEST_REPLICATES:
         return neither(FEW_REPLICATES)
