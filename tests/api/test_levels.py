@@ -207,3 +207,10 @@ def test_a_constant_column_is_aliased_with_the_cuts():
 def test_refusals(call, message):
     with pytest.raises(th.InputError, match=message):
         call()
+
+
+def test_many_levels_can_be_checked():
+    labels = np.random.default_rng(1).integers(70, size=1000)
+    fit = th.fit("categorical", labels)
+    assert fit.check()["independence"].pvalue > 0.05
+    assert "whatever they are" in str(fit.check())

@@ -108,7 +108,9 @@ class _Rates(_Shares):
         return [value * left / total if own else value for value, own in zip(super().weights(params), has_rate)]
 
     def chance(self, params: Parameters, level: int) -> Expr:
-        return self.weights(params)[level]
+        has_rate, total, left = self._split(params)
+        value = super().weights(params)[level]
+        return value * left / total if has_rate[level] else value
 
     def log_odds_of(self, params: Parameters, level: int) -> Expr:
         if all(self._split(params)[0]):
@@ -313,7 +315,7 @@ def _named(prefix: str, levels: Sequence[object]) -> list[str]:
 
 
 def _total(terms: Sequence[Expr]) -> Expr:
-    return sum(terms, Expr()).sealed()
+    return Expr(term for each in terms for term in each.terms).sealed()
 
 
 def _log_total(logs: Sequence[Expr]) -> Expr:

@@ -201,7 +201,7 @@ def of_expression(
         function = cache(
             partial(_compiled, estimation.model, t.terms, (*names, *given, ".centre", ".unit"), len(names))
         )
-        return lambda *arguments: _chain(function(), *arguments)
+        return lambda u, with_hessian, *rest: _chain(function(with_hessian), u, with_hessian, *rest)
 
     scale = scale or ("log" if expression.positive and names else "line")
     args = [directions, *given.values(), *np.array([0.0, 1.0])]
@@ -227,9 +227,9 @@ INVERSES: dict[str, Callable[..., tuple[np.ndarray, np.ndarray]]] = {
 
 
 @lru_cache(maxsize=256)
-def _compiled(model: Model, terms: tuple, inputs: tuple[str, ...], variables: int) -> JetFunction:
+def _compiled(model: Model, terms: tuple, inputs: tuple[str, ...], variables: int, with_hessian: bool) -> JetFunction:
     """The model is part of the key since two families may each have a primitive of the same name."""
-    return elementwise(jet(Expr(terms), inputs[:variables]), inputs)
+    return elementwise(jet(Expr(terms), inputs[:variables], 2 if with_hessian else 1), inputs)
 
 
 def _chain(

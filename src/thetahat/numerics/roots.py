@@ -28,7 +28,7 @@ def solve_increasing(
     `f` sees only the unfinished elements, as a vector, and scalar arguments stay scalars.
     """
     guess = np.nan if guess is None else guess
-    shape = np.broadcast(lower, upper, guess, *args).shape
+    shape = np.broadcast_shapes(*map(np.shape, (lower, upper, guess, *args)))  # np.broadcast takes at most 64
     lower, upper, guess = (np.broadcast_to(np.asarray(v, float), shape).ravel() for v in (lower, upper, guess))
     args = [np.broadcast_to(v, shape).ravel() if np.ndim(v) else v for v in args]
     grain = float(integer)

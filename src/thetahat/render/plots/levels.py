@@ -110,7 +110,7 @@ def _bounds(conditions: Conditions, at: Values, level: int, confidence: float) -
     estimation, count = conditions.fit._estimation, max(map(np.size, at.values()), default=1)
     fitted = Fitted.at(estimation, count, {}, conditions.covariates(at)) if at else Fitted.of(estimation)
     chosen = policy.resolved(estimation, Confidence(confidence), count * len(conditions.fit.family.levels or ()))
-    value, _, (low, high, _) = answers.pdf(fitted, np.full(count, float(level)), chosen)
+    value, _, (low, high, _) = answers.parameter(fitted, fitted.family.chances[level], chosen)
     return np.minimum(low, value), np.maximum(high, value)
 
 
