@@ -159,15 +159,16 @@ _HALF_NORMAL_SCALE = "sqrt(mean((x - loc)^2))"
 
 def _half_normal(side: int) -> BuiltIn:
     """What the skew normal becomes as its shape runs to this side. It is fitted only as that limit."""
-    way = f"{side} * z"
+    # Each tail has its own formula, since 1 minus the outer one loses its digits as the scale runs to infinity.
+    inner, outer = "log_gamma_p(0.5, log(z^2 / 2))", f"log(2) + log_ndtr({-side} * z)"
     return BuiltIn(
         "half_normal" if side > 0 else "reversed_half_normal",
         params=LOCATION_SCALE,
         support="[loc, inf)" if side > 0 else "(-inf, loc]",
         where=STANDARD,
         pdf="sqrt(2 / pi) * exp(-z^2 / 2) / scale",
-        logsf=f"log(2) + log_ndtr(-({way}))" if side > 0 else None,
-        logcdf=None if side > 0 else f"log(2) + log_ndtr(-({way}))",
+        logsf=outer if side > 0 else inner,
+        logcdf=inner if side > 0 else outer,
         quantile="loc - scale * ndtri((1 - q) / 2)" if side > 0 else "loc + scale * ndtri(q / 2)",
         mean=f"loc + {side} * scale * sqrt(2 / pi)",
         hints=Hints(
