@@ -79,12 +79,14 @@ def draw_chart(bars, path):
     names, ratios, wanted = zip(*reversed(bars))
     figure = Figure(figsize=(8, 0.3 * len(bars) + 1), layout="constrained")
     axes = figure.subplots()
-    drawn = axes.barh(names, np.array(ratios) - 1, left=1, color="#4878a8")
-    axes.bar_label(drawn, [times(each) for each in ratios], padding=4)
+    axes.barh(names, np.array(ratios) - 1, left=1, color="#4878a8")
+    for name, each, goal in bars:
+        axes.text(1.15 * max(each, goal, 1), name, times(each), va="center")
     axes.plot(wanted, names, "|", color="#e08214", markersize=13, markeredgewidth=2, label="goal")
     axes.set(
         xscale="log",
-        xlim=(0.4 * min(ratios), 3 * max(ratios)),
+        xlim=(0.7 * min(ratios), 5 * max(ratios)),
+        ylim=(-1, len(bars)),
         xlabel="the fastest peer's time over thetahat's, one thread",
     )
     axes.xaxis.set_major_formatter("{x:g}x")

@@ -73,15 +73,17 @@ class _OutOfTime(BaseException):
 
 @contextmanager
 def _time_limit(seconds):
+    """By the wall clock. A timer on processor time would make that clock too coarse for a quick peer."""
+
     def stop(*_):
         raise _OutOfTime
 
-    signal.signal(signal.SIGPROF, stop)
-    signal.setitimer(signal.ITIMER_PROF, seconds or 0)
+    signal.signal(signal.SIGALRM, stop)
+    signal.setitimer(signal.ITIMER_REAL, seconds or 0)
     try:
         yield
     finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def run(race, budget=0.5, patience=None):
