@@ -108,6 +108,7 @@ class _Rates(_Shares):
         return [value * left / total if own else value for value, own in zip(super().weights(params), has_rate)]
 
     def chance(self, params: Parameters, level: int) -> Expr:
+        """One of `weights`, without the cost of making the others."""
         has_rate, total, left = self._split(params)
         value = super().weights(params)[level]
         return value * left / total if has_rate[level] else value

@@ -212,7 +212,7 @@ skew_normal = BuiltIn(
         widths={"loc": "scale", "shape": "2"},
         other_starts=[
             {"shape": f"-1.5 * sign({_skewness('x')})"},
-            {"shape": f"4 * sign({_skewness('x')})"},
+            {"shape": f"4 * sign({_skewness('x')})"},  # truncation hides skewness, so the moments may fall short
             {"shape": "12", "loc": "least(x)", "scale": _HALF_NORMAL_SCALE},
             {"shape": "-12", "loc": "greatest(x)", "scale": _HALF_NORMAL_SCALE},
         ],

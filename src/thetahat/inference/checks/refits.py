@@ -21,7 +21,7 @@ def refit(family: Family, batch: Sample) -> tuple[np.ndarray, Params]:
 
 
 def refit_nearby(family: Family, batch: Sample, truth: Params) -> tuple[np.ndarray, Params]:
-    """At the regular maximum that the truth leads to. It is for large samples of a family whose search has many starts.
+    """At the regular maximum that the truth leads to. It is for samples whose full search would be slow.
     A higher maximum that is missed makes the simulated misfit larger, so the test errs toward passing."""
     problem = Problem.of(Request(family, batch))
     parameters = problem.parameters
